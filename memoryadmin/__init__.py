@@ -1,0 +1,1 @@
+"""A dashboard that governs what LangGraph agents remember about people."""

@@ -1,0 +1,211 @@
+"""The configuration: one Pydantic model, read and written as TOML."""
+
+import json
+import re
+import tomllib
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Annotated, Any, Self
+
+import tomli_w
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from memoryadmin.errors import InvalidInput
+from memoryadmin.i18n import gettext as _
+from memoryadmin.rules import profile_schema
+from memoryadmin.rules.patterns import ANY_LABEL, ANY_TAIL, PERSON, NamespacePattern, namespace_pattern, split
+
+MAX_CHARACTERS = 256 * 1024
+MAX_LAYOUTS = 200
+
+
+class Kind(StrEnum):
+    """In the order of a person's page."""
+
+    PROFILE = "profile"
+    FACTS = "facts"
+    NOTES = "notes"
+    EPISODES = "episodes"
+    INSTRUCTIONS = "instructions"
+    DOCUMENTS = "documents"
+
+
+def _name(text: str) -> str:
+    if not text.strip():
+        raise ValueError(_("must not be empty"))
+    if "\x00" in text:
+        raise ValueError(_("must not hold a NUL character"))
+    return text
+
+
+def _field(text: str) -> str:
+    if "" in split(text):
+        raise ValueError(_("must be a field name, or names joined by dots such as customer.id"))
+    return text
+
+
+def _one_placeholder(text: str) -> str:
+    if text.count(PERSON) > 1:
+        raise ValueError(_("holds {person} twice"))
+    if unknown := re.search(r"\{\w*\}", text.replace(PERSON, "")):
+        raise ValueError(_("holds %(found)s, but the only placeholder is {person}") % {"found": unknown.group()})
+    return text
+
+
+def _id_pattern(text: str) -> str:
+    if PERSON not in _one_placeholder(text):
+        raise ValueError(_("must hold {person}"))
+    if f"*{PERSON}" in text or f"{PERSON}*" in text:
+        raise ValueError(_("needs a separator between {person} and *, or u-1 would match the conversations of u-10"))
+    return text
+
+
+Name = Annotated[str, Field(max_length=500), AfterValidator(_name)]
+FieldName = Annotated[Name, AfterValidator(_field)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_by_name=True)
+
+
+class StoreSection(Section):
+    schema_name: Name = Field("public", alias="schema")
+    index_fields: tuple[Name, ...] = ("$",)
+
+
+class Layout(Section):
+    namespace: Name
+    key: Annotated[Name, AfterValidator(_one_placeholder)] | None = None
+    kind: Kind = Kind.FACTS
+    person_field: FieldName | None = None
+    text_field: FieldName | None = None
+    source_field: FieldName | None = None
+    date_field: FieldName | None = None
+    confirmed_field: FieldName | None = None
+    confidence_field: FieldName | None = None
+    kind_field: FieldName | None = None
+    json_schema: dict[str, Any] | None = Field(None, alias="schema")
+
+    @property
+    def pattern(self) -> NamespacePattern:
+        return namespace_pattern(self.namespace)
+
+    @property
+    def keyed_by_person(self) -> bool:
+        return PERSON in (self.key or "")
+
+    @property
+    def shared(self) -> bool:
+        return PERSON not in self.namespace and not self.keyed_by_person and self.person_field is None
+
+    @field_validator("namespace")
+    @classmethod
+    def _check_namespace(cls, text: str) -> str:
+        labels = split(_one_placeholder(text))
+        if "" in labels:
+            raise ValueError(_("has an empty label"))
+        if ANY_TAIL in labels[:-1]:
+            raise ValueError(_("may have ** only as its last label"))
+        if any("*" in label and label not in (ANY_LABEL, ANY_TAIL) for label in labels):
+            raise ValueError(_("may have * only as a whole label"))
+        return text
+
+    @field_validator("json_schema", mode="before")
+    @classmethod
+    def _read_schema(cls, schema: Any) -> Any:
+        try:
+            schema = json.loads(schema if isinstance(schema, str) else json.dumps(schema))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise ValueError(_("is not valid JSON: %(cause)s") % {"cause": error}) from None
+        if schema is not None:
+            profile_schema.check_definition(schema)
+        return schema
+
+    @model_validator(mode="after")
+    def _schema_needs_profile(self) -> Self:
+        if self.json_schema is not None and self.kind is not Kind.PROFILE:
+            raise ValueError(_('only a layout with kind = "profile" can have a schema'))
+        return self
+
+
+class Directory(Section):
+    name: Name
+    id_column: Name = "id"
+    name_column: Name | None = None
+    contact_columns: tuple[Name, ...] = ()
+
+
+class PeopleSection(Section):
+    dots: Name | None = None
+    name_fields: tuple[FieldName, ...] = ("name",)
+    contact_fields: tuple[FieldName, ...] = ("email", "phone")
+    directory: Directory | None = None
+
+    @field_validator("dots")
+    @classmethod
+    def _check_dots(cls, text: str | None) -> str | None:
+        if text and "." in text:
+            raise ValueError(_("cannot hold a dot, because a label cannot"))
+        return text
+
+
+class OwnerTable(Section):
+    name: Name
+    thread_column: Name = "thread_id"
+    person_column: Name = "user_id"
+
+
+class ThreadsSection(Section):
+    schema_name: Name | None = Field(None, alias="schema")
+    metadata_keys: tuple[Name, ...] = ("user_id", "langgraph_user_id")
+    id_patterns: tuple[Annotated[Name, AfterValidator(_id_pattern)], ...] = ()
+    owner_table: OwnerTable | None = None
+
+
+class Config(Section):
+    store: StoreSection = StoreSection()
+    layouts: tuple[Layout, ...] = Field((), max_length=MAX_LAYOUTS)
+    people: PeopleSection = PeopleSection()
+    threads: ThreadsSection = ThreadsSection()
+
+
+def from_data(data: Mapping[str, Any]) -> Config:
+    try:
+        return Config.model_validate(data, by_name=False)
+    except ValidationError as error:
+        raise InvalidInput("\n".join(_explain(problem) for problem in error.errors())) from None
+
+
+def from_toml(text: str) -> Config:
+    if len(text) > MAX_CHARACTERS:
+        raise InvalidInput(_("The configuration is too large: the limit is %(n)d KB.") % {"n": MAX_CHARACTERS // 1024})
+    try:
+        return from_data(tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InvalidInput(_("This is not valid TOML: %(cause)s.") % {"cause": error}) from None
+
+
+def to_data(config: Config) -> dict[str, Any]:
+    data = config.model_dump(mode="json", by_alias=True, exclude_none=True)
+    for written, layout in zip(data["layouts"], config.layouts, strict=True):
+        if layout.json_schema is not None:
+            # As text: TOML has no null, and jsonb would reorder the form's fields.
+            written["schema"] = json.dumps(layout.json_schema, ensure_ascii=False, indent=2)
+    return data
+
+
+def to_toml(config: Config) -> str:
+    data = to_data(config)
+    tables = [tomli_w.dumps({"store": data["store"]})]
+    tables += ["[[layouts]]\n" + tomli_w.dumps(layout, multiline_strings=True) for layout in data["layouts"]]
+    tables += [tomli_w.dumps({name: data[name]}) for name in ("people", "threads")]
+    return "\n".join(tables)
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    where = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in problem["loc"]).lstrip(".")
+    if problem["type"] == "extra_forbidden":
+        return _("Unknown key %(key)s.") % {"key": where}
+    if problem["type"] == "tuple_type":
+        return _("%(key)s: must be a list.") % {"key": where}
+    return f"{where}: {problem['msg'].removeprefix('Value error, ')}."

@@ -1,0 +1,158 @@
+"""Whose memory, or whose conversation, is this?"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import StrEnum
+from functools import lru_cache
+from typing import TypeAlias
+
+from memoryadmin.errors import InvalidInput
+from memoryadmin.i18n import gettext as _
+from memoryadmin.rules import patterns, values
+from memoryadmin.rules.config import Config, Kind, Layout
+from memoryadmin.rules.values import Json
+
+MAX_ID_LENGTH = 500
+
+# The known ids that the agents would write as a given label. See `[people] dots`.
+Spellings: TypeAlias = Callable[[str], Collection[str]]
+
+
+class Status(StrEnum):
+    OWNED = "owned"
+    SHARED = "shared"
+    UNASSIGNED = "unassigned"
+    AMBIGUOUS = "ambiguous"
+
+
+@dataclass(frozen=True)
+class Owner:
+    status: Status
+    candidates: frozenset[str] = frozenset()
+    layout: Layout | None = None
+
+    @property
+    def person(self) -> str:
+        """The one owner's id, or an empty string."""
+        return next(iter(self.candidates)) if self.status is Status.OWNED else ""
+
+
+def no_spellings(label: str) -> Collection[str]:
+    return ()
+
+
+def check_id(person: str) -> None:
+    if not person.strip():
+        raise InvalidInput(_("A person's id cannot be empty."))
+    if len(person) > MAX_ID_LENGTH:
+        raise InvalidInput(_("A person's id can have at most %(limit)d characters.") % {"limit": MAX_ID_LENGTH})
+    values.check_text(person)
+
+
+def ids_in(value: Json) -> set[str]:
+    """The people that a field of a value or of metadata names. The number 42 is the person `42`."""
+    found = set()
+    for item in value if isinstance(value, list) else [value]:
+        if values.is_number(item):
+            number = Decimal(str(item))
+            item = format(number.to_integral_value() if number == number.to_integral_value() else number, "f")
+        if isinstance(item, str) and item.strip() and len(item) <= MAX_ID_LENGTH:
+            found.add(item)
+    return found
+
+
+class Ownership:
+    """The configuration's rules, ready to apply to many rows."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.reserved = {layout.pattern.literal_head[0] for layout in config.layouts if layout.pattern.literal_head}
+        named = {field for layout in config.layouts for field in (layout.person_field, layout.kind_field) if field}
+        # The only parts of a value that decide its owner and kind, so that scans need not read the rest.
+        self.deciding_fields = tuple(sorted(named))
+        self._fitting = lru_cache(maxsize=4096)(self._layouts_fitting)
+
+    def label(self, person: str) -> str:
+        """How the agents write this id inside a namespace."""
+        dots = self.config.people.dots
+        return person.replace(".", dots) if dots else person
+
+    def fields_of(self, value: Json) -> dict[str, Json]:
+        return {field: values.get(value, values.field_path(field)) for field in self.deciding_fields}
+
+    def of_memory(
+        self, prefix: str, key: str, fields: Mapping[str, Json], spellings: Spellings = no_spellings
+    ) -> Owner:
+        matches = [(layout, labels) for layout, labels in self._fitting(prefix) if _key_fits(layout, key)]
+        if not matches:
+            return Owner(Status.UNASSIGNED)
+        best = matches[0][0]
+        tied = [match for match in matches if match[0].pattern.literal_count == best.pattern.literal_count]
+        people = frozenset().union(*(self._named(*match, key, fields, spellings) for match in tied))
+        shared = any(layout.shared for layout, _labels in tied)
+        if not people:
+            return Owner(Status.SHARED if shared else Status.UNASSIGNED, layout=best)
+        return Owner(Status.AMBIGUOUS if shared or len(people) > 1 else Status.OWNED, people, best)
+
+    def of_conversation(self, thread_id: str, recorded: Iterable[str], is_known: Callable[[str], bool]) -> Owner:
+        """`recorded` are the people that its checkpoints and the owner table name. They outrank its id."""
+        people = set(recorded)
+        if not people:
+            people = self.readings(thread_id)
+            if len(people) > 1:
+                people = set(filter(is_known, people)) or people
+        status = Status.UNASSIGNED if not people else Status.OWNED if len(people) == 1 else Status.AMBIGUOUS
+        return Owner(status, frozenset(people))
+
+    def readings(self, thread_id: str) -> set[str]:
+        """The ids that a conversation's id may hold, by the matching patterns with the most literal text."""
+        by_length: dict[int, set[str]] = {}
+        if len(thread_id) <= 2 * MAX_ID_LENGTH:
+            for pattern in self.config.threads.id_patterns:
+                if found := ids_in(list(patterns.thread_id_readings(pattern, thread_id))):
+                    by_length.setdefault(len(pattern.replace("*", "")), set()).update(found)
+        return by_length[max(by_length)] if by_length else set()
+
+    def _layouts_fitting(self, prefix: str) -> list[tuple[Layout, list[str]]]:
+        """The layouts whose namespace fits, most specific first, each with the labels that stand for a person."""
+        namespace = patterns.split(prefix)
+        fitting = []
+        for layout in self.config.layouts:
+            if layout.pattern.person_index == 0 and namespace[0] in self.reserved:
+                continue
+            if (labels := layout.pattern.match(namespace)) is not None:
+                fitting.append((layout, labels))
+        return sorted(fitting, key=lambda match: _specificity(match[0]), reverse=True)
+
+    def _named(
+        self, layout: Layout, labels: list[str], key: str, fields: Mapping[str, Json], spellings: Spellings
+    ) -> set[str]:
+        exact = ids_in(fields.get(layout.person_field)) if layout.person_field else set()
+        if layout.key and layout.keyed_by_person:
+            exact |= ids_in(patterns.bind(layout.key, key))
+        dots = self.config.people.dots
+        for label in ids_in(labels) - {self.label(person) for person in exact}:
+            exact.update((dots and dots in label and spellings(label)) or [label])
+        return exact
+
+
+def kind_of(layout: Layout | None, fields: Mapping[str, Json]) -> Kind:
+    """The layout's kind, unless its `kind_field` names another, in the singular or the plural."""
+    if layout is None:
+        return Kind.FACTS
+    named = fields.get(layout.kind_field) if layout.kind_field else None
+    if isinstance(named, str):
+        return next((kind for kind in Kind if kind.rstrip("s") == named.lower().rstrip("s")), layout.kind)
+    return layout.kind
+
+
+def _key_fits(layout: Layout, key: str) -> bool:
+    if layout.key is None:
+        return True
+    return patterns.bind(layout.key, key) is not None if layout.keyed_by_person else layout.key == key
+
+
+def _specificity(layout: Layout) -> tuple[int, bool, int, bool]:
+    pattern = layout.pattern
+    return pattern.literal_count, layout.key is not None, len(pattern.labels), not pattern.open_ended
