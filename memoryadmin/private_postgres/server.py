@@ -49,8 +49,7 @@ def claim_socket_folder(cluster: Cluster, account: Account) -> None:
     folder = cluster.socket_folder
     with suppress(FileExistsError):
         folder.mkdir(mode=0o700)
-    found = folder.lstat()
-    if not stat.S_ISDIR(found.st_mode) or found.st_uid not in (os.geteuid(), account.uid) or found.st_mode & 0o077:
+    if not _is_private(folder, account):
         raise SetupError(
             f"{folder} is meant for the database's socket, but it is not a private folder of ours. "
             "Remove it and try again."
@@ -92,7 +91,14 @@ def stop(cluster: Cluster, account: Account) -> None:
         raise SetupError(
             f"The private PostgreSQL in {cluster.folder} does not stop. End its postgres processes and try again."
         )
-    shutil.rmtree(cluster.socket_folder, ignore_errors=True)
+    with suppress(FileNotFoundError):
+        if _is_private(cluster.socket_folder, account):
+            shutil.rmtree(cluster.socket_folder)
+
+
+def _is_private(folder: Path, account: Account) -> bool:
+    found = folder.lstat()
+    return stat.S_ISDIR(found.st_mode) and found.st_uid in (os.geteuid(), account.uid) and not found.st_mode & 0o077
 
 
 def _ends_after(signal: str, cluster: Cluster, account: Account) -> bool:
