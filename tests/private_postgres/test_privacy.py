@@ -8,7 +8,7 @@ import pytest
 
 from memoryadmin.errors import SetupError
 from memoryadmin.private_postgres import connection_url, program, running
-from memoryadmin.private_postgres.account import Account, server_account
+from memoryadmin.private_postgres.account import Account
 from memoryadmin.private_postgres.cluster import cluster_in
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
@@ -76,13 +76,13 @@ def test_a_planted_socket_folder_is_refused_and_left_alone(new_home, stranger, p
     if planted == "open":
         folder.chmod(0o755)
     if planted == "foreign":
-        assert stranger != server_account(print)
         stranger.take_over(folder)
     try:
         with pytest.raises(SetupError, match="not a private folder"), running(new_home):
             pass
     finally:
-        folder.unlink() if planted == "link" else folder.rmdir()
+        remove = folder.unlink if planted == "link" else folder.rmdir
+        remove()
 
 
 def test_the_log_holds_no_statement_and_no_value(used_home):

@@ -68,7 +68,8 @@ def test_with_nothing_to_install_from_the_error_says_what_to_do(tools, no_system
 
 @pytest.mark.parametrize(("manager", "arguments"), [("apt-get", "--yes .* postgresql"), ("brew", "postgresql@18")])
 def test_a_package_managers_failure_is_quoted(tools, no_system_postgres, new_home, manager, arguments):
-    tools("sudo", f'PATH={tools(manager, "echo refused: $*; exit 1").parent} exec "$@"')
+    folder = tools(manager, "echo refused: $*; exit 1").parent
+    tools("sudo", f"PATH='{folder}' exec \"$@\"")
     with pytest.raises(SetupError, match=f"refused: .*{arguments}"), running(new_home):
         pass
 
