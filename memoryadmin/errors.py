@@ -11,8 +11,20 @@ class SetupError(MemoryAdminError):
     """The environment, the database or the configuration is not ready for this."""
 
 
+class Unreachable(SetupError):
+    """A database does not answer."""
+
+
 class InvalidInput(MemoryAdminError):
     """What was typed or passed cannot be accepted."""
+
+
+class InvalidField(InvalidInput):
+    """Invalid input that belongs to one field of a form."""
+
+    def __init__(self, name: str, message: str) -> None:
+        super().__init__(message)
+        self.name = name
 
 
 class NotAllowed(MemoryAdminError):

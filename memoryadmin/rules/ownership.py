@@ -78,6 +78,20 @@ class Ownership:
         dots = self.config.people.dots
         return person.replace(".", dots) if dots else person
 
+    def person_labels(self, prefix: str) -> list[str]:
+        """What stands for a person in a namespace, by any layout that fits it."""
+        return [label for _layout, labels in self._fitting(prefix) for label in labels]
+
+    def person_label(self, prefix: str) -> str:
+        """What stands for a person in the last label of a branch of the tree, or an empty string."""
+        namespace = patterns.split(prefix)
+        for layout in self.config.layouts:
+            branch = patterns.NamespacePattern(layout.pattern.labels[: len(namespace)], open_ended=False)
+            labels = None if self._is_reserved(layout, namespace) else branch.match(namespace)
+            if labels and branch.person_index == len(namespace) - 1:
+                return labels[0]
+        return ""
+
     def fields_of(self, value: Json) -> dict[str, Json]:
         return {field: values.get(value, values.field_path(field)) for field in self.deciding_fields}
 
@@ -119,11 +133,12 @@ class Ownership:
         namespace = patterns.split(prefix)
         fitting = []
         for layout in self.config.layouts:
-            if layout.pattern.person_index == 0 and namespace[0] in self.reserved:
-                continue
-            if (labels := layout.pattern.match(namespace)) is not None:
+            if not self._is_reserved(layout, namespace) and (labels := layout.pattern.match(namespace)) is not None:
                 fitting.append((layout, labels))
         return sorted(fitting, key=lambda match: _specificity(match[0]), reverse=True)
+
+    def _is_reserved(self, layout: Layout, namespace: patterns.Namespace) -> bool:
+        return layout.pattern.person_index == 0 and namespace[0] in self.reserved
 
     def _named(
         self, layout: Layout, labels: list[str], key: str, fields: Mapping[str, Json], spellings: Spellings

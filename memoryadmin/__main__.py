@@ -1,0 +1,3 @@
+from memoryadmin.cli import main
+
+main()

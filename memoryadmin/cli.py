@@ -1,0 +1,75 @@
+"""The `memoryadmin` command: start the private PostgreSQL if it is the database, then run a management command."""
+
+import os
+import signal
+import sys
+from contextlib import ExitStack
+from importlib import metadata
+from pathlib import Path
+
+import django
+from django.conf import settings
+from django.core import management
+from django.db import connections
+
+from memoryadmin import environment, private_postgres
+from memoryadmin.errors import MemoryAdminError
+
+COMMANDS = (
+    *("demo", "inspect", "migrate", "configure", "adduser", "serve", "worker", "sync"),
+    *("erase", "export", "sweep", "verify-audit"),
+)
+WITHOUT_DATABASE = frozenset({"help", "makemessages", "compilemessages"})
+INTERRUPTED = 130
+
+
+def main() -> None:
+    # As an exception, so that whatever was started is stopped on the way out.
+    for name in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(name, lambda number, frame: sys.exit(128 + number))
+    try:
+        _run(sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except BrokenPipeError:
+        sys.exit(1)
+    except Exception as error:
+        from memoryadmin.services import failures
+
+        if not (known := failures.explain(error)):
+            raise
+        print(known, file=sys.stderr)
+        sys.exit(known.exit_code)
+
+
+def _run(arguments: list[str]) -> None:
+    if arguments == ["--version"]:
+        print(_version())
+        return
+    os.environ["DJANGO_SETTINGS_MODULE"] = "memoryadmin.settings"
+    sys.path.append(str(Path.cwd()))  # for a MEMORYADMIN_EMBEDDINGS module that lies here
+    django.setup()
+    if arguments in ([], ["help"], ["-h"], ["--help"]):
+        print(_usage())
+        return
+    name = arguments[0].replace("-", "_")
+    if name not in {*management.get_commands(), "help"}:
+        raise MemoryAdminError(f"There is no command {arguments[0]!r}.\n\n{_usage()}")
+    with ExitStack() as stack:
+        if settings.PRIVATE_DATABASE and name not in WITHOUT_DATABASE and not {"-h", "--help"} & set(arguments):
+            stack.enter_context(private_postgres.running(environment.home()))
+        stack.callback(connections.close_all)
+        management.execute_from_command_line(["memoryadmin", name, *arguments[1:]])
+
+
+def _usage() -> str:
+    helps = (management.load_command_class("memoryadmin", name.replace("-", "_")).help for name in COMMANDS)
+    lines = (f"  {name:<16}{text}" for name, text in zip(COMMANDS, helps, strict=True))
+    return "\n".join(["usage: memoryadmin COMMAND [--help]", "", *lines])
+
+
+def _version() -> str:
+    try:
+        return metadata.version("memoryadmin")
+    except metadata.PackageNotFoundError:
+        return "unreleased checkout"

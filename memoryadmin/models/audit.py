@@ -1,0 +1,58 @@
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+
+class Action(models.TextChoices):
+    SIGNED_IN = "account.signed_in", _("Signed in")
+    SIGN_IN_FAILED = "account.sign_in_failed", _("Sign-in failed")
+    SIGNED_OUT = "account.signed_out", _("Signed out")
+    ACCOUNT_ADDED = "account.added", _("Added an account")
+    PASSWORD_CHANGED = "account.password_changed", _("Changed their password")
+    CONFIGURED = "configuration.saved", _("Saved the configuration")
+    VIEWED = "person.viewed", _("Viewed a person")
+    EXPORTED = "person.exported", _("Exported a person")
+    ADDED = "memory.added", _("Added")
+    EDITED = "memory.edited", _("Edited")
+    DELETED = "memory.deleted", _("Deleted")
+    CONFIRMED = "memory.confirmed", _("Confirmed")
+    EXPIRY_CHANGED = "memory.expiry_changed", _("Changed the expiry")
+    UNDONE = "memory.change_undone", _("Undid a change")
+    FORGOTTEN = "memory.forgotten", _("Forgot permanently")
+    ERASURE_BEGUN = "erasure.begun", _("Began an erasure")
+    ERASED = "erasure.executed", _("Erased a person's data")
+    RECOUNTED = "erasure.recounted", _("Recounted after an erasure")
+    NOTHING_TO_ERASE = "erasure.nothing_found", _("Found nothing to erase")
+    SWEEP_STARTED = "sweep.started", _("Started a sweep")
+    SWEPT = "sweep.deleted", _("Swept expired memories")
+    LOG_EXPORTED = "audit.exported", _("Exported the audit log")
+
+
+class AuditEntry(models.Model):
+    """Outlives erasure, so it holds no content, key, free text or id. A trigger makes the table append-only."""
+
+    at = models.DateTimeField()
+    action = models.TextField(choices=Action)
+    account = models.TextField()
+    person_hash = models.TextField()
+    counts = models.JSONField()
+    # Made on insert, so that an entry is protected before it is sealed.
+    signature = models.TextField()
+    # Set once, when the committed entry is sealed into the chain.
+    position = models.BigIntegerField(null=True, unique=True)
+    chain_hash = models.TextField(default="")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["-at", "-id"], name="audit_newest"),
+            models.Index(fields=["person_hash"], name="audit_person"),
+        ]
+
+
+class AuditHead(models.Model):
+    """A single row: the signed end of the chain. Sealing locks it."""
+
+    position = models.BigIntegerField()
+    chain_hash = models.TextField()
+    signature = models.TextField()
+    # Tells a different key from a tampered log.
+    key_fingerprint = models.TextField()

@@ -1,0 +1,86 @@
+"""What lists, filters and charts are served from. All of it can be rebuilt from the agents' tables."""
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.contrib.postgres.search import SearchVectorField
+from django.db import models
+
+from memoryadmin.models.base import Addressed, Attributed
+
+
+class CatalogEntry(Addressed):
+    """One memory."""
+
+    status = models.TextField()
+    kind = models.TextField()
+    # Of all its facts. An empty string stands for facts with no source.
+    sources = ArrayField(models.TextField())
+    channels = ArrayField(models.TextField())
+    created_at = models.DateTimeField()
+    updated_at = models.DateTimeField()
+    # The earliest date that its facts give for themselves, else `created_at`.
+    known_since = models.DateTimeField()
+    undated = models.BooleanField()
+    terms = SearchVectorField()
+    identity = models.JSONField(null=True)
+    # With `[people] dots`: the label that named the person, and the known ids that it could stand for.
+    label = models.TextField()
+    spellings = ArrayField(models.TextField())
+    content_hash = models.TextField()
+    rules = models.BigIntegerField()
+
+    class Meta(Addressed.Meta):
+        constraints = [models.UniqueConstraint(fields=["prefix", "key"], name="catalog_address")]
+        indexes = [
+            *Addressed.Meta.indexes,
+            models.Index(fields=["-updated_at", "-id"], name="catalog_newest"),
+            models.Index(fields=["label"], condition=models.Q(label__gt=""), name="catalog_label"),
+            GinIndex(fields=["terms"], name="catalog_terms"),
+            GinIndex(fields=["sources"], name="catalog_sources"),
+        ]
+
+
+class Conversation(Attributed):
+    thread_id = models.TextField()
+    status = models.TextField()
+    checkpoints = models.BigIntegerField()
+    last_active = models.DateTimeField()
+
+    class Meta(Attributed.Meta):
+        constraints = [models.UniqueConstraint(fields=["thread_id"], name="conversation_thread")]
+        indexes = [*Attributed.Meta.indexes, models.Index(fields=["-last_active", "-id"], name="conversation_newest")]
+
+
+class Person(models.Model):
+    """Somebody who owns a memory or a conversation."""
+
+    person = models.TextField()
+    # What the audit log knows them by.
+    person_hash = models.TextField()
+    name = models.TextField()
+    contacts = ArrayField(models.TextField())
+    search_text = models.TextField()
+    memories = models.BigIntegerField()
+    conversations = models.BigIntegerField()
+    last_active = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["person"], name="person_id")]
+        indexes = [
+            models.Index(fields=["person_hash"], name="person_hash"),
+            models.Index(fields=["-last_active", "-id"], name="person_newest"),
+        ]
+
+    @property
+    def title(self) -> str:
+        return self.name or self.person
+
+
+class SyncState(models.Model):
+    """A single row: how current the catalog is."""
+
+    # The configuration that the last finished sync ran under.
+    rules = models.BigIntegerField(null=True)
+    finished_at = models.DateTimeField(null=True)
+    thorough_at = models.DateTimeField(null=True)
+    seconds = models.FloatField(default=0)

@@ -1,0 +1,1 @@
+"""One module per job. Services check permissions, so that a page and a command cannot disagree."""

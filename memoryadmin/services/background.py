@@ -1,0 +1,26 @@
+"""Handing work to the worker. Tasks are named here and defined in `jobs`, which is a layer above."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+from procrastinate.contrib.django import app
+from procrastinate.contrib.django.models import ProcrastinateWorker
+from procrastinate.exceptions import AlreadyEnqueued
+
+SYNC = "sync"
+SWEEP = "sweep"
+SILENT_SECONDS = 60
+
+
+def request(task: str, **arguments: int) -> None:
+    """Queue a task unless the same one is waiting. Arguments are numbers, so that the queue holds nobody's data."""
+    name = " ".join([task, *map(str, arguments.values())])
+    with suppress(AlreadyEnqueued), transaction.atomic():
+        app.configure_task(task, queueing_lock=name, lock=task).defer(**arguments)
+
+
+def worker_is_alive() -> bool:
+    recently = timezone.now() - timedelta(seconds=SILENT_SECONDS)
+    return ProcrastinateWorker.objects.filter(last_heartbeat__gt=recently).exists()

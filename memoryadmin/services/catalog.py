@@ -1,0 +1,88 @@
+"""Writing catalog entries. The caller holds the write lock."""
+
+import hashlib
+from collections.abc import Collection, Iterable
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from django.db.models import BooleanField, Model, QuerySet
+from django.db.models.expressions import RawSQL
+
+from memoryadmin.rules import search, values
+from memoryadmin.rules.ownership import Spellings
+from memoryadmin.services import people
+from memoryadmin.services.attachment import Attachment, attribution
+from memoryadmin.store import database, memories
+from memoryadmin.store.memories import Address, Memory
+
+# Stems Russian words, and English ones too.
+TEXT_SEARCH = "pg_catalog.russian"
+NO_DATE = datetime.fromtimestamp(0, UTC)
+READ_BATCH = 250
+
+M = TypeVar("M", bound=Model)
+
+_COLUMNS = """person, candidates, prefix, key, status, kind, sources, channels, created_at, updated_at, known_since,
+    undated, identity, label, spellings, content_hash, rules"""
+INSERT = f"""
+    INSERT INTO memoryadmin_catalogentry ({_COLUMNS}, terms)
+    SELECT {_COLUMNS}, strip(to_tsvector('{TEXT_SEARCH}', entry ->> 'text'))
+    FROM jsonb_array_elements(%s::jsonb) entry, jsonb_populate_record(NULL::memoryadmin_catalogentry, entry)
+"""
+DELETE = """
+    DELETE FROM memoryadmin_catalogentry c USING unnest(%(prefixes)s::text[], %(keys)s::text[]) AS gone(prefix, key)
+    WHERE c.prefix = gone.prefix AND c.key = gone.key RETURNING c.person
+"""
+AT_ADDRESSES = "(prefix, key) IN (SELECT * FROM unnest(%s::text[], %s::text[]))"
+
+
+def refresh(attachment: Attachment, addresses: Collection[Address], spellings: Spellings | None = None) -> None:
+    """Make the catalog agree with the store about these addresses, and about the people whom they concern."""
+    touched = set()
+    pending = list(addresses)
+    for start in range(0, len(pending), READ_BATCH):
+        batch = pending[start : start + READ_BATCH]
+        live = memories.fetch(attachment.store, attachment.rules, batch).values()
+        entries = [_entry(attachment, memory, spellings or attachment.catalogued_spellings) for memory in live]
+        touched |= {person for (person,) in database.rows(DELETE, memories.address_params(batch))}
+        touched |= {entry["person"] for entry in entries}
+        if entries:
+            database.execute(INSERT, [values.dumps(entries)])
+    people.refresh(attachment, touched)
+
+
+def at(rows: QuerySet[M], addresses: Iterable[Address]) -> QuerySet[M]:
+    """Those rows of ours that are about these memories."""
+    return rows.filter(RawSQL(AT_ADDRESSES, list(memories.address_params(addresses).values()), BooleanField()))
+
+
+def _entry(attachment: Attachment, memory: Memory, spellings: Spellings) -> dict[str, Any]:
+    labels = []
+
+    def noting(label: str) -> Collection[str]:
+        labels.append(label)
+        return spellings(label)
+
+    examined = attachment.examine(memory, noting)
+    reading = examined.reading
+    origins = [fact.provenance for fact in reading.facts] or [reading.provenance]
+    own_dates = [origin.dated for origin in origins if origin.dated]
+    created_at = memory.created_at or NO_DATE
+    return {
+        **attribution(examined.owner),
+        **memory.address._asdict(),
+        "status": examined.owner.status,
+        "kind": examined.kind,
+        "sources": sorted({origin.source for origin in origins}),
+        "channels": sorted({origin.channel for origin in origins}),
+        "created_at": created_at.isoformat(),
+        "updated_at": (memory.updated_at or NO_DATE).isoformat(),
+        "known_since": min(own_dates, default=created_at).isoformat(),
+        "undated": len(own_dates) < len(origins),
+        "identity": search.identity(memory.value, reading, examined.owner.layout, attachment.config.people) or None,
+        "label": labels[0] if labels else "",
+        "spellings": sorted(spellings(labels[0])) if labels else [],
+        "content_hash": hashlib.sha256(memory.raw.encode()).hexdigest()[:32],
+        "rules": attachment.version,
+        "text": search.indexed_text(memory.address.key, memory.value),
+    }

@@ -1,0 +1,116 @@
+"""Checking a configuration against the live database, and putting it in force."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from memoryadmin.models import Action, Configuration, Confirmation, Revision
+from memoryadmin.rules import config as config_rules
+from memoryadmin.rules import values
+from memoryadmin.rules.config import Config, Layout
+from memoryadmin.rules.ownership import Status, no_spellings
+from memoryadmin.services import audit, holdings, sync
+from memoryadmin.services.access import Actor, Permission
+from memoryadmin.services.attachment import Attachment, Examined, attach, attribution, write_lock
+from memoryadmin.store import conversations, sampling
+
+PREVIEWED_MEMORIES = 5000
+PREVIEWED_CONVERSATIONS = 1000
+EXAMPLES = 3
+BATCH = 200
+
+
+@dataclass
+class Group:
+    """The previewed memories that one layout explains, or that none does."""
+
+    layout: Layout | None
+    status: Status
+    count: int = 0
+    people: set[str] = field(default_factory=set)
+    examples: list[Examined] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Preview:
+    groups: list[Group]
+    unused: list[Layout]
+    people: int
+    memories: dict[str, int]
+    conversations: dict[str, int]
+    # Whether the counts are of everything or of a sample.
+    all_memories: bool
+    all_conversations: bool
+
+
+def current(actor: Actor) -> Config | None:
+    actor.require(Permission.CONFIGURE)
+    attachment = attach()
+    return attachment.config if attachment.version else None
+
+
+def preview(actor: Actor, config: Config, *, with_conversations: bool = True) -> Preview:
+    """Whose rows would be whose under `config`. Reads only the agents' tables."""
+    actor.require(Permission.CONFIGURE)
+    attachment = _checked(config, with_conversations)
+    sampled, complete = sampling.sample_memories(attachment.store, attachment.rules, limit=PREVIEWED_MEMORIES)
+    spellings = holdings.live_spellings(attachment) if complete else no_spellings
+    groups: dict[tuple[int, Status], Group] = {}
+    for examined in (attachment.examine(memory, spellings) for memory in sampled):
+        owner = examined.owner
+        place = config.layouts.index(owner.layout) if owner.layout else len(config.layouts)
+        group = groups.setdefault((place, owner.status), Group(owner.layout, owner.status))
+        is_new = not owner.candidates <= group.people or not owner.candidates
+        if is_new and len(group.examples) < EXAMPLES:
+            group.examples.append(examined)
+        group.count += 1
+        group.people |= owner.candidates
+    people = {person for group in groups.values() if group.status is Status.OWNED for person in group.people}
+    threads = []
+    if attachment.checkpoints:
+        ids = conversations.next_ids(attachment.checkpoints, after=None, limit=PREVIEWED_CONVERSATIONS)
+        threads = list(holdings.conversation_owners(attachment, ids, people.intersection).values())
+    totals = {status: sum(group.count for group in groups.values() if group.status is status) for status in Status}
+    return Preview(
+        groups=[groups[key] for key in sorted(groups)],
+        unused=[layout for layout in config.layouts if all(group.layout != layout for group in groups.values())],
+        people=len(people),
+        memories={status.value: count for status, count in totals.items()},
+        conversations=dict(Counter(owner.status.value for owner in threads)),
+        all_memories=complete,
+        all_conversations=len(threads) < PREVIEWED_CONVERSATIONS,
+    )
+
+
+def save(actor: Actor, config: Config) -> None:
+    actor.require(Permission.CONFIGURE)
+    _checked(config)
+    with write_lock():
+        stored = Configuration.objects.create(toml=config_rules.to_toml(config), saved_by=actor.name)
+        _reattribute_history(attach())
+        audit.record(actor, Action.CONFIGURED, counts={"version": stored.pk, "layouts": len(config.layouts)})
+    sync.sync_soon()
+
+
+def _checked(config: Config, with_conversations: bool = True) -> Attachment:
+    """Opens every table that the configuration names, which raises what is wrong with it."""
+    attachment = Attachment(config, version=sync.OUTDATED_RULES)
+    if not with_conversations:
+        attachment.checkpoints = None
+    for tables in ("store", "checkpoints", "directory", "conversation_owners"):
+        getattr(attachment, tables)
+    return attachment
+
+
+def _reattribute_history(attachment: Attachment) -> None:
+    """The catalog is rebuilt, but history is not. Erasure finds it by person, so it has to follow the new layouts."""
+    rules, last_id = attachment.rules, 0
+    while batch := list(Revision.objects.filter(id__gt=last_id).defer("vectors").order_by("id")[:BATCH]):
+        for revision in batch:
+            kept = revision.after or revision.before
+            fields = rules.fields_of(values.loads(kept["raw"])) if kept and rules.deciding_fields else {}
+            owner = rules.of_memory(revision.prefix, revision.key, fields, attachment.catalogued_spellings)
+            columns = attribution(owner)
+            if owner.candidates and (revision.person, revision.candidates) != tuple(columns.values()):
+                for model in (Revision, Confirmation):
+                    model.objects.filter(entry=revision.entry_id).update(**columns)
+        last_id = batch[-1].pk

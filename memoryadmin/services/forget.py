@@ -1,0 +1,97 @@
+"""Forgetting facts permanently: from the store, the vectors and all our tables, with no undo."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memoryadmin.models import Action, Confirmation, Conversation, Revision
+from memoryadmin.rules import values
+from memoryadmin.rules.facts import Fact
+from memoryadmin.rules.values import MISSING
+from memoryadmin.services import audit, catalog, edit, revise
+from memoryadmin.services.access import Actor, Permission
+from memoryadmin.services.attachment import Attachment, Examined, attach, write_lock
+from memoryadmin.services.revise import Change, Ref, Saved
+from memoryadmin.store import conversations
+from memoryadmin.store.memories import Address
+
+# Shorter texts would be found in any conversation by chance.
+MIN_SEARCHED_LENGTH = 6
+
+
+@dataclass(frozen=True)
+class Preview:
+    facts: list[tuple[Examined, Fact]]
+    revisions: int
+    # The person's conversations that hold one of the texts word for word. Forgetting leaves them alone.
+    conversations: list[str]
+
+
+def preview(actor: Actor, refs: Sequence[Ref]) -> Preview:
+    actor.require(Permission.EDIT)
+    attachment = attach()
+    chosen = _chosen(attachment, refs)
+    holding: set[str] = set()
+    for examined, fact in chosen:
+        texts = [one.text for one in (examined.reading.facts if not fact.path else [fact])]
+        if attachment.checkpoints and examined.owner.person:
+            theirs = Conversation.objects.filter(person=examined.owner.person).values_list("thread_id", flat=True)
+            searched = [text for text in texts if len(text) >= MIN_SEARCHED_LENGTH]
+            holding.update(conversations.holding_text(attachment.checkpoints, list(theirs), searched))
+    revisions = catalog.at(Revision.objects.all(), {ref.address for ref in refs}).count()
+    return Preview(chosen, revisions, sorted(holding))
+
+
+def forget(actor: Actor, refs: Sequence[Ref]) -> Saved:
+    """The whole history of each memory goes too, because any revision of it may hold the fact."""
+    remaining: list[str] = []
+
+    def decide(attachment: Attachment) -> list[Change]:
+        by_address: dict[Address, tuple[Examined, set[values.Path]]] = {}
+        for examined, fact in _chosen(attachment, refs):
+            old, paths = by_address.setdefault(examined.address, (examined, set()))
+            if old.memory.raw != examined.memory.raw:
+                raise revise.Conflict(examined)
+            paths.add(fact.path)
+        remaining[:] = [
+            fact.fingerprint
+            for old, paths in by_address.values()
+            for fact in old.reading.facts
+            if fact.path not in paths and () not in paths
+        ]
+        return [revise.rewritten(Action.FORGOTTEN, old, _without(old, paths)) for old, paths in by_address.values()]
+
+    def finish(saved: Saved) -> None:
+        addresses = {ref.address for ref in refs}
+        catalog.at(Revision.objects.all(), addresses).delete()
+        catalog.at(Confirmation.objects.exclude(fingerprint__any=remaining), addresses).delete()
+
+    return revise.commit(actor, decide, reason="", finish=finish)
+
+
+def forget_history(actor: Actor, address: Address) -> str:
+    """For text that was edited away or deleted and lives on only in the history. Returns whose it was."""
+    actor.require(Permission.EDIT)
+    with write_lock():
+        revisions = Revision.objects.filter(**address._asdict())
+        people = set(revisions.values_list("person", flat=True))
+        deleted, _by_model = revisions.delete()
+        current = attach().read_one(address)
+        remaining = [fact.fingerprint for fact in current.reading.facts] if current else []
+        Confirmation.objects.filter(**address._asdict()).exclude(fingerprint__any=remaining).delete()
+        for person in people:
+            audit.record(actor, Action.FORGOTTEN, person=person, counts={"revisions": deleted})
+    return max(people, default="")
+
+
+def _chosen(attachment: Attachment, refs: Sequence[Ref]) -> list[tuple[Examined, Fact]]:
+    located = (revise.locate(attachment, ref) for ref in dict.fromkeys(refs))
+    return [(examined, fact or edit.whole(examined)) for examined, fact in located]
+
+
+def _without(old: Examined, paths: set[values.Path]) -> values.Json:
+    value = MISSING if () in paths else old.memory.value
+    # From the end, so that removing an item does not move those still to be removed.
+    for fact in reversed(old.reading.facts):
+        if fact.path in paths and value is not MISSING:
+            value = values.put(value, fact.path, MISSING)
+    return value

@@ -1,0 +1,81 @@
+"""The state of the store at a glance."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from dateutil.relativedelta import relativedelta
+from django.db.models import Count, QuerySet
+
+from memoryadmin.models import CatalogEntry, Conversation, Person, Revision
+from memoryadmin.rules.config import Kind
+from memoryadmin.rules.ownership import Status
+from memoryadmin.services import background, sources, sync
+from memoryadmin.services.access import Actor, Permission
+from memoryadmin.services.attachment import attach
+from memoryadmin.store import database, expiry
+from memoryadmin.store.catalog_joins import SOON_DAYS
+
+MONTHS = 12
+RECENT_DAYS = 30
+RECENT_CHANGES = 6
+
+BY_MONTH = "SELECT date_trunc('month', created_at)::date, count(*) FROM memoryadmin_catalogentry GROUP BY 1"
+
+
+@dataclass(frozen=True)
+class Overview:
+    people: int
+    # By whose they are: owned, shared, unassigned or ambiguous.
+    memories: dict[str, int]
+    conversations: dict[str, int]
+    kinds: list[tuple[Kind, int]]
+    # Today's memories, by the month in which they were created.
+    growth: list[tuple[date, int]]
+    recent: int
+    expired: int
+    expiring_soon: int
+    unsourced: int
+    changes: list[Revision]
+    synced_at: datetime | None
+    worker_alive: bool
+
+    @property
+    def memory_count(self) -> int:
+        return sum(self.memories.values())
+
+    @property
+    def conversation_count(self) -> int:
+        return sum(self.conversations.values())
+
+    @property
+    def needs_attention(self) -> bool:
+        unclear = {Status.UNASSIGNED, Status.AMBIGUOUS}.intersection([*self.memories, *self.conversations])
+        return bool(self.expired or self.unsourced or unclear)
+
+
+def overview(actor: Actor, *, now: datetime) -> Overview:
+    actor.require(Permission.READ)
+    store = attach().store
+    entries = CatalogEntry.objects.all()
+    by_kind = _counted(entries, "kind")
+    by_month = dict(database.rows(BY_MONTH))
+    months = [now.date() + relativedelta(day=1, months=-back) for back in reversed(range(MONTHS))]
+    expired = expiry.count_expiring(store, before=now)
+    return Overview(
+        people=Person.objects.count(),
+        memories=_counted(entries, "status"),
+        conversations=_counted(Conversation.objects.all(), "status"),
+        kinds=[(kind, by_kind[kind]) for kind in Kind if kind in by_kind],
+        growth=[(month, by_month.get(month, 0)) for month in months],
+        recent=entries.filter(created_at__gte=now - timedelta(days=RECENT_DAYS)).count(),
+        expired=expired,
+        expiring_soon=expiry.count_expiring(store, before=now + timedelta(days=SOON_DAYS)) - expired,
+        unsourced=entries.filter(sources.MISSING["source"]).count(),
+        changes=list(Revision.objects.order_by("-id").defer("before", "after", "vectors")[:RECENT_CHANGES]),
+        synced_at=sync.state().finished_at,
+        worker_alive=background.worker_is_alive(),
+    )
+
+
+def _counted(rows: QuerySet[CatalogEntry] | QuerySet[Conversation], column: str) -> dict[str, int]:
+    return dict(rows.values_list(column).annotate(number=Count("*")))

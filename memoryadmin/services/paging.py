@@ -1,0 +1,76 @@
+"""Pages of long lists. A cursor names the last row seen, so a deep page costs what the first one does."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from typing import Generic, TypeVar
+
+from django.db.models import Model, QuerySet
+from django.utils.translation import gettext as _
+
+from memoryadmin.errors import InvalidInput
+
+PAGE_SIZE = 50
+MAX_COUNTED = 10_000
+
+T = TypeVar("T")
+U = TypeVar("U")
+M = TypeVar("M", bound=Model)
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: Sequence[T]
+    next_cursor: str = ""
+    total: int = 0
+    # There are more than `total`; counting stopped there.
+    capped: bool = False
+
+    def of(self, items: Sequence[U]) -> "Page[U]":
+        return Page(items, self.next_cursor, self.total, self.capped)
+
+
+def newest_first(rows: QuerySet[M], field: str, *, cursor: str, size: int = PAGE_SIZE) -> Page[M]:
+    ordered = rows.order_by(f"-{field}", "-id")
+    if cursor:
+        moment, last_id = _read(cursor)
+        ordered = ordered.filter(**{f"{field}__lte": moment}).exclude(**{field: moment, "id__gte": last_id})
+    items = list(ordered[: size + 1])
+    last = items[size - 1] if len(items) > size else None
+    next_cursor = f"{getattr(last, field).isoformat()}_{last.pk}" if last else ""
+    total = rows[: MAX_COUNTED + 1].count()
+    return Page(items[:size], next_cursor, min(total, MAX_COUNTED), total > MAX_COUNTED)
+
+
+def offset(cursor: str) -> int:
+    """For the lists that have no order to seek in, where a cursor is a row number."""
+    if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
+        raise _damaged()
+    return int(cursor or 0)
+
+
+def sliced(items: Sequence[T], cursor: str, size: int = PAGE_SIZE) -> Page[T]:
+    """A cursor past the end, as after deleting the last row, gives the last page."""
+    start = min(offset(cursor), max(len(items) - 1, 0) // size * size)
+    return Page(items[start : start + size], str(start + size) if start + size < len(items) else "", len(items))
+
+
+def between(rows: QuerySet[M], field: str, since: date | None, until: date | None) -> QuerySet[M]:
+    """Both days are included."""
+    if since:
+        rows = rows.filter(**{f"{field}__gte": datetime.combine(since, time.min, UTC)})
+    if until:
+        rows = rows.filter(**{f"{field}__lte": datetime.combine(until, time.max, UTC)})
+    return rows
+
+
+def _read(cursor: str) -> tuple[datetime, int]:
+    moment, _gap, last_id = cursor.partition("_")
+    try:
+        return datetime.fromisoformat(moment).astimezone(UTC), int(last_id)
+    except (ValueError, OverflowError):
+        raise _damaged() from None
+
+
+def _damaged() -> InvalidInput:
+    return InvalidInput(_("This link to a page of the list is damaged. Start from the first page."))

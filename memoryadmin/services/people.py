@@ -1,0 +1,89 @@
+"""The list of people: keeping it true to the catalog, and finding somebody in it."""
+
+import json
+import operator
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import reduce
+
+from django.db.models import Q, QuerySet
+
+from memoryadmin.models import Person
+from memoryadmin.rules import search
+from memoryadmin.services import audit, paging
+from memoryadmin.services.access import Actor, Permission
+from memoryadmin.services.attachment import Attachment, attach
+from memoryadmin.store import database
+
+MAX_SUGGESTIONS = 8
+DERIVED_FIELDS = ("name", "contacts", "search_text", "memories", "conversations", "last_active")
+
+# LATERAL, because these columns keep no statistics and the planner would otherwise scan the whole catalog.
+TOTALS = """
+    SELECT wanted, m.number, c.number, greatest(m.latest, c.latest), m.identities::text
+    FROM unnest(%s::text[]) wanted,
+    LATERAL (SELECT count(*) AS number, max(updated_at) AS latest,
+                    jsonb_agg(identity ORDER BY updated_at) FILTER (WHERE identity IS NOT NULL) AS identities
+             FROM memoryadmin_catalogentry WHERE person = wanted) m,
+    LATERAL (SELECT count(*) AS number, max(last_active) AS latest
+             FROM memoryadmin_conversation WHERE person = wanted) c
+    WHERE m.number + c.number > 0
+"""
+
+
+def refresh(attachment: Attachment, people: Iterable[str]) -> None:
+    """The caller holds the write lock."""
+    wanted = set(people) - {""}
+    if not wanted:
+        return
+    section = attachment.config.people
+    directory = attachment.directory.look_up(wanted) if attachment.directory else {}
+    listed = named(wanted)
+    changed = []
+    for person, memories, conversations, last_active, identities in database.rows(TOTALS, [list(wanted)]):
+        held = json.loads(identities or "[]")
+        newest = {name: text for identity in held for name, text in identity.items()}
+        own_name = " ".join(newest[name] for name in section.name_fields if name in newest)
+        listed_name, contacts = directory.get(person, ("", []))
+        contacts = [*contacts, *(one[name] for name in section.contact_fields for one in held if name in one)]
+        row = Person(
+            person=person,
+            person_hash=audit.person_hash(person),
+            name=listed_name or own_name,
+            contacts=list(dict.fromkeys(contacts)),
+            search_text=search.person_text([person, attachment.rules.label(person), listed_name, own_name, *contacts]),
+            memories=memories,
+            conversations=conversations,
+            last_active=last_active,
+        )
+        old = listed.pop(person, None)
+        if old is None or any(getattr(old, name) != getattr(row, name) for name in DERIVED_FIELDS):
+            changed.append(row)
+    Person.objects.bulk_create(changed, update_conflicts=True, unique_fields=["person"], update_fields=DERIVED_FIELDS)
+    if listed:
+        Person.objects.filter(person__any=listed).delete()
+
+
+def named(people: Iterable[str]) -> dict[str, Person]:
+    return {row.person: row for row in Person.objects.filter(person__any=set(people))}
+
+
+def find(actor: Actor, query: str, *, cursor: str = "") -> paging.Page[Person]:
+    """By id, name, e-mail or phone. Whoever has exactly that id comes first."""
+    actor.require(Permission.READ)
+    exact = list(Person.objects.filter(person=query))
+    page = paging.newest_first(_matching(attach(), query).exclude(person=query), "last_active", cursor=cursor)
+    return replace(page, items=[*([] if cursor else exact), *page.items], total=page.total + len(exact))
+
+
+def suggest(attachment: Attachment, typed: str) -> list[Person]:
+    """Who may be meant by something that is nobody's id."""
+    if not search.person_queries(typed):
+        return []
+    return list(_matching(attachment, typed).exclude(person=typed).order_by("-last_active")[:MAX_SUGGESTIONS])
+
+
+def _matching(attachment: Attachment, query: str) -> QuerySet[Person]:
+    readings = [*search.person_queries(query), *search.person_queries(attachment.rules.label(query))]
+    conditions = [Q(*(Q(search_text__contains=piece) for piece in reading)) for reading in readings]
+    return Person.objects.filter(reduce(operator.or_, conditions, Q()))

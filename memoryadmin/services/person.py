@@ -1,0 +1,171 @@
+"""Everything that is remembered about one person, and one memory in full."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Max, Q
+from django.utils.translation import gettext as _
+
+from memoryadmin.errors import NotFound
+from memoryadmin.models import Action, CatalogEntry, Confirmation, Conversation, Person, Revision
+from memoryadmin.rules import ownership
+from memoryadmin.rules.config import Kind
+from memoryadmin.rules.facts import Fact
+from memoryadmin.rules.ownership import Spellings, Status
+from memoryadmin.services import audit, catalog, paging, people
+from memoryadmin.services.access import Actor, Permission
+from memoryadmin.services.attachment import Attachment, Examined, attach
+from memoryadmin.store import memories, vectors
+from memoryadmin.store.memories import Address, Header
+
+# In a store this small a scan is quick, and shows the agent's newest writes without waiting for a sync.
+SCANNED_UP_TO = 20_000
+CHANGES_SHOWN = 10
+
+
+class NoSuchPerson(NotFound):
+    def __init__(self, suggestions: list[Person]) -> None:
+        super().__init__(_("Nothing is stored under this id."))
+        self.suggestions = suggestions
+
+
+@dataclass(frozen=True)
+class Line:
+    examined: Examined
+    fact: Fact
+    confirmed: datetime | None
+
+
+@dataclass(frozen=True)
+class Card:
+    """A memory with a page of its facts."""
+
+    examined: Examined
+    lines: paging.Page[Line]
+
+    @property
+    def is_one_fact(self) -> bool:
+        return [fact.path for fact in self.examined.reading.facts] == [()]
+
+
+@dataclass(frozen=True)
+class Dossier:
+    id: str
+    listed: Person | None
+    sections: dict[Kind, paging.Page[Card]]
+    memories: int
+    conversations: int
+    ambiguous: int
+    changes: paging.Page[Revision]
+    can_expire: bool
+
+
+@dataclass(frozen=True)
+class Detail:
+    address: Address
+    # None once the memory is deleted and only its history is left.
+    card: Card | None
+    person: str
+    listed: Person | None
+    vectors: int
+    changes: paging.Page[Revision]
+    can_expire: bool
+
+
+def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier:
+    """`cursors` has the page of each kind, and of `history`."""
+    actor.require(Permission.READ)
+    ownership.check_id(person)
+    attachment = attach()
+    by_kind, ambiguous = addresses_of(attachment, person)
+    conversations = Conversation.objects.filter(Q(person=person) | Q(candidates__contains=[person])).count()
+    spellings = spellings_for(attachment, person)
+    label = attachment.rules.label(person)
+    aliases = {person, label} if set(spellings(label)) <= {person} else {person}
+    changes = _changes(Q(person__in=aliases), cursors.get("history", ""))
+    if not (by_kind or ambiguous or conversations or changes.total):
+        raise NoSuchPerson(people.suggest(attachment, person))
+    pages = {kind: paging.sliced(by_kind[kind], cursors.get(kind, "")) for kind in Kind if kind in by_kind}
+    cards = _cards(attachment.read([address for page in pages.values() for address in page.items], spellings))
+    audit.record(actor, Action.VIEWED, person=person)
+    return Dossier(
+        id=person,
+        listed=Person.objects.filter(person__in=aliases).first(),
+        sections={kind: page.of([cards[at] for at in page.items if at in cards]) for kind, page in pages.items()},
+        memories=sum(page.total for page in pages.values()),
+        conversations=conversations,
+        ambiguous=ambiguous,
+        changes=changes,
+        can_expire=attachment.store.has_expiry,
+    )
+
+
+def detail(actor: Actor, address: Address, *, cursors: Mapping[str, str]) -> Detail:
+    actor.require(Permission.READ)
+    attachment = attach()
+    card = _cards(attachment.read([address]), cursors.get("facts", "")).get(address)
+    changes = _changes(Q(**address._asdict()), cursors.get("history", ""))
+    if not card and not changes.items:
+        raise NotFound(_("This memory does not exist. It may have been deleted, swept or erased."))
+    person = card.examined.owner.person if card else changes.items[0].person
+    for viewed in card.examined.owner.candidates if card else {person} - {""}:
+        audit.record(actor, Action.VIEWED, person=viewed)
+    vector_count = vectors.counts(attachment.store, [address])[address]
+    listed = people.named([person]).get(person)
+    return Detail(address, card, person, listed, vector_count, changes, attachment.store.has_expiry)
+
+
+def addresses_of(attachment: Attachment, person: str) -> tuple[dict[Kind, list[Address]], int]:
+    """A person's memories by kind, newest first, and the number of others that may be theirs."""
+    spellings = spellings_for(attachment, person)
+    by_kind: dict[Kind, list[Address]] = defaultdict(list)
+    ambiguous = 0
+    headers = sorted(_candidates(attachment, person), key=lambda header: header.address)
+    for header in sorted(headers, key=lambda header: header.updated_at or catalog.NO_DATE, reverse=True):
+        owner = attachment.rules.of_memory(*header.address, header.fields, spellings)
+        if owner.person == person:
+            by_kind[ownership.kind_of(owner.layout, header.fields)].append(header.address)
+        ambiguous += owner.status is Status.AMBIGUOUS and person in owner.candidates
+    return dict(by_kind), ambiguous
+
+
+def spellings_for(attachment: Attachment, person: str) -> Spellings:
+    """Asking for an id with dots makes it a known one."""
+    own_label = attachment.rules.label(person)
+    return lambda label: {*attachment.catalogued_spellings(label), *([person] if label == own_label != person else [])}
+
+
+def _candidates(attachment: Attachment, person: str) -> list[Header]:
+    store, rules = attachment.store, attachment.rules
+    scan = not any(map(memories.needs_scan, attachment.config.layouts))
+    scan = scan or memories.count(store, limit=SCANNED_UP_TO) < SCANNED_UP_TO
+    found = memories.candidates(store, rules, [person], scan=scan)
+    if scan:
+        return found
+    owned = CatalogEntry.objects.filter(person__in={person, rules.label(person)})
+    ambiguous = CatalogEntry.objects.exclude(candidates=[]).filter(candidates__contains=[person])
+    listed = {Address(*row) for entries in (owned, ambiguous) for row in entries.values_list("prefix", "key")}
+    return found + memories.headers(store, rules, listed - {header.address for header in found})
+
+
+def _cards(found: Sequence[Examined], cursor: str = "") -> dict[Address, Card]:
+    confirmations = catalog.at(Confirmation.objects.all(), (examined.address for examined in found))
+    latest = confirmations.values_list("prefix", "key", "fingerprint").annotate(latest=Max("at"))
+    confirmed = {row[:3]: row[3] for row in latest}
+
+    def line(examined: Examined, fact: Fact) -> Line:
+        moments = (fact.provenance.confirmed, confirmed.get((*examined.address, fact.fingerprint)))
+        return Line(examined, fact, max(filter(None, moments), default=None))
+
+    cards = {}
+    for examined in found:
+        page = paging.sliced(examined.reading.facts, cursor)
+        cards[examined.address] = Card(examined, page.of([line(examined, fact) for fact in page.items]))
+    return cards
+
+
+def _changes(condition: Q, cursor: str) -> paging.Page[Revision]:
+    revisions = Revision.objects.filter(condition).defer("before", "after", "vectors")
+    return paging.newest_first(revisions, "at", cursor=cursor, size=CHANGES_SHOWN)

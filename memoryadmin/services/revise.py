@@ -1,0 +1,227 @@
+"""The one way in which staff change a memory: compare, write, and keep the history, in one transaction."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from memoryadmin.errors import InvalidInput, MemoryAdminError
+from memoryadmin.models import Action, Revision
+from memoryadmin.rules import facts, profile_schema, values
+from memoryadmin.rules.facts import Fact
+from memoryadmin.rules.values import MISSING, Json, Path
+from memoryadmin.services import audit, catalog
+from memoryadmin.services.access import Actor, Permission
+from memoryadmin.services.attachment import Attachment, Examined, attach, attribution
+from memoryadmin.store import database, memories, tables, vectors, writes
+from memoryadmin.store.memories import Address, Memory
+
+MAX_REASON_LENGTH = 500
+MAX_SUMMARY_LENGTH = 200
+DATES = ("created_at", "updated_at", "expires_at")
+
+
+class Conflict(MemoryAdminError):
+    """The memory is no longer what the account saw. Nothing was written."""
+
+    exit_code = 1
+
+    def __init__(self, current: Examined | None) -> None:
+        super().__init__(
+            _("This memory changed while you were looking at it, so nothing was saved.")
+            if current
+            else _("This memory was deleted while you were looking at it, so nothing was saved.")
+        )
+        self.current = current
+
+
+@dataclass(frozen=True)
+class Ref:
+    """A fact, or a whole memory, as somebody saw it."""
+
+    address: Address
+    path: Path
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class Change:
+    action: Action
+    address: Address
+    old: Examined | None
+    # The columns to set, or None to delete the row. All others keep what they hold at the moment of writing.
+    columns: Mapping[str, Any] | None
+    fact: Fact | None = None
+    summary: str = ""
+    # The vectors to put back, when they are known.
+    vectors: dict[str, str] | None = None
+
+
+@dataclass
+class Saved:
+    revisions: list[Revision] = field(default_factory=list)
+    # Texts left without an embedding, because no embedder is configured.
+    unembedded: int = 0
+
+
+def locate(attachment: Attachment, ref: Ref) -> tuple[Examined, Fact | None]:
+    """The memory, and the fact unless `ref` is a whole memory that is more than one fact."""
+    current = attachment.read_one(ref.address)
+    if current and (fact := current.reading.find(ref.path, ref.fingerprint)):
+        return current, fact
+    if current and not ref.path and current.memory.fingerprint == ref.fingerprint:
+        return current, None
+    raise Conflict(current)
+
+
+def rewritten(action: Action, old: Examined, value: Json, *, fact: Fact | None = None, summary: str = "") -> Change:
+    """The change that gives a memory a new value. MISSING deletes it."""
+    columns = None if value is MISSING else {"raw": values.dumps(value), "updated_at": database.now()}
+    return Change(action, old.address, old, columns, fact, summary)
+
+
+def created(address: Address, value: Json, *, summary: str, expires_at: datetime | None = None) -> Change:
+    now = database.now()
+    columns = {"raw": values.dumps(value), "created_at": now, "updated_at": now, "expires_at": expires_at}
+    return Change(Action.ADDED, address, None, columns, summary=summary)
+
+
+def commit(
+    actor: Actor,
+    decide: Callable[[Attachment], Sequence[Change]],
+    *,
+    reason: str,
+    finish: Callable[[Saved], None] = lambda saved: None,
+) -> Saved:
+    """`decide` reads without locks, and is asked again if a row changes before we lock it.
+
+    `finish` runs inside the transaction.
+    """
+    actor.require(Permission.EDIT)
+    values.check_text(reason)
+    if len(reason) > MAX_REASON_LENGTH:
+        raise InvalidInput(_("The reason can have at most %(limit)d characters.") % {"limit": MAX_REASON_LENGTH})
+
+    def attempt() -> Saved:
+        attachment = attach()
+        tables.require_privileges(attachment.store.all)
+        changes = decide(attachment)
+        for change in changes:
+            _check(attachment, change)
+        plans = [_plan_vectors(attachment, change) for change in changes]
+        saved = Saved(unembedded=sum(plan.missing for plan in plans if plan))
+        with attachment.writing():
+            database.never_wait()
+            addresses = [change.address for change in changes]
+            locked = memories.fetch(attachment.store, attachment.rules, addresses, lock=True)
+            for change, plan in zip(changes, plans, strict=True):
+                saved.revisions.append(_apply(actor, attachment, change, locked.get(change.address), plan, reason))
+            catalog.refresh(attachment, addresses)
+            finish(saved)
+        return saved
+
+    return database.retrying(attempt)
+
+
+def snapshot(memory: Memory | None) -> dict[str, Any] | None:
+    if memory is None:
+        return None
+    moments = {name: getattr(memory, name) and getattr(memory, name).isoformat() for name in DATES}
+    return {"raw": memory.raw, "ttl_minutes": memory.ttl_minutes, **moments}
+
+
+def restored(address: Address, kept: Mapping[str, Any] | None) -> Memory | None:
+    if kept is None:
+        return None
+    return Memory(address, **{**kept, **{name: kept[name] and datetime.fromisoformat(kept[name]) for name in DATES}})
+
+
+def describe(examined: Examined, fact: Fact | None = None) -> str:
+    """A fact, or a whole memory, in one line."""
+    lines = []
+    for one in [fact] if fact else examined.reading.facts[:10]:
+        text = one.text or one.details_line
+        lines.append(f"{facts.label(one.field)}: {text}" if one.field else text)
+    return "; ".join(lines)
+
+
+def _apply(
+    actor: Actor, attachment: Attachment, change: Change, locked: Memory | None, plan: vectors.Plan | None, reason: str
+) -> Revision:
+    store, address = attachment.store, change.address
+    if (locked and locked.raw) != (change.old and change.old.memory.raw):
+        raise database.Contended
+    old_vectors = vectors.read(store, address) if plan or change.columns is None else {}
+    if change.columns is None:
+        writes.delete(store, [address])
+    elif locked is None:
+        writes.insert(store, Memory(address, **change.columns))
+    elif change.columns:
+        writes.update(store, replace(locked, **change.columns))
+    if plan:
+        vectors.replace(store, address, plan.vectors)
+    new = attachment.read_one(address)
+    subject = new or change.old
+    assert subject
+    origin = change.fact.provenance if change.fact else change.old.reading.provenance if change.old else None
+    entry = audit.record(actor, change.action, person=subject.owner.person)
+    unchanged = change.columns == {}
+    return Revision.objects.create(
+        **attribution(subject.owner),
+        **address._asdict(),
+        entry=entry,
+        action=change.action,
+        account=actor.name,
+        at=entry.at,
+        reason=reason,
+        summary=(change.summary or describe(change.old or subject, change.fact))[:MAX_SUMMARY_LENGTH],
+        source=origin.source if origin else "",
+        before=None if unchanged else snapshot(locked),
+        after=None if unchanged else snapshot(new and new.memory),
+        vectors=old_vectors,
+    )
+
+
+def _plan_vectors(attachment: Attachment, change: Change) -> vectors.Plan | None:
+    if not change.columns or "raw" not in change.columns:
+        return None
+    if change.vectors is not None:
+        return vectors.Plan(change.vectors)
+    return vectors.plan(
+        attachment.store,
+        change.old and change.old.memory,
+        change.columns["raw"],
+        index_fields=attachment.config.store.index_fields,
+        embedder=settings.EMBEDDINGS,
+    )
+
+
+def _check(attachment: Attachment, change: Change) -> None:
+    """Taking something away for good, or putting back what was there, is never refused."""
+    if not change.columns or "raw" not in change.columns or change.action in (Action.FORGOTTEN, Action.UNDONE):
+        return
+    memory = Memory(change.address, change.columns["raw"])
+    if change.action != Action.DELETED:
+        values.check_storable(memory.value)
+    new = attachment.examine(replace(memory, fields=attachment.rules.fields_of(memory.value)))
+    if change.old and change.old.owner.person not in ("", new.owner.person):
+        raise InvalidInput(_("This would change whose memory it is. Delete it, and add one for the other person."))
+    schema = new.owner.layout.json_schema if new.owner.layout else None
+    if schema and new.kind == "profile":
+        # What the agent already wrote outside the schema must not block a correction of another field.
+        tolerated = profile_schema.violations(schema, _profile(change.old))
+        if problems := profile_schema.violations(schema, _profile(new)) - tolerated:
+            lines = (f"{facts.label(path) or _('Profile')}: {problem}." for path, problem in problems)
+            raise InvalidInput("\n".join(sorted(lines)))
+
+
+def _profile(examined: Examined | None) -> Json:
+    if examined and examined.reading.document is not None:
+        return values.get(examined.memory.value, examined.reading.document)
+    document: Json = {}
+    for fact in examined.reading.facts if examined else ():
+        document = values.put(document, fact.field, values.get(fact.value, fact.parts[0]))
+    return document

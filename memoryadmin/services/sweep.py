@@ -1,0 +1,107 @@
+"""Deleting expired memories, in short transactions that never wait for an agent."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from memoryadmin.models import Action, Confirmation, Sweep
+from memoryadmin.services import audit, background, browse, catalog, failures, paging
+from memoryadmin.services.access import Actor, Permission
+from memoryadmin.services.attachment import attach, write_lock
+from memoryadmin.store import database, expiry, tables, writes
+
+BATCH = 500
+PREVIEWED = 8
+# For rows that an agent had locked when we came by.
+EXTRA_PASSES = 5
+PAUSE_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class Preview:
+    supported: bool
+    expired: int
+    oldest: list[browse.Listed]
+
+
+def preview(actor: Actor) -> Preview:
+    actor.require(Permission.SWEEP)
+    attachment, now = attach(), database.now()
+    oldest = attachment.read(expiry.expired(attachment.store, before=now, limit=PREVIEWED))
+    return Preview(
+        attachment.store.has_expiry, expiry.count_expiring(attachment.store, before=now), browse.listed(oldest)
+    )
+
+
+def start(actor: Actor) -> Sweep:
+    """Starts a sweep, or joins the one under way. It is queued too, so that a worker finishes it if we die."""
+    actor.require(Permission.SWEEP)
+    store = attach().store
+    tables.require_privileges(store.all)
+    with write_lock():
+        sweep = Sweep.objects.filter(state=Sweep.State.ACTIVE).first()
+        if sweep is None:
+            now = database.now()
+            expected = expiry.count_expiring(store, before=now)
+            sweep = Sweep.objects.create(started_by=actor.name, started_at=now, expected=expected)
+            audit.record(actor, Action.SWEEP_STARTED, counts={"sweep": sweep.pk, "expired": expected})
+        background.request(background.SWEEP, sweep_id=sweep.pk)
+    return sweep
+
+
+def run(sweep_id: int, progress: Callable[[Sweep], None] = lambda sweep: None) -> Sweep:
+    """Safe to repeat, and to run in two processes at once."""
+    active = Sweep.objects.filter(pk=sweep_id, state=Sweep.State.ACTIVE)
+    try:
+        passes = 0
+        while sweep := active.first():
+            progress(sweep)
+            if database.retrying(lambda: _delete_batch(sweep_id)):
+                continue
+            left = expiry.count_expiring(attach().store, before=sweep.started_at)
+            if left and (passes := passes + 1) <= EXTRA_PASSES:
+                time.sleep(PAUSE_SECONDS)
+            else:
+                active.update(
+                    state=Sweep.State.PARTIAL if left else Sweep.State.DONE, left=left, finished_at=timezone.now()
+                )
+    except Exception as error:
+        known = failures.explain(error)
+        message = str(known) if known else _("An unexpected error. The worker's log has the details.")
+        active.update(state=Sweep.State.FAILED, error=message, finished_at=timezone.now())
+        raise
+    return Sweep.objects.get(pk=sweep_id)
+
+
+def resume() -> None:
+    for sweep in Sweep.objects.filter(state=Sweep.State.ACTIVE):
+        background.request(background.SWEEP, sweep_id=sweep.pk)
+
+
+def runs(actor: Actor, *, cursor: str = "") -> paging.Page[Sweep]:
+    actor.require(Permission.SWEEP)
+    return paging.newest_first(Sweep.objects.all(), "started_at", cursor=cursor, size=20)
+
+
+def active(actor: Actor) -> Sweep | None:
+    actor.require(Permission.SWEEP)
+    return Sweep.objects.filter(state=Sweep.State.ACTIVE).first()
+
+
+def _delete_batch(sweep_id: int) -> int:
+    attachment = attach()
+    with attachment.writing():
+        sweep = Sweep.objects.get(pk=sweep_id)
+        database.never_wait()
+        doomed = expiry.expired(attachment.store, before=sweep.started_at, limit=BATCH, lock=True)
+        if doomed:
+            writes.delete(attachment.store, doomed)
+            catalog.refresh(attachment, doomed)
+            catalog.at(Confirmation.objects.all(), doomed).delete()
+            sweep.deleted += len(doomed)
+            sweep.save(update_fields=["deleted"])
+            audit.record(Actor(sweep.started_by), Action.SWEPT, counts={"sweep": sweep.pk, "memories": len(doomed)})
+    return len(doomed)

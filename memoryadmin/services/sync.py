@@ -1,0 +1,170 @@
+"""Bringing the catalog up to date, in short transactions that are safe to repeat or interrupt."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.utils import timezone
+
+from memoryadmin.models import CatalogEntry, Conversation, Person, SyncState
+from memoryadmin.rules.ownership import Spellings
+from memoryadmin.services import background, catalog, holdings, people
+from memoryadmin.services.attachment import Attachment, attach, attribution, current_version
+from memoryadmin.store import catalog_joins, conversations, database, memories
+
+BATCH = 2000
+THOROUGH_EVERY = timedelta(hours=1)
+# The periodic sync rests this many times as long as it ran, to leave a large database to its agents.
+REST_FACTOR = 10
+SYNCED_AT_ONCE = 5000
+OUTDATED_RULES = -1
+
+Progress = Callable[[int], None]
+
+
+@dataclass
+class Synced:
+    indexed: int = 0
+    removed: int = 0
+
+
+@dataclass(frozen=True)
+class Status:
+    confirmed: bool
+    # Lists may still lack rows, or show them under the previous configuration.
+    building: bool
+
+
+def sync(*, thorough: bool = True, progress: Progress = lambda indexed: None) -> Synced:
+    """A quick sync compares dates. A thorough one also compares content and rereads the directory."""
+    started = time.monotonic()
+    synced = Synced()
+    while True:
+        attachment = attach()
+        try:
+            spellings = holdings.live_spellings(attachment)
+            _outdate_respelled(attachment, spellings)
+            _sync_memories(attachment, spellings, thorough, synced, progress)
+            _sync_conversations(attachment)
+            if thorough or state().rules != attachment.version:
+                _sync_people(attachment)
+            break
+        except database.Contended:
+            continue  # the configuration changed
+    finished = {"rules": attachment.version, "finished_at": timezone.now(), "seconds": time.monotonic() - started}
+    SyncState.objects.update_or_create(pk=1, defaults=finished | ({"thorough_at": timezone.now()} if thorough else {}))
+    return synced
+
+
+def sync_if_due() -> None:
+    last, now = state(), timezone.now()
+    rested = not last.finished_at or now - last.finished_at >= timedelta(seconds=last.seconds * REST_FACTOR)
+    if rested or last.rules != current_version():
+        sync(thorough=not last.thorough_at or now - last.thorough_at > THOROUGH_EVERY)
+
+
+def sync_soon() -> None:
+    """At once for a small store, so that the next page is complete; otherwise by the worker."""
+    if memories.count(attach().store, limit=SYNCED_AT_ONCE) < SYNCED_AT_ONCE:
+        sync()
+    else:
+        background.request(background.SYNC)
+
+
+def state() -> SyncState:
+    return SyncState.objects.first() or SyncState()
+
+
+def status() -> Status:
+    attachment = attach()
+    return Status(attachment.confirmed, building=state().rules != attachment.version)
+
+
+def _sync_memories(
+    attachment: Attachment, spellings: Spellings, thorough: bool, synced: Synced, progress: Progress
+) -> None:
+    after = None
+    while True:
+        drift = catalog_joins.drift(
+            attachment.store, after=after, limit=BATCH, rules=attachment.version, compare_content=thorough
+        )
+        if drift.stale or drift.vanished:
+            with attachment.writing():
+                catalog.refresh(attachment, [*drift.stale, *drift.vanished], spellings)
+            synced.indexed += len(drift.stale)
+            synced.removed += len(drift.vanished)
+            progress(synced.indexed)
+        if (after := drift.end) is None:
+            return
+
+
+def _outdate_respelled(attachment: Attachment, spellings: Spellings) -> None:
+    """A row changes owner without changing, when another id with the same label becomes known."""
+    labelled = CatalogEntry.objects.filter(label__gt="")
+    stored = labelled.values_list("label", "spellings").distinct()
+    if changed := {label for label, known in stored if known != sorted(spellings(label))}:
+        with attachment.writing():
+            labelled.filter(label__any=changed).update(rules=OUTDATED_RULES)
+
+
+def _sync_conversations(attachment: Attachment) -> None:
+    after = None
+    while True:
+        with attachment.writing():
+            tables = attachment.checkpoints
+            ids = conversations.next_ids(tables, after=after, limit=holdings.THREAD_BATCH) if tables else []
+            live = _live_conversations(attachment, ids) if ids else {}
+            listed = Conversation.objects.filter(thread_id__any=ids)
+            _replace_conversations(attachment, list(listed), live)
+        if len(ids) < holdings.THREAD_BATCH:
+            break
+        after = ids[-1]
+    # Apart, because a checkpointer in another database may sort its ids differently from ours.
+    last_id = 0
+    while batch := list(Conversation.objects.filter(id__gt=last_id).order_by("id")[: holdings.THREAD_BATCH]):
+        ids = [row.thread_id for row in batch]
+        existing = conversations.existing(attachment.checkpoints, ids) if attachment.checkpoints else set()
+        if gone := [row for row in batch if row.thread_id not in existing]:
+            with attachment.writing():
+                _replace_conversations(attachment, gone, {})
+        last_id = batch[-1].pk
+
+
+def _live_conversations(attachment: Attachment, ids: list[str]) -> dict[str, Conversation]:
+    def known_among(candidates: set[str]) -> set[str]:
+        return set(Person.objects.filter(person__any=candidates).values_list("person", flat=True))
+
+    assert attachment.checkpoints
+    owners = holdings.conversation_owners(attachment, ids, known_among)
+    return {
+        thread.id: Conversation(
+            thread_id=thread.id,
+            status=owners[thread.id].status,
+            checkpoints=thread.checkpoints,
+            last_active=thread.last_active or catalog.NO_DATE,
+            **attribution(owners[thread.id]),
+        )
+        for thread in conversations.describe(attachment.checkpoints, ids)
+    }
+
+
+def _replace_conversations(attachment: Attachment, listed: list[Conversation], live: dict[str, Conversation]) -> None:
+    def content(row: Conversation | None) -> object:
+        return row and (row.status, row.person, row.candidates, row.checkpoints, row.last_active)
+
+    outdated = [row for row in listed if content(row) != content(live.get(row.thread_id))]
+    current = {row.thread_id for row in listed} - {row.thread_id for row in outdated}
+    fresh = [row for thread_id, row in live.items() if thread_id not in current]
+    Conversation.objects.filter(id__in=[row.pk for row in outdated]).delete()
+    Conversation.objects.bulk_create(fresh)
+    people.refresh(attachment, {row.person for row in [*outdated, *fresh]})
+
+
+def _sync_people(attachment: Attachment) -> None:
+    """Picks up changes in the directory, which no memory announces."""
+    last_id = 0
+    while batch := list(Person.objects.filter(id__gt=last_id).order_by("id").values_list("id", "person")[:BATCH]):
+        with attachment.writing():
+            people.refresh(attachment, {person for _id, person in batch})
+        last_id = batch[-1][0]

@@ -1,0 +1,1 @@
+"""The only code that touches LangGraph's tables. It names their schema in every statement."""

@@ -1,0 +1,82 @@
+"""Where our catalog meets the live `store` table."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from memoryadmin.store import database
+from memoryadmin.store.memories import Address
+from memoryadmin.store.tables import StoreTables
+
+CATALOG = "memoryadmin_catalogentry"
+SOON_DAYS = 7
+
+# Dates are compared, not taken as a watermark: a late commit carries an early `updated_at`.
+NEXT_RANGE = """
+    SELECT s.prefix, s.key, NOT coalesce((
+        SELECT c.rules = %(rules)s AND c.updated_at = coalesce(s.updated_at, 'epoch')
+               AND c.created_at = coalesce(s.created_at, 'epoch') {same_content}
+        FROM {catalog} c WHERE c.prefix = s.prefix AND c.key = s.key
+    ), false)
+    FROM (SELECT * FROM {store} WHERE {after} ORDER BY prefix, key LIMIT %(limit)s) s
+    ORDER BY s.prefix, s.key
+"""
+SAME_CONTENT = "AND c.content_hash = left(encode(sha256(convert_to(s.value::text, 'UTF8')), 'hex'), 32)"
+VANISHED = """
+    SELECT c.prefix, c.key FROM {catalog} c
+    WHERE {after} AND {until} AND NOT EXISTS (SELECT FROM {store} s WHERE s.prefix = c.prefix AND s.key = c.key OFFSET 0)
+    ORDER BY c.prefix, c.key LIMIT %(limit)s
+"""
+AFTER = "(prefix, key) > (%(after_prefix)s, %(after_key)s)"
+UNTIL = "(prefix, key) <= (%(until_prefix)s, %(until_key)s)"
+
+
+class Expiry(StrEnum):
+    EXPIRED = "expired"
+    SOON = "soon"
+    SET = "set"
+    NEVER = "never"
+
+
+_EXPIRY_CONDITIONS = {
+    Expiry.EXPIRED: "s.expires_at < now()",
+    Expiry.SOON: f"s.expires_at BETWEEN now() AND now() + interval '{SOON_DAYS} days'",
+    Expiry.SET: "s.expires_at IS NOT NULL",
+    Expiry.NEVER: "s.expires_at IS NULL",
+}
+
+
+@dataclass(frozen=True)
+class Drift:
+    """How the catalog differs from one range of the store. `end` is None after the last range."""
+
+    stale: list[Address]
+    vanished: list[Address]
+    end: Address | None
+
+
+def drift(tables: StoreTables, *, after: Address | None, limit: int, rules: int, compare_content: bool) -> Drift:
+    names = {"store": tables.store, "catalog": CATALOG, "after": AFTER if after else "true"}
+    params = {"rules": rules, "limit": limit, **_bound("after", after)}
+    found = database.rows(NEXT_RANGE.format(same_content=SAME_CONTENT if compare_content else "", **names), params)
+    end = Address(*found[-1][:2]) if len(found) == limit else None
+    gone = database.rows(VANISHED.format(until=UNTIL if end else "true", **names), params | _bound("until", end))
+    vanished = [Address(*row) for row in gone]
+    stale = [Address(prefix, key) for prefix, key, differs in found if differs]
+    return Drift(stale, vanished, vanished[-1] if len(vanished) == limit else end)
+
+
+def is_live(tables: StoreTables, expiry: Expiry | None) -> str:
+    """A condition on the catalog: the row still exists. Expiry is read live because the agent's reads move it."""
+    condition = _EXPIRY_CONDITIONS[expiry] if expiry else "true"
+    if expiry and not tables.has_expiry:
+        condition = "true" if expiry is Expiry.NEVER else "false"
+    # OFFSET 0 keeps it a probe per listed row. Rows with an expiry are few, and the planner may start from them.
+    probe = "OFFSET 0" if expiry in (None, Expiry.NEVER) else ""
+    return (
+        f"EXISTS (SELECT FROM {tables.store} s "
+        f"WHERE s.prefix = {CATALOG}.prefix AND s.key = {CATALOG}.key AND {condition} {probe})"
+    )
+
+
+def _bound(name: str, address: Address | None) -> dict[str, str]:
+    return {f"{name}_prefix": address.prefix, f"{name}_key": address.key} if address else {}

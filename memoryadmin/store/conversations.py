@@ -1,0 +1,136 @@
+"""The checkpointer's threads: who they name, how large they are, and deleting them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from memoryadmin.rules import blobs, dates, values
+from memoryadmin.rules.config import ThreadsSection
+from memoryadmin.rules.ownership import ids_in
+from memoryadmin.rules.patterns import PERSON
+from memoryadmin.rules.values import Json
+from memoryadmin.store import database
+from memoryadmin.store.memories import names_any
+from memoryadmin.store.tables import CheckpointTables
+
+NAMED = """
+    SELECT DISTINCT thread_id, (metadata -> name)::text FROM {checkpoints}, unnest(%s::text[]) name
+    WHERE thread_id = ANY(%s) AND metadata ? name
+"""
+SIZES = """
+    SELECT thread_id,
+           (SELECT count(*) FROM {checkpoints} WHERE thread_id = wanted.thread_id),
+           (SELECT count(*) FROM {blobs} WHERE thread_id = wanted.thread_id),
+           (SELECT count(*) FROM {writes} WHERE thread_id = wanted.thread_id),
+           (SELECT max(checkpoint ->> 'ts') FROM {checkpoints} WHERE thread_id = wanted.thread_id)
+    FROM unnest(%s::text[]) AS wanted(thread_id)
+"""
+HOLDING_TEXT = """
+    SELECT DISTINCT thread_id FROM unnest(%(threads)s::text[]) AS wanted(thread_id), unnest(%(texts)s::text[]) sought
+    WHERE EXISTS (SELECT FROM {blobs} WHERE thread_id = wanted.thread_id
+                  AND position(convert_to(sought, 'UTF8') IN blob) > 0)
+       OR EXISTS (SELECT FROM {writes} WHERE thread_id = wanted.thread_id
+                  AND position(convert_to(sought, 'UTF8') IN blob) > 0)
+       OR EXISTS (SELECT FROM {checkpoints}, jsonb_each_text(checkpoint -> 'channel_values') inline
+                  WHERE thread_id = wanted.thread_id AND strpos(inline.value, sought) > 0)
+"""
+LATEST = """
+    SELECT (checkpoint -> 'channel_values')::text, (checkpoint -> 'channel_versions')::text FROM {checkpoints}
+    WHERE thread_id = %s AND checkpoint_ns = '' ORDER BY checkpoint ->> 'id' DESC LIMIT 1
+"""
+CHANNELS = """
+    SELECT channel, type, blob FROM {blobs} JOIN jsonb_each_text(%s::jsonb) current ON current.key = channel {version}
+    WHERE thread_id = %s AND checkpoint_ns = '' AND type <> 'empty'
+"""
+
+
+@dataclass(frozen=True)
+class Thread:
+    id: str
+    checkpoints: int
+    blobs: int
+    writes: int
+    last_active: datetime | None
+
+
+def candidates(tables: CheckpointTables, section: ThreadsSection, people: Collection[str]) -> set[str]:
+    """The threads whose metadata or id may name one of these people."""
+    keys = {f"key{index}": key for index, key in enumerate(section.metadata_keys)}
+    named = " OR ".join(names_any(f"(metadata -> %({name})s::text)", "%(people)s") for name in keys) or "false"
+    queries = [f"SELECT thread_id FROM {tables.checkpoints} WHERE {named}"]
+    spelled = [(pattern, person) for pattern in section.id_patterns for person in people]
+    exact = [pattern.replace(PERSON, person) for pattern, person in spelled if "*" not in pattern]
+    loose = [
+        database.like(pattern).replace("*", "%").replace(PERSON, database.like(person))
+        for pattern, person in spelled
+        if "*" in pattern
+    ]
+    # All three tables, because an interrupted delete or run can leave blobs and writes with no checkpoint.
+    for table in tables.all:
+        queries.append(f"SELECT thread_id FROM {table} WHERE thread_id = ANY(%(exact)s::text[])")
+        if loose:
+            distinct = f"(SELECT DISTINCT thread_id FROM {table} OFFSET 0) ids"
+            queries.append(f"SELECT thread_id FROM {distinct} WHERE thread_id LIKE ANY(%(loose)s::text[])")
+    params = {**keys, "people": list(people), "exact": exact, "loose": loose}
+    return {thread_id for (thread_id,) in database.rows(" UNION ".join(queries), params, alias=tables.alias)}
+
+
+def named_in_metadata(
+    tables: CheckpointTables, section: ThreadsSection, thread_ids: Collection[str]
+) -> dict[str, set[str]]:
+    """Everyone that any checkpoint of each thread names."""
+    owners: dict[str, set[str]] = defaultdict(set)
+    params = [list(section.metadata_keys), list(thread_ids)]
+    for thread_id, held in database.rows(_sql(NAMED, tables), params, alias=tables.alias):
+        owners[thread_id] |= ids_in(values.loads(held))
+    return owners
+
+
+def describe(tables: CheckpointTables, thread_ids: Collection[str]) -> list[Thread]:
+    """Those of these threads that have any row."""
+    found = database.rows(_sql(SIZES, tables), [sorted(thread_ids)], alias=tables.alias)
+    return [Thread(row[0], row[1], row[2], row[3], dates.parse(row[4])) for row in found if any(row[1:4])]
+
+
+def next_ids(tables: CheckpointTables, *, after: str | None, limit: int) -> list[str]:
+    condition, params = ("true", [limit]) if after is None else ("thread_id > %s", [after, limit])
+    sql = f"SELECT DISTINCT thread_id FROM {tables.checkpoints} WHERE {condition} ORDER BY thread_id LIMIT %s"
+    return [thread_id for (thread_id,) in database.rows(sql, params, alias=tables.alias)]
+
+
+def existing(tables: CheckpointTables, thread_ids: Collection[str]) -> set[str]:
+    sql = f"SELECT id FROM unnest(%s::text[]) id WHERE EXISTS (SELECT FROM {tables.checkpoints} WHERE thread_id = id)"
+    return {thread_id for (thread_id,) in database.rows(sql, [list(thread_ids)], alias=tables.alias)}
+
+
+def holding_text(tables: CheckpointTables, thread_ids: Collection[str], texts: list[str]) -> list[str]:
+    """Those of these threads that hold one of the texts word for word. An encrypted blob cannot be searched."""
+    params = {"threads": list(thread_ids), "texts": texts}
+    return [thread_id for (thread_id,) in database.rows(_sql(HOLDING_TEXT, tables), params, alias=tables.alias)]
+
+
+def latest_state(tables: CheckpointTables, thread_id: str) -> dict[str, Json]:
+    """The thread's last state as plain data."""
+    found = database.rows(_sql(LATEST, tables), [thread_id], alias=tables.alias)
+    inline, versions = found[0] if found else (None, None)
+    state = values.loads(inline or "{}")
+    sql = _sql(CHANNELS, tables, version="" if tables.shallow else "AND current.value = version")
+    channels = database.rows(sql, [versions or "{}", thread_id], alias=tables.alias)
+    decoded = {channel: blobs.decode(encoding, blob) for channel, encoding, blob in channels}
+    return (state if isinstance(state, dict) else {"state": state}) | decoded
+
+
+def lock(tables: CheckpointTables, thread_ids: Sequence[str]) -> None:
+    for table in tables.all:
+        sql = f"SELECT count(*) FROM (SELECT FROM {table} WHERE thread_id = ANY(%s) FOR UPDATE NOWAIT) locked"
+        database.execute(sql, [list(thread_ids)], alias=tables.alias)
+
+
+def delete(tables: CheckpointTables, thread_ids: Sequence[str]) -> None:
+    for table in tables.all:
+        database.execute(f"DELETE FROM {table} WHERE thread_id = ANY(%s)", [list(thread_ids)], alias=tables.alias)
+
+
+def _sql(template: str, tables: CheckpointTables, **more: str) -> str:
+    return template.format(checkpoints=tables.checkpoints, blobs=tables.blobs, writes=tables.writes, **more)

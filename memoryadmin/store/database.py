@@ -1,0 +1,113 @@
+"""Running SQL on Django's connections, so that a change to the agents' tables and our record of it commit together."""
+
+import random
+import time
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, TypeVar
+
+import psycopg
+from django.db import DEFAULT_DB_ALIAS, Error, OperationalError, connections
+from django.utils.translation import gettext as _
+
+from memoryadmin import environment
+from memoryadmin.errors import Busy, MemoryAdminError, SetupError, Unreachable
+
+MAIN = DEFAULT_DB_ALIAS
+CHECKPOINTS = "checkpoints"
+PATIENCE_SECONDS = 10.0
+
+Params = Mapping[str, Any] | Sequence[Any]
+T = TypeVar("T")
+
+
+class Contended(Exception):
+    """Somebody else changed a row between our reading and locking it. Start again."""
+
+
+def rows(sql: str, params: Params = (), *, alias: str = MAIN) -> list[tuple[Any, ...]]:
+    with connections[alias].cursor() as cursor:
+        cursor.execute(sql, params)
+        return list(cursor.fetchall())
+
+
+def scalar(sql: str, params: Params = (), *, alias: str = MAIN) -> Any:
+    return rows(sql, params, alias=alias)[0][0]
+
+
+def execute(sql: str, params: Params = (), *, alias: str = MAIN) -> int:
+    with connections[alias].cursor() as cursor:
+        cursor.execute(sql, params)
+        return int(cursor.rowcount)
+
+
+def now() -> datetime:
+    """The database's clock, which the agents' own dates come from."""
+    moment: datetime = scalar("SELECT clock_timestamp()")
+    return moment
+
+
+def identifier(*names: str) -> str:
+    """Quoted for SQL that takes parameters, where a percent sign is special too."""
+    return ".".join('"' + name.replace('"', '""').replace("%", "%%") + '"' for name in names)
+
+
+def like(text: str) -> str:
+    """`text` as a LIKE pattern that matches only itself."""
+    return text.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_")
+
+
+def never_wait(alias: str = MAIN) -> None:
+    """For the rest of this transaction. The agents' reads lock rows too, so waiting with a lock held can deadlock."""
+    execute("SET LOCAL lock_timeout = '50ms'", alias=alias)
+
+
+def retrying(attempt: Callable[[], T]) -> T:
+    """Repeat a whole transaction while somebody else holds its rows."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    pause = 0.02
+    while True:
+        try:
+            return attempt()
+        except OperationalError as error:
+            if not isinstance(error.__cause__, psycopg.errors.LockNotAvailable | psycopg.errors.DeadlockDetected):
+                raise
+        except Contended:
+            pass
+        if time.monotonic() > deadline:
+            raise Busy(_("The agent kept these rows locked, so this step changed nothing. Try again in a moment."))
+        time.sleep(pause * random.uniform(0.5, 1.5))
+        pause = min(pause * 2, 0.5)
+
+
+def connect(alias: str) -> None:
+    try:
+        connections[alias].ensure_connection()
+    except OperationalError as error:
+        raise _unreachable(error, environment.DATABASE_URL if alias == MAIN else environment.CHECKPOINT_URL) from None
+
+
+def explain(error: BaseException) -> MemoryAdminError | None:
+    """A database failure in words that say what to do, when it is one that a user can do something about."""
+    cause = error.__cause__ if isinstance(error, Error) else error
+    if not isinstance(cause, psycopg.Error):
+        return None
+    said = {"cause": cause.diag.message_primary}
+    if isinstance(cause, psycopg.errors.InsufficientPrivilege):
+        return SetupError(_("The database refused: %(cause)s. Run `memoryadmin inspect` for the GRANT to use.") % said)
+    if isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):
+        return SetupError(_("The database is read-only. Connect to the primary server, with a role that can write."))
+    if isinstance(cause, psycopg.errors.UndefinedTable):
+        return SetupError(_("A table is missing: %(cause)s. Run `memoryadmin migrate`, then `inspect`.") % said)
+    if isinstance(cause, psycopg.errors.QueryCanceled | psycopg.errors.LockNotAvailable):
+        return Busy(_("The database took too long to answer. Try again, or narrow the filters."))
+    if isinstance(cause, psycopg.OperationalError) and (cause.sqlstate or "08")[:2] in ("08", "28", "3D", "53", "57"):
+        return _unreachable(cause, environment.DATABASE_URL)
+    return None
+
+
+def _unreachable(error: BaseException, variable: str) -> Unreachable:
+    return Unreachable(
+        _("Cannot reach the database: %(cause)s\nCheck that PostgreSQL is running and that %(variable)s is right.")
+        % {"cause": str(error).strip().partition("\n")[0], "variable": variable}
+    )

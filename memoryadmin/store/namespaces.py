@@ -1,0 +1,57 @@
+"""The namespace tree, one level at a time, straight from the prefix index."""
+
+from dataclasses import dataclass
+
+from memoryadmin.store import database
+from memoryadmin.store.memories import UNDER
+from memoryadmin.store.tables import StoreTables
+
+MAX_COUNTED = 100_000
+
+# A skip scan: one index probe per child, jumping over everything below it. In byte order `a-b` lies between
+# `a` and `a.x`, so the child `a` can be met twice; the second meeting is dropped.
+CHILDREN = """
+    WITH RECURSIVE walk(step, child, exact, bound) AS (
+        SELECT 0, NULL::text, true, greatest(%(start)s::text COLLATE "C", %(after)s::text)::text COLLATE "default"
+        UNION ALL
+        SELECT step + 1, found.child, found.prefix = found.child,
+               found.child || CASE WHEN found.prefix = found.child THEN chr(1) ELSE '/' END
+        FROM walk, LATERAL (
+            SELECT prefix, %(start)s::text || split_part(substr(prefix, length(%(start)s::text) + 1), '.', 1) AS child
+            FROM {store} WHERE prefix ~>=~ bound ORDER BY prefix USING ~<~ LIMIT 1
+        ) found
+        WHERE starts_with(found.prefix, %(start)s::text)
+    ), listed AS (
+        SELECT child, bound, step FROM walk
+        WHERE step > 0 AND (exact OR NOT EXISTS (SELECT FROM {store} WHERE prefix = child))
+        LIMIT %(limit)s::int
+    )
+    SELECT child, bound,
+           (SELECT count(*) FROM (SELECT FROM {store} s WHERE {under} LIMIT %(most)s::int) counted),
+           coalesce((SELECT starts_with(prefix, child || '.') FROM {store}
+                     WHERE prefix ~>=~ (child || '.') ORDER BY prefix USING ~<~ LIMIT 1), false)
+    FROM listed ORDER BY step
+"""
+
+
+@dataclass(frozen=True)
+class Node:
+    prefix: str
+    # Where a listing that ends with this node goes on.
+    cursor: str
+    count: int
+    has_children: bool
+
+    @property
+    def label(self) -> str:
+        return self.prefix.rpartition(".")[2]
+
+    @property
+    def count_capped(self) -> bool:
+        return self.count >= MAX_COUNTED
+
+
+def children(tables: StoreTables, parent: str, *, after: str = "", limit: int) -> list[Node]:
+    sql = CHILDREN.format(store=tables.store, under=UNDER.format(head="child"))
+    params = {"start": parent and parent + ".", "after": after, "limit": limit, "most": MAX_COUNTED}
+    return [Node(*row) for row in database.rows(sql, params)]

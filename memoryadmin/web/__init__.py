@@ -1,0 +1,1 @@
+"""Pages. A view parses, calls a service and presents."""

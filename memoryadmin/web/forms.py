@@ -1,0 +1,67 @@
+"""Form parts that several pages share."""
+
+from collections.abc import Mapping
+from datetime import date, datetime, time
+from typing import Any
+
+from django import forms
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from memoryadmin.errors import InvalidInput
+from memoryadmin.rules import inputs, values
+from memoryadmin.services.revise import MAX_REASON_LENGTH
+
+LAST_DAY = date(9000, 1, 1)
+
+
+class TextField(forms.CharField):
+    """Says what is wrong with a NUL, and keeps line breaks as they are stored."""
+
+    def to_python(self, value: Any) -> str:
+        text = inputs.normalize(super().to_python(value) or "")
+        try:
+            values.check_text(text)
+        except InvalidInput as error:
+            raise forms.ValidationError(str(error)) from None
+        return text
+
+
+class DayField(forms.DateField):
+    input_formats = ["%Y-%m-%d", "%d.%m.%Y"]
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"), **options)
+
+    def validate(self, value: date | None) -> None:
+        super().validate(value)
+        if value and not date(1900, 1, 1) < value < LAST_DAY:
+            raise forms.ValidationError(self.error_messages["invalid"])
+
+
+class ReasonForm(forms.Form):
+    reason = TextField(
+        label=_("Why"),
+        max_length=MAX_REASON_LENGTH,
+        widget=forms.TextInput({"list": "reasons", "autocomplete": "off", "placeholder": _("Kept with the change")}),
+        error_messages={"required": _("Say why, so that whoever reads the history understands.")},
+    )
+
+
+class FilterForm(forms.Form):
+    """Filters from the URL. A malformed one is shown with its error, and the list stays empty."""
+
+    use_required_attribute = False
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        for field in self.fields.values():
+            field.required = False
+
+
+def choice(label: Any, options: Mapping[str, Any], *, empty: Any = _("Any")) -> forms.ChoiceField:
+    return forms.ChoiceField(label=label, choices=[("", empty), *options.items()] if empty else list(options.items()))
+
+
+def end_of(day: date | None) -> datetime | None:
+    return timezone.make_aware(datetime.combine(day, time(23, 59, 59))) if day else None

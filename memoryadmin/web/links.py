@@ -1,0 +1,63 @@
+"""People, memories and facts in URLs. Keys and ids can hold any character, so most travel in the query."""
+
+import json
+from urllib.parse import quote, urlencode
+
+from django.http import QueryDict
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from memoryadmin.errors import InvalidInput
+from memoryadmin.rules import values
+from memoryadmin.services.revise import Address, Ref
+
+
+def url(name: str, **query: object) -> str:
+    given = {key: value for key, value in query.items() if value not in (None, "")}
+    return reverse(name) + (f"?{urlencode(given)}" if given else "")
+
+
+def person(person_id: str) -> str:
+    # Browsers and proxies rewrite dot segments and slashes, and Django's routes stop at a line break.
+    if person_id in (".", "..") or not person_id.isprintable() or {"/", "\\"} & set(person_id):
+        return f"{reverse('people')}-/?{urlencode({'id': person_id})}"
+    return f"{reverse('people')}{quote(person_id, safe='@')}/"
+
+
+def memory(address: Address, name: str = "memory") -> str:
+    return f"{reverse(name)}?{urlencode({'namespace': address.prefix, 'key': address.key})}"
+
+
+def home_of(address: Address, person_id: str) -> str:
+    return person(person_id) if person_id else memory(address)
+
+
+def ref_query(ref: Ref) -> str:
+    path = {"path": json.dumps(ref.path, separators=(",", ":"))} if ref.path else {}
+    return urlencode({"namespace": ref.address.prefix, "key": ref.address.key, **path, "seen": ref.fingerprint})
+
+
+def fact(name: str, ref: Ref) -> str:
+    return f"{reverse(name)}?{ref_query(ref)}"
+
+
+def address_from(query: QueryDict) -> Address:
+    if "namespace" not in query or "key" not in query:
+        raise _incomplete()
+    address = Address(str(query["namespace"]), str(query["key"]))
+    values.check_text("".join(address))
+    return address
+
+
+def ref_from(query: QueryDict) -> Ref:
+    try:
+        path = json.loads(str(query.get("path", "[]")))
+    except (ValueError, RecursionError):
+        path = None
+    if not isinstance(path, list) or not all(type(step) in (str, int) for step in path):
+        raise _incomplete()
+    return Ref(address_from(query), tuple(path), str(query.get("seen", "")))
+
+
+def _incomplete() -> InvalidInput:
+    return InvalidInput(_("This link is incomplete: it does not name a memory."))

@@ -1,0 +1,72 @@
+from collections.abc import Callable
+from typing import Any, cast
+
+from django.contrib.auth.views import redirect_to_login
+from django.db import Error
+from django.http import HttpRequest, HttpResponse
+from django.utils.cache import add_never_cache_headers
+from django.utils.translation import gettext as _
+
+from memoryadmin.errors import InvalidInput, MemoryAdminError, NotAllowed
+from memoryadmin.models import Account
+from memoryadmin.services import failures
+from memoryadmin.services.access import Actor, Permission
+from memoryadmin.web import errors, urls
+from memoryadmin.web.http import Request
+
+CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+
+def security_headers(get_response: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        response.headers.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
+        add_never_cache_headers(response)
+        return response
+
+    return middleware
+
+
+class Gate:
+    """Lets a request through to its view only by its route's rule, and turns refusals into pages."""
+
+    def __init__(self, get_response: Handler) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        return self.get_response(request)
+
+    def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
+        try:
+            return self._admit(cast(Request, request))
+        except (MemoryAdminError, Error) as error:
+            if response := self.process_exception(request, error):
+                return response
+            raise
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        known = failures.explain(error)
+        return errors.refusal(request, known) if known else None
+
+    def _admit(self, request: Request) -> HttpResponse | None:
+        rule = urls.RULES.get(request.resolver_match.url_name or "") if request.resolver_match else None
+        if "\x00" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            raise InvalidInput(_("The address holds a NUL character, which nothing stored can match."))
+        if rule is urls.Open.TO_EVERYONE:
+            return None
+        if not isinstance(request.user, Account):
+            if request.htmx:
+                # A redirect would replace the page, and with it whatever was typed.
+                return errors.page(request, 401, _("You are signed out. Sign in again in another tab, then retry."))
+            return redirect_to_login(request.get_full_path())
+        request.actor = Actor.of(request.user)
+        if isinstance(rule, Permission):
+            request.actor.require(rule)
+        elif rule is not urls.Open.TO_ANY_ACCOUNT:
+            raise NotAllowed(_("This page has no access rule, so nobody may open it."))
+        return None

@@ -1,0 +1,56 @@
+"""The side navigation, and what the account may do, for every template."""
+
+from typing import Any
+
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from memoryadmin.models import Role
+from memoryadmin.services.access import Actor, Permission
+
+# A heading, then each page's route, label and permission.
+SECTIONS = (
+    ("", [("overview", _("Overview"), Permission.READ)]),
+    (
+        _("Memory"),
+        [
+            ("people", _("People"), Permission.READ),
+            ("memories", _("Memories"), Permission.READ),
+            ("namespaces", _("Namespaces"), Permission.READ),
+            ("conversations", _("Conversations"), Permission.READ),
+            ("sources", _("Sources"), Permission.READ),
+        ],
+    ),
+    (
+        _("Governance"),
+        [
+            ("requests", _("Requests"), Permission.READ_ERASURES),
+            ("sweeps", _("Sweeps"), Permission.SWEEP),
+            ("audit", _("Audit log"), Permission.READ_LOG),
+            ("settings", _("Settings"), Permission.CONFIGURE),
+        ],
+    ),
+)
+# The first word of a route's name says which page it belongs under.
+PARENTS = {"person": "people", "memory": "memories", "change": "memories", "erase": "requests", "request": "requests"}
+
+
+def context(request: HttpRequest) -> dict[str, Any]:
+    theme = request.COOKIES.get("theme", "")
+    common = {"theme": theme if theme in ("light", "dark") else ""}
+    actor: Actor | None = getattr(request, "actor", None)
+    if actor is None:
+        return common
+    word = ((request.resolver_match and request.resolver_match.url_name) or "").partition("_")[0]
+    current = PARENTS.get(word, word)
+    navigation = [
+        (heading, [(name, label, reverse(name), name == current) for name, label, needs in pages if actor.can(needs)])
+        for heading, pages in SECTIONS
+    ]
+    return common | {
+        "actor": actor,
+        "role_names": ", ".join(str(role.label) for role in Role if role in actor.roles),
+        "can": {permission.value: actor.can(permission) for permission in Permission},
+        "navigation": [(heading, pages) for heading, pages in navigation if pages],
+    }

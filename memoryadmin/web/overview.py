@@ -1,0 +1,31 @@
+from django.db import Error, connection
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+
+from memoryadmin.services import overview as overview_service
+from memoryadmin.services import sync
+from memoryadmin.services.access import Permission
+from memoryadmin.web import charts, http
+
+
+def overview(request: http.Request) -> HttpResponse:
+    actor = request.actor
+    if actor.can(Permission.READ_LOG) and not actor.can(Permission.READ):
+        return redirect("audit")
+    status = sync.status()
+    if actor.can(Permission.CONFIGURE) and not status.confirmed:
+        return redirect("settings")
+    found = overview_service.overview(actor, now=timezone.now())
+    return render(
+        request, "overview.html", {"overview": found, "chart": charts.columns(found.growth), "status": status}
+    )
+
+
+def health(request: HttpRequest) -> HttpResponse:
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1")
+    except Error:
+        return HttpResponse("no database\n", status=503, content_type="text/plain")
+    return HttpResponse("ok\n", content_type="text/plain")

@@ -1,0 +1,37 @@
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from memoryadmin.services import export, people, sync
+from memoryadmin.services import person as person_service
+from memoryadmin.web import http, links
+
+
+def index(request: http.Request) -> HttpResponse:
+    query = request.GET.get("q", "").strip()[:500]
+    page = people.find(request.actor, query, cursor=http.cursor(request))
+    return render(request, "people/index.html", {"page": page, "query": query, "status": sync.status()})
+
+
+def detail(request: http.Request, person: str) -> HttpResponse:
+    person = request.GET.get("id", person)
+    try:
+        dossier = person_service.dossier(request.actor, person, cursors=request.GET.dict())
+    except person_service.NoSuchPerson as missing:
+        context = {"person": person, "suggestions": missing.suggestions, "status": sync.status()}
+        return render(request, "people/missing.html", context, status=404)
+    return render(request, "people/detail.html", {"dossier": dossier, "can_expire": dossier.can_expire})
+
+
+def memory(request: http.Request) -> HttpResponse:
+    found = person_service.detail(request.actor, links.address_from(request.GET), cursors=request.GET.dict())
+    return render(request, "memories/detail.html", {"detail": found, "can_expire": found.can_expire})
+
+
+@require_POST
+def download(request: http.Request) -> HttpResponse:
+    now = timezone.now()
+    copy = export.export(request.actor, request.GET.get("person", ""), now=now)
+    headers = {"Content-Disposition": f'attachment; filename="memory-export-{now:%Y-%m-%d-%H%M%S}.json"'}
+    return HttpResponse(copy.text, content_type="application/json", headers=headers)

@@ -1,0 +1,19 @@
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from memoryadmin.services import background, sweep
+from memoryadmin.web import http
+
+
+def index(request: http.Request) -> HttpResponse:
+    if request.method == "POST":
+        sweep.start(request.actor)
+        return redirect("sweeps")
+    active = sweep.active(request.actor)
+    context = {
+        "active": active,
+        "waiting": active and not background.worker_is_alive(),
+        "preview": None if active else sweep.preview(request.actor),
+        "page": sweep.runs(request.actor, cursor=http.cursor(request)),
+    }
+    return render(request, "sweeps.html", context)

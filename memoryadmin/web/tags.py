@@ -1,0 +1,113 @@
+"""Template tags and filters, built in to every template."""
+
+from datetime import datetime, timedelta
+from urllib.parse import urlencode
+
+from django import template
+from django.templatetags.static import static
+from django.urls import reverse
+from django.utils import formats, timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from django.utils.timesince import timesince
+from django.utils.translation import gettext as _
+
+from memoryadmin.rules import facts, search, values
+from memoryadmin.rules.facts import Fact
+from memoryadmin.services.attachment import Examined
+from memoryadmin.services.paging import Page
+from memoryadmin.services.revise import Ref
+from memoryadmin.web import links, words
+
+register = template.Library()
+
+register.simple_tag(links.url, name="link")
+register.filter("person_url", links.person)
+register.filter("memory_url", links.memory)
+register.filter("field_label", facts.label)
+register.filter("is_generated", search.is_generated)
+register.filter("word", words.word)
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name)
+
+
+@register.simple_tag
+def ref(examined: Examined, fact: Fact | None = None) -> str:
+    """The query that names a fact, or the whole memory, as it is now."""
+    seen = (fact.path, fact.fingerprint) if fact else ((), examined.memory.fingerprint)
+    return links.ref_query(Ref(examined.address, *seen))
+
+
+@register.simple_tag
+def opens(name: str, *arguments: object, query: str = "") -> SafeString:
+    """The attributes of a link that opens in the dialog, or as a page when followed."""
+    href = reverse(name, args=arguments) + (f"?{query}" if query else "")
+    return format_html('href="{0}" hx-get="{0}" hx-target="#dialog"', href)
+
+
+@register.simple_tag
+def query(**parameters: object) -> str:
+    return urlencode(parameters)
+
+
+@register.filter
+def when(moment: datetime | None) -> str:
+    """Relative, with the exact time on hover."""
+    if not moment or moment.timestamp() == 0:
+        return _("unknown")
+    now = timezone.now()
+    if abs(now - moment) < timedelta(minutes=1):
+        text = _("just now") if moment <= now else _("in a moment")
+    elif moment < now:
+        text = _("%(time)s ago") % {"time": timesince(moment, now, depth=1)}
+    else:
+        text = _("in %(time)s") % {"time": timesince(now, moment, depth=1)}
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exactly(moment), text)
+
+
+@register.filter
+def exactly(moment: datetime | None) -> str:
+    return formats.date_format(timezone.localtime(moment), "j M Y, H:i:s T") if moment else "—"
+
+
+@register.filter
+def has_passed(moment: datetime | None) -> bool:
+    return bool(moment and moment <= timezone.now())
+
+
+@register.filter
+def as_json(value: values.Json) -> str:
+    return values.dumps(value, indent=2)
+
+
+@register.filter
+def as_text(value: values.Json) -> str:
+    return values.as_text(value)
+
+
+@register.filter
+def readable(value: values.Json) -> str:
+    return facts.readable(value)
+
+
+@register.filter
+def initials(name: str) -> str:
+    return "".join(word[0] for word in name.split()[:2]).upper() or "·"
+
+
+@register.filter
+def labels(prefix: str) -> str:
+    return prefix.replace(".", " / ")
+
+
+@register.simple_tag(takes_context=True)
+def page_links(context: template.RequestContext, page: Page[object], name: str) -> dict[str, str]:
+    """This URL with the cursor called `name` dropped and moved on, where there is such a page."""
+    query = context.request.GET.copy()
+    moved = query.pop(name, None)
+    first = f"?{query.urlencode()}"
+    query[name] = page.next_cursor
+    return {"first": first if moved else "", "next": f"?{query.urlencode()}" if page.next_cursor else ""}
