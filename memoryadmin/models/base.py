@@ -6,7 +6,7 @@ from django.db import models
 
 @models.TextField.register_lookup
 @models.BigIntegerField.register_lookup
-class AnyOf(models.Lookup):  # type: ignore[type-arg]
+class AnyOf(models.Lookup):
     """`field__any=values`: like `in`, but as one array, because a statement takes 65,535 parameters at most."""
 
     lookup_name = "any"

@@ -69,7 +69,7 @@ class Section(BaseModel):
 
 
 class StoreSection(Section):
-    schema_name: Name = Field("public", alias="schema")
+    schema_name: Name = Field(default="public", alias="schema")
     index_fields: tuple[Name, ...] = ("$",)
 
 
@@ -84,7 +84,7 @@ class Layout(Section):
     confirmed_field: FieldName | None = None
     confidence_field: FieldName | None = None
     kind_field: FieldName | None = None
-    json_schema: dict[str, Any] | None = Field(None, alias="schema")
+    json_schema: dict[str, Any] | None = Field(default=None, alias="schema")
 
     @property
     def pattern(self) -> NamespacePattern:
@@ -156,7 +156,7 @@ class OwnerTable(Section):
 
 
 class ThreadsSection(Section):
-    schema_name: Name | None = Field(None, alias="schema")
+    schema_name: Name | None = Field(default=None, alias="schema")
     metadata_keys: tuple[Name, ...] = ("user_id", "langgraph_user_id")
     id_patterns: tuple[Annotated[Name, AfterValidator(_id_pattern)], ...] = ()
     owner_table: OwnerTable | None = None
@@ -164,7 +164,7 @@ class ThreadsSection(Section):
 
 class Config(Section):
     store: StoreSection = StoreSection()
-    layouts: tuple[Layout, ...] = Field((), max_length=MAX_LAYOUTS)
+    layouts: tuple[Layout, ...] = Field(default=(), max_length=MAX_LAYOUTS)
     people: PeopleSection = PeopleSection()
     threads: ThreadsSection = ThreadsSection()
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memoryadmin.i18n import gettext as _
-from memoryadmin.rules import provenance, values
+from memoryadmin.rules import profile_schema, provenance, values
 from memoryadmin.rules.config import Kind, Layout
+from memoryadmin.rules.profile_schema import Schema
 from memoryadmin.rules.provenance import Provenance
 from memoryadmin.rules.values import MISSING, Json, Path
 
@@ -18,6 +19,8 @@ TEXT_FIELDS = (
 LIST_FIELDS = frozenset({"facts", "memories", "notes", "items", "lines", "entries", "preferences", "rules", "episodes"})
 PERSON_FIELDS = frozenset({"user_id", "userId", "customer_id", "person_id"})
 BOOKKEEPING_FIELDS = PERSON_FIELDS | {"id", "kind", "type", "version"}
+# jsonb sorts keys by length, which reads badly. These come first, in this order: a person, then LangMem's episode.
+LEADING_FIELDS = ("name", "first_name", "last_name", "email", "phone", "observation", "thoughts", "action", "result")
 TRIPLE = ("subject", "predicate", "object")
 
 Detail = tuple[str, str]
@@ -94,8 +97,8 @@ def text_path(value: Json, layout: Layout | None) -> Path:
 def fields(value: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
     """The fields of nested objects. A list is one field."""
     if isinstance(value, dict) and value:
-        for name, item in value.items():
-            yield from fields(item, (*path, name))
+        for name in dict.fromkeys([*(name for name in LEADING_FIELDS if name in value), *value]):
+            yield from fields(value[name], (*path, name))
     else:
         yield path, value
 
@@ -157,16 +160,17 @@ def _lists(value: Json, layout: Layout | None, located: Iterable[Path]) -> tuple
 def _read_profile(key: str, value: Json, layout: Layout | None, origin: Provenance, located: Iterable[Path]) -> Reading:
     hidden = list(located)
     names = {path[0] for path, _item in _remaining(value, hidden)}
-    declared = (layout.json_schema or {}).get("properties", {}) if layout else {}
+    schema = layout.json_schema if layout else None
+    declared = schema["properties"] if schema else {}
     wrapper = text_path(value, layout)[:1]
     if not isinstance(value, dict):
         wrapper = ()
     elif "value" in value and "value" not in declared:
         wrapper = ("value",)
     elif names != set(wrapper) or not wrapper or wrapper[0] in declared:
-        return _read_document(value, (), origin, [path for path in hidden if path[0] not in declared])
+        return _read_document(value, (), origin, [path for path in hidden if path[0] not in declared], schema)
     elif isinstance(value[wrapper[0]], dict):
-        return _read_document(value, wrapper, origin, hidden)
+        return _read_document(value, wrapper, origin, hidden, schema)
     held = values.get(value, wrapper)
     if isinstance(held, dict) and held:
         facts = [
@@ -176,12 +180,14 @@ def _read_profile(key: str, value: Json, layout: Layout | None, origin: Provenan
     return Reading((Fact((), value, readable(held), origin, parts=(wrapper,), field=(key,)),), origin)
 
 
-def _read_document(value: Json, root: Path, origin: Provenance, hidden: list[Path]) -> Reading:
+def _read_document(value: Json, root: Path, origin: Provenance, hidden: list[Path], schema: Schema | None) -> Reading:
     facts = [
         Fact((*root, *path), item, readable(item), origin, field=path)
         for path, item in fields(values.get(value, root))
         if path and (*root, *path) not in hidden
     ]
+    order = list(profile_schema.declared_fields(schema)) if schema else []
+    facts.sort(key=lambda fact: order.index(fact.field) if fact.field in order else len(order))
     return Reading(tuple(facts), origin, document=root)
 
 

@@ -2,13 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 Namespace: TypeAlias = tuple[str, ...]
 
 PERSON = "{person}"
 ANY_LABEL = "*"
 ANY_TAIL = "**"
+
+
+class Address(NamedTuple):
+    """A memory's namespace, as the `store` table spells it, and its key."""
+
+    prefix: str
+    key: str
 
 
 def split(prefix: str) -> Namespace:

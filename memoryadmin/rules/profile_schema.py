@@ -42,7 +42,9 @@ def violations(schema: Schema, document: Json) -> set[tuple[Path, str]]:
     try:
         for error in validator.iter_errors(document):
             if error.validator != "additionalProperties":
-                found.add((tuple(error.absolute_path), error.message))
+                # Under "this or null", what matters is why it is not this.
+                cause = next((inner for inner in error.context or () if inner.validator_value != "null"), error)
+                found.add((tuple(cause.absolute_path), cause.message))
     except (Unresolvable, RecursionError):
         found.add(((), _("the profile's schema refers to itself without end")))
     return found
@@ -60,7 +62,8 @@ def _plain(root: Schema, rule: Json) -> Schema:
     choices = [choice for choice in rule.get("anyOf", ()) if choice != {"type": "null"}]
     if len(choices) == 1 and isinstance(choices[0], dict):
         rule = choices[0] | rule
-    return (_referenced(root, rule["$ref"]) or {}) | rule if "$ref" in rule else rule
+    referenced = _referenced(root, rule["$ref"]) if "$ref" in rule else None
+    return {**(referenced or {}), **rule}
 
 
 def _fields(root: Schema, rule: Schema, path: Path) -> Iterator[tuple[Path, Schema]]:

@@ -81,7 +81,7 @@ def channel_of(source: str) -> str:
     head = re.split(r"[:/#@(]", _UUID.sub("0", dates.find(source)[1].lower()))[0]
     words: list[str] = []
     for word in re.findall(r"[^\W_]+", head):
-        if not word.isalpha():
+        if not word.isalpha() or re.fullmatch("[a-f]{8,}", word):
             break
         words.append(word)
     # A lone letter before a number is the start of an id, as in chat-c-1042.

@@ -11,14 +11,13 @@ from memoryadmin.errors import InvalidInput
 from memoryadmin.models import Action, CatalogEntry
 from memoryadmin.rules import ownership, patterns, shapes, values
 from memoryadmin.rules.config import Kind, Layout
-from memoryadmin.rules.patterns import ANY_LABEL, PERSON
+from memoryadmin.rules.patterns import ANY_LABEL, PERSON, Address
 from memoryadmin.services import edit, revise
 from memoryadmin.services import person as person_service
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.revise import Change, Saved
 from memoryadmin.store import database
-from memoryadmin.store.memories import Address
 
 KINDS = (Kind.FACTS, Kind.NOTES, Kind.INSTRUCTIONS)
 EXAMPLES = 5
@@ -110,9 +109,10 @@ def _usual_places(attachment: Attachment, person: str) -> list[Target]:
 def _configured_places(attachment: Attachment, person: str, *, taken: set[Address]) -> list[Target]:
     places = {}
     for layout in attachment.config.layouts:
-        if layout.kind in KINDS and not layout.shared and (head := _head(attachment, layout, person)):
-            if Address(prefix := ".".join(head), (layout.key or "").replace(PERSON, person)) not in taken:
-                places[prefix] = Target(prefix, layout.kind, layout, [])
+        prefix = ".".join(_head(attachment, layout, person))
+        is_free = Address(prefix, (layout.key or "").replace(PERSON, person)) not in taken
+        if prefix and is_free and layout.kind in KINDS and not layout.shared:
+            places[prefix] = Target(prefix, layout.kind, layout, [])
     return list(places.values())
 
 

@@ -14,9 +14,10 @@ from memoryadmin.models import CatalogEntry, Configuration
 from memoryadmin.rules import config, facts
 from memoryadmin.rules.config import Config, Kind, StoreSection
 from memoryadmin.rules.ownership import Owner, Ownership, Spellings, Status, kind_of
+from memoryadmin.rules.patterns import Address
 from memoryadmin.store import database, memories, tables
 from memoryadmin.store.application import ConversationOwners, PeopleDirectory
-from memoryadmin.store.memories import Address, Memory
+from memoryadmin.store.memories import Memory
 from memoryadmin.store.tables import CheckpointTables, StoreTables
 
 WRITE_LOCK = 0x6D656D61646D01

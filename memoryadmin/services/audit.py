@@ -20,6 +20,7 @@ from memoryadmin import environment
 from memoryadmin.errors import SetupError
 from memoryadmin.models import Action, AuditEntry, AuditHead
 from memoryadmin.services.access import Actor, Permission
+from memoryadmin.store import database
 
 BATCH = 2000
 
@@ -40,8 +41,10 @@ def record(actor: Actor, action: Action, *, person: str = "", counts: Mapping[st
     entry = AuditEntry(
         at=timezone.now(), action=action, account=actor.name, person_hash=person_hash(person), counts=dict(counts or {})
     )
+    # The id is signed too, or a copy of a genuine entry would pass for another.
+    entry.pk = database.scalar("SELECT nextval('memoryadmin_auditentry_id_seq')")
     entry.signature = _signature(entry)
-    entry.save()
+    entry.save(force_insert=True)
     # The change has committed by then. If sealing fails, the next entry or the worker seals this one.
     transaction.on_commit(seal, robust=True)
     return entry
@@ -121,7 +124,7 @@ def _sealed(last: int) -> Iterator[AuditEntry]:
 
 def _signature(entry: AuditEntry) -> str:
     at = entry.at.astimezone(UTC).isoformat(timespec="microseconds")
-    return _mac("entry", at, entry.action, entry.account, entry.person_hash, entry.counts)
+    return _mac("entry", entry.pk, at, entry.action, entry.account, entry.person_hash, entry.counts)
 
 
 def _head_signature(head: AuditHead) -> str:

@@ -11,12 +11,12 @@ from django.db.models.expressions import RawSQL
 from memoryadmin.models import CatalogEntry, Conversation, Person
 from memoryadmin.rules import search
 from memoryadmin.rules.facts import Fact
+from memoryadmin.rules.patterns import Address
 from memoryadmin.services import catalog, paging, people, sources
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Examined, attach
 from memoryadmin.store import catalog_joins, namespaces
 from memoryadmin.store.catalog_joins import Expiry
-from memoryadmin.store.memories import Address
 
 FACTS_SHOWN = 3
 DATE_COLUMNS = {"changed": "updated_at", "created": "created_at", "known": "known_since"}

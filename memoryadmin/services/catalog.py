@@ -10,10 +10,11 @@ from django.db.models.expressions import RawSQL
 
 from memoryadmin.rules import search, values
 from memoryadmin.rules.ownership import Spellings
+from memoryadmin.rules.patterns import Address
 from memoryadmin.services import people
 from memoryadmin.services.attachment import Attachment, attribution
 from memoryadmin.store import database, memories
-from memoryadmin.store.memories import Address, Memory
+from memoryadmin.store.memories import Memory
 
 # Stems Russian words, and English ones too.
 TEXT_SEARCH = "pg_catalog.russian"

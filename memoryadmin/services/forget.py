@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from memoryadmin.models import Action, Confirmation, Conversation, Revision
 from memoryadmin.rules import values
 from memoryadmin.rules.facts import Fact
+from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import MISSING
 from memoryadmin.services import audit, catalog, edit, revise
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach, write_lock
 from memoryadmin.services.revise import Change, Ref, Saved
 from memoryadmin.store import conversations
-from memoryadmin.store.memories import Address
 
 # Shorter texts would be found in any conversation by chance.
 MIN_SEARCHED_LENGTH = 6

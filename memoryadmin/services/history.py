@@ -8,13 +8,14 @@ from django.utils.translation import gettext as _
 from memoryadmin.errors import InvalidInput, NotFound
 from memoryadmin.models import Action, Confirmation, Revision
 from memoryadmin.rules import changes, values
+from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import MISSING, Json
 from memoryadmin.services import audit, revise
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.revise import Change, Conflict, Saved
 from memoryadmin.store import database
-from memoryadmin.store.memories import Address, Memory
+from memoryadmin.store.memories import Memory
 
 GONE = "gone"
 
@@ -31,13 +32,17 @@ class Past:
         return Address(self.revision.prefix, self.revision.key)
 
     @property
+    def live(self) -> Memory | None:
+        return self.current.memory if self.current else None
+
+    @property
     def differences(self) -> list[changes.Difference]:
         return changes.differences(_value(self.before), _value(self.after))
 
     @property
     def overwritten(self) -> list[changes.Difference]:
         """What going back to the old version would change in today's."""
-        return changes.differences(_value(self.current and self.current.memory), _value(self.before))
+        return changes.differences(_value(self.live), _value(self.before))
 
     @property
     def expiry_changed(self) -> bool:
@@ -92,7 +97,7 @@ def _past(attachment: Attachment, revision_id: int) -> Past:
 
 def _reversal(found: Past, *, force: bool) -> tuple[dict[str, Any] | None, dict[str, str] | None]:
     """The columns that undo the change, and the old vectors if they fit again."""
-    before, after, current = found.before, found.after, found.current and found.current.memory
+    before, after, current = found.before, found.after, found.live
     if before is None and after is None:
         return {}, None
     if before and after and before.raw == after.raw:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from memoryadmin.rules import patterns
 from memoryadmin.rules.ownership import Owner, Spellings, Status, ids_in
+from memoryadmin.rules.patterns import Address
 from memoryadmin.services.attachment import Attachment
 from memoryadmin.store import conversations, memories
 from memoryadmin.store.conversations import Thread
-from memoryadmin.store.memories import Address
 
 THREAD_BATCH = 1000
 

@@ -58,9 +58,7 @@ def _check_connection() -> None:
     # A pooler may drop start-up options, and Django would then write into the agents' schema.
     if database.scalar("SHOW search_path") != environment.SCHEMA:
         raise SetupError(
-            _(
-                "The connection's search_path is not `memoryadmin`. Connect to PostgreSQL directly, not through a pooler."
-            )
+            _("Our search_path did not reach the database. Connect to PostgreSQL directly, not through a pooler.")
         )
     if grant := sampling.schema_grant_needed():
         raise SetupError(

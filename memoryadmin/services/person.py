@@ -14,11 +14,12 @@ from memoryadmin.rules import ownership
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.ownership import Spellings, Status
+from memoryadmin.rules.patterns import Address
 from memoryadmin.services import audit, catalog, paging, people
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.store import memories, vectors
-from memoryadmin.store.memories import Address, Header
+from memoryadmin.store.memories import Header
 
 # In a store this small a scan is quick, and shows the agent's newest writes without waiting for a sync.
 SCANNED_UP_TO = 20_000

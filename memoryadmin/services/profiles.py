@@ -10,13 +10,13 @@ from memoryadmin.models import Action
 from memoryadmin.rules import facts, profile_schema, shapes, values
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.inputs import Input
+from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import MISSING, Json, Path
 from memoryadmin.services import audit, edit, revise
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.revise import Change, Conflict, Saved
 from memoryadmin.store import database, memories
-from memoryadmin.store.memories import Address
 
 MAX_FIELDS = 500
 

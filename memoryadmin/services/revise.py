@@ -12,12 +12,13 @@ from memoryadmin.errors import InvalidInput, MemoryAdminError
 from memoryadmin.models import Action, Revision
 from memoryadmin.rules import facts, profile_schema, values
 from memoryadmin.rules.facts import Fact
+from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import MISSING, Json, Path
 from memoryadmin.services import audit, catalog
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach, attribution
 from memoryadmin.store import database, memories, tables, vectors, writes
-from memoryadmin.store.memories import Address, Memory
+from memoryadmin.store.memories import Memory
 
 MAX_REASON_LENGTH = 500
 MAX_SUMMARY_LENGTH = 200
@@ -180,7 +181,7 @@ def _apply(
         summary=(change.summary or describe(change.old or subject, change.fact))[:MAX_SUMMARY_LENGTH],
         source=origin.source if origin else "",
         before=None if unchanged else snapshot(locked),
-        after=None if unchanged else snapshot(new and new.memory),
+        after=None if unchanged else snapshot(new.memory if new else None),
         vectors=old_vectors,
     )
 
@@ -192,7 +193,7 @@ def _plan_vectors(attachment: Attachment, change: Change) -> vectors.Plan | None
         return vectors.Plan(change.vectors)
     return vectors.plan(
         attachment.store,
-        change.old and change.old.memory,
+        change.old.memory if change.old else None,
         change.columns["raw"],
         index_fields=attachment.config.store.index_fields,
         embedder=settings.EMBEDDINGS,

@@ -23,7 +23,8 @@ class PeopleDirectory:
 
     def look_up(self, people: Collection[str]) -> dict[str, tuple[str, list[str]]]:
         """The name and contacts of each of these people that the directory lists."""
-        sql = f"SELECT {self._id}, {self._name}, ARRAY[{self._contacts}]::text[] FROM {self.table} WHERE {self._id} = ANY(%s)"
+        columns = f"{self._id}, {self._name}, ARRAY[{self._contacts}]::text[]"
+        sql = f"SELECT {columns} FROM {self.table} WHERE {self._id} = ANY(%s)"
         found = database.rows(sql, [list(people)], alias=self.table.alias)
         return {person: (name or "", list(filter(None, contacts))) for person, name, contacts in found}
 

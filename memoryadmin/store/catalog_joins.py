@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from memoryadmin.rules.patterns import Address
 from memoryadmin.store import database
-from memoryadmin.store.memories import Address
 from memoryadmin.store.tables import StoreTables
 
 CATALOG = "memoryadmin_catalogentry"
@@ -23,7 +23,8 @@ NEXT_RANGE = """
 SAME_CONTENT = "AND c.content_hash = left(encode(sha256(convert_to(s.value::text, 'UTF8')), 'hex'), 32)"
 VANISHED = """
     SELECT c.prefix, c.key FROM {catalog} c
-    WHERE {after} AND {until} AND NOT EXISTS (SELECT FROM {store} s WHERE s.prefix = c.prefix AND s.key = c.key OFFSET 0)
+    WHERE {after} AND {until}
+      AND NOT EXISTS (SELECT FROM {store} s WHERE s.prefix = c.prefix AND s.key = c.key OFFSET 0)
     ORDER BY c.prefix, c.key LIMIT %(limit)s
 """
 AFTER = "(prefix, key) > (%(after_prefix)s, %(after_key)s)"

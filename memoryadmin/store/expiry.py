@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
+from memoryadmin.rules.patterns import Address
 from memoryadmin.store import database
-from memoryadmin.store.memories import Address
 from memoryadmin.store.tables import StoreTables
 
 # A row that the agent is reading is skipped, and one that it has just renewed fails the recheck that locking makes.

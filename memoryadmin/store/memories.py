@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from memoryadmin.rules import patterns, values
 from memoryadmin.rules.config import Layout
 from memoryadmin.rules.ownership import Ownership
-from memoryadmin.rules.patterns import PERSON
+from memoryadmin.rules.patterns import PERSON, Address
 from memoryadmin.rules.values import Json
 from memoryadmin.store import database
 from memoryadmin.store.tables import StoreTables
@@ -21,11 +21,6 @@ AT_ADDRESSES = (
 )
 # "/" follows "." in byte order, so this range of the prefix index holds a namespace and all below it.
 UNDER = "s.prefix ~>=~ {head} AND s.prefix ~<~ ({head} || '/') AND starts_with(s.prefix || '.', {head} || '.')"
-
-
-class Address(NamedTuple):
-    prefix: str
-    key: str
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import SetupError
+from memoryadmin.rules.patterns import Address
 from memoryadmin.store import database
-from memoryadmin.store.memories import Address, Memory, address_params
+from memoryadmin.store.memories import Memory, address_params
 from memoryadmin.store.tables import StoreTables
 
 if TYPE_CHECKING:
@@ -118,7 +119,7 @@ def _texts(raw: str, paths: Iterable[str]) -> dict[str, str]:
         value = json.loads(raw)
     except (ValueError, RecursionError):
         return {}
-    named = {}
+    named: dict[str, str] = {}
     for path in paths:
         texts = get_text_at_path(value, path)
         named |= {f"{path}.{index}" if len(texts) > 1 else path: text for index, text in enumerate(texts)}

@@ -6,8 +6,9 @@ The caller holds the transaction and has locked the rows.
 from collections.abc import Iterable
 from typing import Any
 
+from memoryadmin.rules.patterns import Address
 from memoryadmin.store import database
-from memoryadmin.store.memories import Address, Memory, address_params
+from memoryadmin.store.memories import Memory, address_params
 from memoryadmin.store.tables import StoreTables
 
 DELETE = """

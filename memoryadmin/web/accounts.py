@@ -5,17 +5,22 @@ from typing import Any
 from allauth.account import signals as allauth_signals
 from allauth.account.adapter import DefaultAccountAdapter
 from django.contrib.auth import signals
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
+from django.utils.translation import gettext as _
 
 from memoryadmin.models import Account, Action
 from memoryadmin.services import accounts, audit
 from memoryadmin.services.access import Actor
+from memoryadmin.web import errors
 
 
 class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
+
+    def respond_user_inactive(self, request: HttpRequest, user: Account) -> HttpResponse:
+        return errors.page(request, 403, _("This account is disabled. Ask your administrator."))
 
     def get_password_change_redirect_url(self, request: HttpRequest) -> str:
         return reverse("overview")

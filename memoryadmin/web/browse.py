@@ -1,6 +1,5 @@
 """The store-wide lists."""
 
-from dataclasses import replace
 from typing import Any
 
 from django import forms
@@ -21,7 +20,9 @@ class MemoryFilters(FilterForm):
     q = forms.CharField(
         label=_("Words"), max_length=500, widget=forms.SearchInput({"placeholder": _("Russian or English")})
     )
-    namespace = forms.CharField(label=_("Namespace"), strip=False, widget=forms.TextInput({"placeholder": "a.b"}))
+    namespace = forms.CharField(
+        label=_("Namespace"), strip=False, widget=forms.TextInput({"placeholder": _("Labels joined by dots")})
+    )
     kind = choice(_("Kind"), words.KINDS)
     source = forms.CharField(label=_("Source"))
     expiry = choice(_("Expiry"), words.EXPIRIES)
@@ -55,7 +56,7 @@ def search(request: http.Request) -> HttpResponse:
     query = request.GET.get("q", "").strip()[:500]
     found = people.find(request.actor, query)
     texts = browse.memories(request.actor, browse.Filters(q=query), now=timezone.now())
-    people_page, memory_page = (replace(page, items=page.items[:QUICK_RESULTS]) for page in (found, texts))
+    people_page, memory_page = found.of(found.items[:QUICK_RESULTS]), texts.of(texts.items[:QUICK_RESULTS])
     return _list(request, "search.html", query=query, people=people_page, memories=memory_page)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from typing import Any, Self
 
 from django.http import QueryDict
@@ -41,8 +40,9 @@ class Draft:
     def of(cls, source: Config, *, as_toml: bool = False, reasons: Sequence[str] = ()) -> Self:
         data = config.to_data(source)
         layouts = [
-            {"origin": str(index), "reason": reason, **{name: layout.get(name, "") for name in LAYOUT_COLUMNS}}
-            for index, (layout, reason) in enumerate(zip_longest(data["layouts"], reasons, fillvalue=""))
+            {"origin": str(index), "reason": reasons[index] if reasons else ""}
+            | {name: layout.get(name, "") for name in LAYOUT_COLUMNS}
+            for index, layout in enumerate(data["layouts"])
         ]
         options = {
             key: "\n".join(data[section][key]) if is_list else data[section].get(key, "")

@@ -12,6 +12,7 @@ from memoryadmin.errors import InvalidInput
 from memoryadmin.rules import inputs, values
 from memoryadmin.services.revise import MAX_REASON_LENGTH
 
+ANY = _("Any")
 LAST_DAY = date(9000, 1, 1)
 
 
@@ -59,7 +60,7 @@ class FilterForm(forms.Form):
             field.required = False
 
 
-def choice(label: Any, options: Mapping[str, Any], *, empty: Any = _("Any")) -> forms.ChoiceField:
+def choice(label: Any, options: Mapping[str, Any], *, empty: Any = ANY) -> forms.ChoiceField:
     return forms.ChoiceField(label=label, choices=[("", empty), *options.items()] if empty else list(options.items()))
 
 

@@ -9,7 +9,8 @@ from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput
 from memoryadmin.rules import values
-from memoryadmin.services.revise import Address, Ref
+from memoryadmin.rules.patterns import Address
+from memoryadmin.services.revise import Ref
 
 
 def url(name: str, **query: object) -> str:

@@ -4,7 +4,8 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.utils.translation import gettext as _
 
-from memoryadmin.services.revise import Address, Saved
+from memoryadmin.rules.patterns import Address
+from memoryadmin.services.revise import Saved
 from memoryadmin.web import http, links
 
 

@@ -6,8 +6,9 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from memoryadmin.errors import NotFound
+from memoryadmin.rules.patterns import Address
 from memoryadmin.services import profiles
-from memoryadmin.services.revise import Address, Conflict
+from memoryadmin.services.revise import Conflict
 from memoryadmin.web import http, links, outcomes
 from memoryadmin.web.forms import TextField
 from memoryadmin.web.value_forms import ValueForm

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from memoryadmin.rules.config import Kind
+from memoryadmin.rules.facts import TEXT_FIELDS
 from memoryadmin.rules.proposal.fields import fields_of, is_nameable, spread, unwrap
 from memoryadmin.rules.proposal.sample import SampledRow
-from memoryadmin.rules.proposal.words import is_contact_field, kind_named, name_fields_among, vocabulary
+from memoryadmin.rules.proposal.words import is_contact_field, kind_named, name_fields_among
 from memoryadmin.rules.values import Json
 
-# The names under which text is found with no `text_field`.
-_USUAL_TEXT = vocabulary("content text memory data value fact note summary instruction body message description")
+_USUAL_TEXT = frozenset(TEXT_FIELDS)
 _DOCUMENT_FIELDS = frozenset({"page_content", "chunk", "chunk_index", "chunk_id", "filename", "file_name", "mime_type"})
 _EPISODE_FIELDS = frozenset({"observation", "thoughts", "action", "result", "situation", "outcome"})
 _NOT_TEXT = frozenset({"source", "reason", "context", "author", "name", "address"})

@@ -1,0 +1,62 @@
+import os
+import re
+import signal
+import subprocess
+import sys
+import zipfile
+from urllib.request import urlopen
+
+from memoryadmin.models import Account, CatalogEntry
+from memoryadmin.services import sweep
+from tests.support.server import eventually, serving
+from tests.support.staff import ADMIN, CHECKOUT
+
+
+def processes():
+    """Each living process's parent and command line, by id."""
+    listing = subprocess.run(["ps", "-ww", "-axo", "pid=,ppid=,stat=,command="], capture_output=True, text=True).stdout
+    rows = (line.split(None, 3) for line in listing.splitlines())
+    return {int(pid): (int(parent), line) for pid, parent, state, line in rows if not state.startswith("Z")}
+
+
+def children(server, word=""):
+    return {pid for pid, (parent, line) in processes().items() if parent == server.process.pid and word in line}
+
+
+def test_serve_seeds_nothing_restarts_its_worker_and_takes_its_children_along(agent):
+    agent.put("u.facts", "k", "x")
+    with serving("serve", "--first-admin") as server:
+        assert Account.objects.get().check_password(re.search(r"password (\S+)", server.output).group(1))
+        eventually(CatalogEntry.objects.exists)
+        assert len(agent.addresses()) == 1
+        os.kill(*children(server, "--supervised"), signal.SIGKILL)
+        agent.expire()
+        sweep.start(ADMIN)
+        eventually(lambda: not agent.addresses())
+        started = children(server)
+        assert len(started) == 2
+        server.process.kill()
+        eventually(lambda: not started & set(processes()))
+
+
+def test_the_wheel_runs_the_demo_outside_the_checkout_and_keeps_its_data(tmp_path):
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, CHECKOUT]
+    subprocess.run(build, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(site := tmp_path / "site")
+    home = tmp_path / "a home"
+    options = {"program": ("-m", "memoryadmin"), "cwd": site, "home": home, "database_url": None, "embeddings": None}
+    outputs = []
+    for _start in range(2):
+        with serving("demo", **options) as server:
+            assert b"Sign in" in urlopen(server.url).read()
+            assert urlopen(f"{server.url}/static/css/base.css").headers.get_content_type() == "text/css"
+            outputs.append(server.output)
+            started = children(server)
+        assert server.process.returncode == 0
+        assert not started & set(processes())
+        assert not list(home.rglob("postmaster.pid"))
+    first, second = (re.findall(r"^  (\w+) +(\S+)$", output, re.MULTILINE) for output in outputs)
+    assert first == second
+    assert [role for role, _password in first] == ["support", "operator", "compliance", "auditor", "admin"]
+    assert ["sample memories" in output for output in outputs] == [True, False]

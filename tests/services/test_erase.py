@@ -1,0 +1,259 @@
+import json
+import threading
+
+import pytest
+from django.apps import apps
+from django.db import connection, models
+from django.utils import timezone
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memoryadmin.errors import Busy, InvalidInput, SetupError
+from memoryadmin.services import audit, edit, erase, export, sync
+from memoryadmin.services.erasers import ERASERS
+from memoryadmin.store import database, writes
+from tests.support.staff import ADMIN, LAYOUTS, configure, ref, retype
+
+DOTS = LAYOUTS + '[people]\ndots = "-"'
+
+
+def erased(*people, **options):
+    return [result.record for result in erase.erase(ADMIN, people, **options)]
+
+
+def test_everything_of_one_person_goes_and_nothing_else(agent):
+    for who, word in (("ursula", "quokka"), ("ursula2", "walrus")):
+        agent.put(f"{who}.profile", "p", {"name": f"{word}name", "email": f"{word}@example.com"})
+        agent.put(f"{who}.facts", f"{word}key", {"text": f"{word} text", "source": f"{word}source"})
+        agent.put(f"{who}.facts", "deleted", f"{word} deleted")
+        agent.put_raw(f"{who}.odd", "list", json.dumps([word]))
+        agent.put(f"memories.acme.{who}", "k", word)
+        agent.put("users", who, word)
+        agent.put("crm.facts", word, {"customer": {"id": who}})
+        agent.talk(f"{word}-thread", word, user_id=who)
+        agent.talk(f"{who}@@1", word)
+    configure()
+    retype(ref("ursula.facts", "quokkakey"), "quokka edited", reason="quokka reason")
+    edit.confirm(ADMIN, ref("ursula.facts", "quokkakey"))
+    edit.delete(ADMIN, ref("ursula.facts", "deleted"), reason="r")
+    agent.sql("ANALYZE")
+    others = {
+        name: [row for row in rows if "walrus" in row[0] or "ursula2" in row[0]]
+        for name, rows in agent.tables().items()
+    }
+
+    [record] = erased("ursula")
+
+    assert (record.outcome, record.deleted["memories"], record.deleted["conversations"]) == ("erased", 6, 2)
+    assert agent.dump_holds("quokka") == []
+    assert {name: rows for name, rows in agent.tables().items() if "migrations" not in name} == {
+        name: rows for name, rows in others.items() if "migrations" not in name
+    }
+    erased("ursula2")
+    assert agent.dump_holds("ursula", "walrus") == []
+    assert (
+        agent.sql("SELECT attname FROM pg_stats s WHERE schemaname = 'memoryadmin' AND s::text ~ 'ursula|quokka'") == []
+    )
+    assert audit.verify(ADMIN).problem == ""
+
+
+RESERVED = ["handbook", "memories", "users", "crm"]
+IDS = st.sampled_from(
+    [*RESERVED, "u-1", "u-10", "U-1", "42", "042", "4", "profile", "acme", "facts", "{person}"]
+) | st.text("u1-%_*\\'\" /я{}", min_size=1, max_size=3).filter(str.strip)
+
+
+@settings(max_examples=40)
+@given(st.lists(IDS, min_size=2, max_size=4, unique=True))
+def test_exactly_one_persons_rows_go(agent, people):
+    """The owner of each row is known from how it was written, not from the rules under test."""
+    agent.sql("TRUNCATE store, checkpoints, checkpoint_blobs, checkpoint_writes CASCADE")
+    rows, threads = {}, {}
+    for number, who in enumerate(people):
+        neighbour = people[number - 1]
+        places = [(f"memories.{neighbour}.{who}", "k"), ("users", who), ("crm.facts", f"k{number}")]
+        if who not in RESERVED:
+            places += [(who, neighbour), (f"{who}.profile", "k"), (f"{who}.{neighbour}.x", "k")]
+        rows |= dict.fromkeys(places, who) | {(f"handbook.{who}", who): None, (f"memories.{who}", "k"): None}
+        for prefix, key in [*places, (f"handbook.{who}", who), (f"memories.{who}", "k")]:
+            named = int(who) if who in ("42", "4") else who
+            agent.put(prefix, key, {"customer": {"id": named}, "text": neighbour}, index=False)
+        threads |= {f"t{number}": who, f"{who}@@x": who, f"user-{neighbour}-session": who}
+        agent.talk(f"t{number}", user_id=named)
+        agent.talk(f"{who}@@x")
+        agent.talk(f"user-{neighbour}-session", user_id=who)
+    if not sync.status().confirmed:
+        configure()
+    sync.sync()
+
+    [record] = erased(people[0])
+
+    assert record.outcome == "erased"
+    assert agent.addresses() == {address for address, owner in rows.items() if owner != people[0]}
+    assert agent.threads() == {thread for thread, owner in threads.items() if owner != people[0]}
+
+
+def test_it_decides_from_the_live_tables_not_the_catalog(agent):
+    agent.put("crm.facts", "moved", {"customer": {"id": "u"}})
+    configure()
+    agent.put("crm.facts", "moved", {"customer": {"id": "v"}})
+    agent.put("memories.acme.u", "new", "x")
+    agent.talk("new", user_id="u")
+    erased("u")
+    assert (agent.addresses(), agent.threads()) == ({("crm.facts", "moved")}, set())
+
+
+def test_it_is_refused_until_the_layouts_are_confirmed(agent):
+    with pytest.raises(SetupError, match="not confirmed"):
+        erased("u")
+
+
+@pytest.mark.parametrize("person", ["", "  ", "a\x00"])
+def test_an_empty_id_is_refused_before_anyone_is_erased(agent, person):
+    agent.put("u.facts", "k", "x")
+    configure()
+    with pytest.raises(InvalidInput):
+        erased("u", person)
+    assert agent.addresses()
+
+
+def test_an_unknown_id_is_no_success_and_suggests_people(agent):
+    agent.put("u.profile", "p", {"name": "Ann", "email": "ann@example.com"})
+    configure()
+    [result] = erase.erase(ADMIN, ["ann@example.com"])
+    assert (result.record.outcome, [row.person for row in result.suggestions]) == ("nothing_found", ["u"])
+    assert agent.addresses()
+
+
+def test_an_id_with_a_dot_does_not_reach_into_a_namespace(agent):
+    agent.put("u.facts", "k", "x")
+    configure()
+    assert erased("u.facts")[0].outcome == "nothing_found"
+
+
+def test_an_escaped_id_is_erased_with_our_rows_under_its_label(agent):
+    agent.put("a-b@x-org.facts", "k", "quokka")
+    configure(DOTS)
+    edit.delete(ADMIN, ref("a-b@x-org.facts", "k"), reason="r")
+    agent.put("a-b@x-org.facts", "other", "quokka")
+    assert erased("a.b@x.org")[0].outcome == "erased"
+    assert agent.dump_holds("quokka", "a-b@x") == []
+
+
+def test_ambiguous_rows_stay_until_somebody_decides(agent):
+    agent.put("a-b@x.facts", "k", "x")
+    agent.talk("own", user_id="a.b@x")
+    agent.talk("both", user_id="a.b@x")
+    agent.talk("both", user_id="a-b@x")
+    configure(DOTS)
+    [record] = erased("a.b@x")
+    assert (record.outcome, record.remaining) == ("incomplete", {"ambiguous_memories": 1, "ambiguous_conversations": 1})
+    assert (len(agent.addresses()), agent.threads()) == (1, {"both"})
+    [plan] = erase.preview(ADMIN, ["a.b@x"])
+    assert erased("a.b@x", decided=list(plan.choices))[0].outcome == "erased"
+    assert agent.dump_holds("a.b@x") == []
+
+
+def test_the_owner_table_outranks_an_id_pattern_and_stray_blobs_go(agent):
+    agent.talk("u@@1")
+    agent.talk("plain")
+    agent.talk("u@@stray")
+    agent.sql("DELETE FROM checkpoints WHERE thread_id = 'u@@stray'")
+    agent.sql("CREATE TABLE chats AS VALUES ('u@@1', 'v'), ('plain', 'u')")
+    configure(LAYOUTS + 'owner_table = {name = "public.chats", thread_column = "column1", person_column = "column2"}')
+    assert erased("u")[0].outcome == "erased"
+    assert agent.threads() == {"u@@1"}
+    assert any("public.chats" in note for note in erase.not_reached(ADMIN))
+
+
+def test_a_shorter_id_does_not_take_the_conversations_of_a_longer_one(agent):
+    agent.put("u-1.facts", "k", "x")
+    agent.talk("u-1-abc")
+    configure(LAYOUTS.replace("{person}@@*", "{person}-*"))
+    assert erased("u")[0].outcome == "nothing_found"
+    assert erased("u-1")[0].deleted["conversations"] == 1
+
+
+def test_history_from_before_the_layouts_is_erased(agent):
+    agent.put("u.facts", "k", "quokka")
+    edit.delete(ADMIN, ref("u.facts", "k"), reason="r")
+    configure()
+    assert erased("u")[0].outcome == "erased"
+    assert agent.dump_holds("quokka") == []
+
+
+def test_a_stale_preview_erases_nothing(agent):
+    agent.put("u.facts", "a", "x")
+    configure()
+    [plan] = erase.preview(ADMIN, ["u"])
+    agent.put("u.facts", "b", "x")
+    with pytest.raises(erase.PreviewOutdated):
+        erased("u", previewed=plan.fingerprint)
+    assert len(agent.addresses()) == 2
+
+
+def test_the_recount_notices_a_write_in_flight(agent, monkeypatch):
+    agent.put("u.facts", "a", "x")
+    configure()
+    real = writes.delete
+    monkeypatch.setattr(writes, "delete", lambda *given: real(*given) or agent.put("u.facts", "late", "x"))
+    [record] = erased("u")
+    assert (record.outcome, record.remaining["memories"]) == ("incomplete", 1)
+
+
+def test_it_never_holds_one_row_while_waiting_for_another(agent):
+    agent.put("u.facts", "a", "x")
+    agent.put("u.facts", "b", "x")
+    configure()
+    outcome = []
+    eraser = threading.Thread(target=lambda: (outcome.extend(erased("u")), connection.close()))
+    with agent.transaction() as other:
+        other.execute("SELECT FROM store WHERE key = 'b' FOR UPDATE")
+        eraser.start()
+        other.execute("SELECT pg_sleep(0.5)")
+        assert other.execute("SELECT FROM store WHERE key = 'a' FOR UPDATE").rowcount == 1
+    eraser.join()
+    assert outcome[0].outcome == "erased"
+
+
+def test_it_is_all_or_nothing(agent, monkeypatch):
+    agent.put("u.facts", "a", "x")
+    agent.talk("t", user_id="u")
+    configure()
+    before = agent.tables()
+    monkeypatch.setattr(database, "PATIENCE_SECONDS", 0.1)
+    with agent.transaction() as other, pytest.raises(Busy):
+        other.execute("SELECT FROM checkpoint_writes FOR UPDATE")
+        erased("u")
+    assert agent.tables() == before
+
+
+def test_every_table_with_free_text_has_an_eraser_or_a_reason_not_to():
+    without_personal_data = {"Account", "AuditEntry", "AuditHead", "Configuration", "Erasure", "Sweep"}
+    with_text = {
+        model.__name__
+        for model in apps.get_app_config("memoryadmin").get_models()
+        if any(
+            isinstance(field, models.TextField | models.JSONField | models.CharField) for field in model._meta.fields
+        )
+    }
+    assert with_text - {eraser.model.__name__ for eraser in ERASERS} == without_personal_data
+
+
+def test_an_export_has_the_persons_data_exactly_and_nobody_elses(agent):
+    agent.put_raw("u.facts", "k", '{"n": 0.12345678901234567890123}')
+    agent.put_raw("u.facts", "odd", '"bare"')
+    agent.put("u2.facts", "k", "walrus")
+    agent.talk("own", "Привет", user_id="u")
+    agent.talk("both", "walrus", user_id="u2")
+    agent.talk("both", user_id="u")
+    configure()
+    copy = export.export(ADMIN, "u", now=timezone.now())
+    document = json.loads(copy.text)
+    assert [(row["namespace"], row["key"]) for row in document["memories"]] == [
+        (["u", "facts"], "k"),
+        (["u", "facts"], "odd"),
+    ]
+    assert [message["content"] for message in document["conversations"][0]["state"]["messages"]] == ["Привет", "Noted."]
+    assert "0.12345678901234567890123" in copy.text
+    assert ("walrus" in copy.text, copy.withheld) == (False, 1)

@@ -1,0 +1,56 @@
+import pytest
+
+from memoryadmin.models import AuditEntry, CatalogEntry, Person
+from memoryadmin.services import sweep
+from tests.support.staff import ADMIN, configure
+
+
+@pytest.fixture(autouse=True)
+def expired(agent, monkeypatch):
+    monkeypatch.setattr(sweep, "BATCH", 2)
+    monkeypatch.setattr(sweep, "PAUSE_SECONDS", 0)
+    for number in range(5):
+        agent.put("u.notes", f"old{number}", "Away")
+    agent.put("v.notes", "later", "Away", ttl=60)
+    agent.put("v.facts", "lasting", "Tea")
+    agent.expire("old%")
+    configure()
+
+
+def keys(agent):
+    return {key for _prefix, key in agent.addresses()}
+
+
+def test_expired_rows_go_in_audited_batches(agent):
+    seen = []
+    run = sweep.run(sweep.start(ADMIN).pk, lambda run: seen.append(run.deleted))
+    assert (run.state, run.expected, seen) == ("done", 5, [0, 2, 4, 5])
+    assert keys(agent) == set(CatalogEntry.objects.values_list("key", flat=True)) == {"later", "lasting"}
+    assert [row.person for row in Person.objects.all()] == ["v"]
+    assert sum(entry.counts["memories"] for entry in AuditEntry.objects.filter(action="sweep.deleted")) == 5
+
+
+def test_a_preview_changes_nothing(agent):
+    before = agent.tables()
+    assert sweep.preview(ADMIN).expired == 5
+    assert agent.tables() == before
+
+
+def test_a_row_that_the_agent_renewed_meanwhile_survives(agent):
+    started = sweep.start(ADMIN)
+    agent.store.get(("u", "notes"), "old3")
+    run = sweep.run(started.pk)
+    assert (run.state, run.deleted, run.spared) == ("done", 4, 1)
+    assert "old3" in keys(agent)
+
+
+def test_a_row_that_the_agent_holds_is_skipped_and_reported(agent):
+    with agent.transaction() as other:
+        other.execute("UPDATE store SET expires_at = now() + interval '1 hour' WHERE key = 'old0'")
+        run = sweep.run(sweep.start(ADMIN).pk)
+    assert (run.state, run.deleted, run.left) == ("partial", 4, 1)
+    assert "old0" in keys(agent)
+
+
+def test_a_second_start_joins_the_first(agent):
+    assert sweep.start(ADMIN).pk == sweep.start(ADMIN).pk

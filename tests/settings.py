@@ -1,0 +1,25 @@
+"""The real settings, pointed at a throwaway state folder with a private PostgreSQL of its own."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from psycopg.conninfo import make_conninfo
+
+from memoryadmin import private_postgres
+
+for _name in [name for name in os.environ if name.startswith("MEMORYADMIN_")]:
+    del os.environ[_name]
+TEST_HOME = Path(tempfile.mkdtemp(prefix="memoryadmin-test-"))
+atexit.register(shutil.rmtree, TEST_HOME, ignore_errors=True)
+os.environ["MEMORYADMIN_HOME"] = str(TEST_HOME)
+os.environ["MEMORYADMIN_DATABASE_URL"] = make_conninfo(private_postgres.connection_url(TEST_HOME), dbname="test")
+os.environ["MEMORYADMIN_EMBEDDINGS"] = "memoryadmin.demo.embedder:embed"
+# Playwright keeps an event loop in the main thread, which Django would take for async code.
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
+
+from memoryadmin.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = [f"django.contrib.auth.hashers.{name}PasswordHasher" for name in ("MD5", "PBKDF2")]

@@ -1,0 +1,27 @@
+"""Interface strings are marked for translation."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import memoryadmin
+
+TEMPLATES = sorted((Path(memoryadmin.__file__).parent / "templates").rglob("*.html"))
+NAMES = {"memoryadmin", "PostgreSQL"}
+
+
+def unmarked(source):
+    source = re.sub(r"{% blocktranslate.*?{% endblocktranslate %}|{%.*?%}|{{.*?}}|{#.*?#}", "", source, flags=re.DOTALL)
+    attributes = re.findall(r'(?:title|placeholder|aria-label|alt)="([^"]*)"', source)
+    text = re.sub(r"<[^>]*>|&\w+;|hx-[\w-]+=\"[^\"]*\"", " ", source)
+    return set(re.findall(r"[^\W\d_]{2,}", " ".join([text, *attributes]))) - NAMES
+
+
+def test_the_check_sees_unmarked_text():
+    assert unmarked('<a title="Go">Home {% translate "Back" %}</a>') == {"Go", "Home"}
+
+
+@pytest.mark.parametrize("template", TEMPLATES, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_templates_have_no_unmarked_text(template):
+    assert unmarked(template.read_text()) == set()

@@ -1,0 +1,93 @@
+import pytest
+from django.test import Client
+from django.urls import get_resolver, reverse
+
+from memoryadmin.models import Account, AuditEntry
+from memoryadmin.web import links, urls
+from tests.support import pages
+from tests.support.staff import configure, ref, retype
+
+STAFF = {"support", "operator", "compliance", "admin"}
+ACCOUNTS = STAFF | {"auditor", "no role"}
+EVERYONE = ACCOUNTS | {"anonymous"}
+
+# Written out apart from the product's own table, so that the two check each other.
+ALLOWED = {
+    **dict.fromkeys(["health", "account_login"], EVERYONE),
+    **dict.fromkeys(["account_logout", "account_change_password"], ACCOUNTS),
+    "overview": STAFF | {"auditor"},
+    **dict.fromkeys(["search", "namespaces", "memories", "sources", "conversations", "people", "person"], STAFF),
+    **dict.fromkeys(["memory", "memory_add", "memory_edit", "memory_json", "memory_expiry", "memory_confirm"], STAFF),
+    **dict.fromkeys(["memory_delete", "memory_profile", "memory_forget", "memory_forget_history"], STAFF),
+    **dict.fromkeys(["change", "change_undo"], STAFF),
+    **dict.fromkeys(["export", "erase"], {"compliance", "admin"}),
+    "requests": {"compliance", "auditor", "admin"},
+    "sweeps": {"operator", "admin"},
+    **dict.fromkeys(["audit", "audit_export", "audit_verify"], {"auditor", "admin"}),
+    **dict.fromkeys(["settings", "settings_preview"], {"admin"}),
+}
+ARGUMENTS = {"person": ["u"], "change": [1], "change_undo": [1]}
+
+
+def test_every_route_has_a_rule():
+    assert sorted(pattern.name for pattern in get_resolver().url_patterns) == sorted(ALLOWED) == sorted(urls.RULES)
+
+
+@pytest.mark.parametrize("role", sorted(EVERYONE))
+def test_every_route_with_every_role(agent, sign_in, role):
+    agent.put("u.profile", "quokkakey", {"name": "quokka"})
+    configure()
+    retype(ref("u.profile", "quokkakey", "name"), "quokka two", reason="quokka reason")
+    query = f"?person=u&{links.ref_query(ref('u.profile', 'quokkakey', 'name'))}"
+    before = agent.tables()
+    for name, allowed in ALLOWED.items():
+        for method in ("get", "post"):
+            client = Client() if role == "anonymous" else sign_in(*{role} - {"no role"})
+            response = getattr(client, method)(reverse(name, args=ARGUMENTS.get(name)) + query)
+            turned_away = response.status_code == 403 or "/accounts/login/?next=" in response.get("Location", "")
+            assert turned_away == (role not in allowed), (name, method, response.status_code)
+            assert response.status_code < 500
+            if role not in STAFF:
+                assert b"quokka" not in response.getvalue().replace(b"quokkakey&", b""), name
+    assert role in STAFF or agent.tables() == before
+
+
+def test_a_route_without_a_rule_is_closed(sign_in, monkeypatch):
+    monkeypatch.delitem(urls.RULES, "people")
+    assert sign_in("admin").get("/people/").status_code == 403
+
+
+def test_there_is_no_sign_up_and_no_account_by_default(agent):
+    assert Client().get("/accounts/signup/").status_code == 404
+    assert not Account.objects.exists()
+
+
+def test_sign_ins_are_logged_and_rate_limited(agent):
+    def attempt(password, name="sam"):
+        return Client().post("/accounts/login/", {"login": name, "password": password})
+
+    Account.objects.create_user("sam", password="right horse battery", roles=["support"])
+    assert attempt("right horse battery").status_code == 302
+    attempt("x", name="a password typed by mistake")
+    for _ in range(5):
+        attempt("wrong")
+    assert "Too many" in pages.text(attempt("right horse battery"))
+    assert list(AuditEntry.objects.order_by("id").values_list("action", "account")[:3]) == [
+        *(("account.signed_in", "sam"), ("account.sign_in_failed", ""), ("account.sign_in_failed", "sam"))
+    ]
+
+
+def test_a_disabled_account_cannot_sign_in(agent):
+    Account.objects.create_user("sam", password="right horse battery", roles=["admin"], is_active=False)
+    client = Client()
+    assert client.post("/accounts/login/", {"login": "sam", "password": "right horse battery"}).status_code < 500
+    assert client.get("/people/").status_code == 302
+
+
+def test_csrf_and_a_strict_policy_are_on(sign_in):
+    client = sign_in("admin", enforce_csrf_checks=True)
+    assert client.post("/sweeps/").status_code == 403
+    headers = client.get("/people/").headers
+    assert "default-src 'none'" in headers["Content-Security-Policy"]
+    assert "unsafe" not in headers["Content-Security-Policy"]
+    assert "no-store" in headers["Cache-Control"]
