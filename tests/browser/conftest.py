@@ -6,7 +6,7 @@ from django.contrib.auth.hashers import make_password
 from playwright.sync_api import expect, sync_playwright
 
 from memoryadmin.models import Account
-from tests.support.server import serving
+from tests.support.processes import serving
 
 PASSWORD = "right horse battery"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]

@@ -3,7 +3,8 @@ import json
 from django.contrib.auth import authenticate
 from django.core.management import call_command
 
-from tests.support.staff import LAYOUTS, command, configure
+from tests.support.processes import command
+from tests.support.staff import LAYOUTS, configure
 
 
 def test_erase_asks_for_the_id_and_reports_honestly(agent):

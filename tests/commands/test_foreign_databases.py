@@ -8,7 +8,8 @@ from langgraph.checkpoint.postgres.shallow import ShallowPostgresSaver
 from psycopg.conninfo import make_conninfo
 
 from tests.support.agent import Agent
-from tests.support.staff import command, configure
+from tests.support.processes import command
+from tests.support.staff import configure
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from urllib.request import urlopen
 
 from memoryadmin.models import Account, CatalogEntry
 from memoryadmin.services import sweep
-from tests.support.server import eventually, serving
-from tests.support.staff import ADMIN, CHECKOUT
+from tests.support.processes import CHECKOUT, eventually, serving
+from tests.support.staff import ADMIN
 
 
 def processes():

@@ -1,10 +1,5 @@
 """Short ways to do what staff do."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 from memoryadmin.rules import config
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import configure as configure_service
@@ -13,7 +8,6 @@ from memoryadmin.services.access import Actor
 from memoryadmin.services.attachment import attach
 from memoryadmin.services.revise import Ref
 
-CHECKOUT = Path(__file__).parents[2]
 ADMIN = Actor("ada", ("admin",))
 
 LAYOUTS = """
@@ -65,14 +59,3 @@ def retype(seen, text, reason="The customer told us"):
     fact = edit.open_ref(ADMIN, seen, whole_memory=False, viewing=False).fact
     name = edit.inputs_of(fact)[0].name if fact else "gone"
     return edit.change_fact(ADMIN, seen, typed={name: text}, reason=reason)
-
-
-def environment(**variables):
-    """This process's, with MEMORYADMIN_ variables set, or unset by None."""
-    merged = os.environ | {f"MEMORYADMIN_{name.upper()}": value for name, value in variables.items()}
-    return {name: str(value) for name, value in merged.items() if value is not None and not name.startswith("DJANGO")}
-
-
-def command(*arguments, stdin="", **variables):
-    line = [sys.executable, CHECKOUT / "manage.py", *map(str, arguments)]
-    return subprocess.run(line, input=stdin, text=True, capture_output=True, env=environment(**variables), timeout=120)

@@ -1,5 +1,6 @@
-"""The real `serve` or `demo`, in a process of its own."""
+"""The real commands, in processes of their own."""
 
+import os
 import re
 import signal
 import subprocess
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.staff import CHECKOUT, environment
+CHECKOUT = Path(__file__).parents[2]
 
 
 @dataclass
@@ -25,6 +26,17 @@ class Server:
     @property
     def url(self):
         return re.search(r"running at (\S+)/", self.output).group(1)
+
+
+def environment(**variables):
+    """This process's, with MEMORYADMIN_ variables set, or unset by None."""
+    merged = os.environ | {f"MEMORYADMIN_{name.upper()}": value for name, value in variables.items()}
+    return {name: str(value) for name, value in merged.items() if value is not None and not name.startswith("DJANGO")}
+
+
+def command(*arguments, stdin="", **variables):
+    line = [sys.executable, CHECKOUT / "manage.py", *map(str, arguments)]
+    return subprocess.run(line, input=stdin, text=True, capture_output=True, env=environment(**variables), timeout=120)
 
 
 def eventually(condition, seconds=90):
