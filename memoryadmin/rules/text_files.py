@@ -30,7 +30,10 @@ def _encoding(data: bytes) -> str:
     if marked := next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None):
         return marked
     if b"\x00" in data:
-        return "utf-16-le" if data[1::2].count(0) > data[::2].count(0) else "utf-16-be"
+        # Latin and Cyrillic letters have 0 or 4 as their high byte. One stray NUL does not make a file UTF-16.
+        for encoding, high in (("utf-16-le", data[1::2]), ("utf-16-be", data[::2])):
+            if 2 * (high.count(0) + high.count(4)) > len(high):
+                return encoding
     try:
         data.decode()
     except UnicodeDecodeError:
