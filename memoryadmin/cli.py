@@ -17,9 +17,9 @@ from memoryadmin.errors import MemoryAdminError
 
 COMMANDS = (
     *("demo", "inspect", "migrate", "configure", "adduser", "serve", "worker", "sync"),
-    *("erase", "export", "sweep", "verify-audit"),
+    *("erase", "export", "sweep", "ledger", "customer-link", "public-key", "verify-receipt", "verify-audit"),
 )
-WITHOUT_DATABASE = frozenset({"help", "makemessages", "compilemessages"})
+WITHOUT_DATABASE = frozenset({"help", "verify_receipt", "makemessages", "compilemessages"})
 INTERRUPTED = 130
 
 

@@ -2,9 +2,12 @@ from procrastinate.contrib.django import app
 from procrastinate.exceptions import UniqueViolation
 from procrastinate.jobs import Status
 
-from memoryadmin.services import audit, background, sweep, sync
+from memoryadmin.models import Request
+from memoryadmin.services import aftercare, audit, background, bulk, erase, ledger, sweep, sync, upkeep
+from memoryadmin.services.access import SYSTEM
 
 EVERY_MINUTE = "* * * * *"
+EVERY_TWENTY_SECONDS = "* * * * * */20"
 
 
 @app.task(name=background.SYNC)
@@ -21,6 +24,29 @@ def sync_if_due(timestamp: int) -> None:
 @app.task(name=background.SWEEP)
 def run_sweep(sweep_id: int) -> None:
     sweep.run(sweep_id)
+
+
+@app.task(name=background.ERASE)
+def erase_batch(batch: int) -> None:
+    erase.execute(SYSTEM, [request.pk for request in bulk.in_batch(batch, Request.State.APPROVED)])
+
+
+@app.periodic(cron=EVERY_TWENTY_SECONDS)
+@app.task(name="privacy_chores", lock="privacy_chores", queueing_lock="privacy_chores")
+def privacy_chores(timestamp: int) -> None:
+    upkeep.privacy_chores()
+
+
+@app.periodic(cron=EVERY_MINUTE)
+@app.task(name="finish_erasures", lock=background.ERASE, queueing_lock="finish_erasures")
+def finish_erasures(timestamp: int) -> None:
+    aftercare.resume_abandoned()
+
+
+@app.periodic(cron=EVERY_MINUTE)
+@app.task(name="export_ledger", lock="export_ledger", queueing_lock="export_ledger")
+def export_ledger(timestamp: int) -> None:
+    ledger.export_on_schedule()
 
 
 @app.periodic(cron=EVERY_MINUTE)

@@ -7,7 +7,7 @@ from django.db import connections
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.django_connector import DjangoConnector
 
-CONCURRENCY = 3
+CONCURRENCY = 5
 RETRY_SECONDS = 3
 GRACE_SECONDS = 3
 

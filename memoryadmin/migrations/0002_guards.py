@@ -29,9 +29,16 @@ CREATE INDEX memoryadmin_cache_expires ON memoryadmin_cache (expires);
 UNSAMPLED = {
     "catalogentry": "person candidates prefix key sources channels terms identity label spellings content_hash",
     "conversation": "person candidates thread_id",
-    "person": "person name contacts search_text",
+    "person": "person name contacts contact_keys search_text",
     "revision": "person candidates prefix key reason summary source before after vectors",
     "confirmation": "person candidates prefix key fingerprint",
+    "request": "people reference extension_reason closing_reason decisions previewed clues",
+    "requestnote": "person candidates text",
+    "requestfact": "person candidates prefix key path fingerprint",
+    "protection": "person candidates reason",
+    "vaultitem": "person candidates prefix key thread_id content content_hash",
+    "consent": "person candidates note",
+    "customerlink": "person candidates",
 }
 
 

@@ -5,7 +5,9 @@ from memoryadmin.models.audit import Action, AuditEntry, AuditHead
 from memoryadmin.models.catalog import CatalogEntry, Conversation, Person, SyncState
 from memoryadmin.models.configuration import Configuration
 from memoryadmin.models.history import Confirmation, Revision
-from memoryadmin.models.runs import Erasure, Sweep
+from memoryadmin.models.requests import LedgerEntry, Outcome, Receipt, Request, RequestFact, RequestNote
+from memoryadmin.models.standing import Consent, CustomerLink, Protection, VaultItem
+from memoryadmin.models.sweeps import Sweep
 
 __all__ = [
     "Account",
@@ -15,11 +17,20 @@ __all__ = [
     "CatalogEntry",
     "Configuration",
     "Confirmation",
+    "Consent",
     "Conversation",
-    "Erasure",
+    "CustomerLink",
+    "LedgerEntry",
+    "Outcome",
     "Person",
+    "Protection",
+    "Receipt",
+    "Request",
+    "RequestFact",
+    "RequestNote",
     "Revision",
     "Role",
     "Sweep",
     "SyncState",
+    "VaultItem",
 ]

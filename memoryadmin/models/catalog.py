@@ -59,6 +59,8 @@ class Person(models.Model):
     person_hash = models.TextField()
     name = models.TextField()
     contacts = ArrayField(models.TextField())
+    # E-mails and phones in one spelling each.
+    contact_keys = ArrayField(models.TextField())
     search_text = models.TextField()
     memories = models.BigIntegerField()
     conversations = models.BigIntegerField()

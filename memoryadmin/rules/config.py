@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from memoryadmin.errors import InvalidInput
 from memoryadmin.i18n import gettext as _
 from memoryadmin.rules import profile_schema
+from memoryadmin.rules.deadlines import DEFAULTS, Deadline, Regime, check_country
 from memoryadmin.rules.patterns import ANY_LABEL, ANY_TAIL, PERSON, NamespacePattern, namespace_pattern, split
 
 MAX_CHARACTERS = 256 * 1024
@@ -162,11 +163,39 @@ class ThreadsSection(Section):
     owner_table: OwnerTable | None = None
 
 
+class PrivacySection(Section):
+    regime: Regime = Regime.GDPR
+    country: Annotated[str, AfterValidator(check_country)] = "RU"
+    deadlines: dict[str, Deadline] = {}
+    second_approver: bool = False
+    recheck_minutes: float = Field(default=5, ge=0, le=24 * 60)
+    request_days: int = Field(default=1096, ge=0, le=36500)
+    customer_page: bool = False
+    customer_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
+    link_minutes: int = Field(default=60, ge=1, le=7 * 24 * 60)
+    operator_name: Name | None = None
+    operator_address: Name | None = None
+    processor: Name | None = None
+    system_name: Name | None = None
+    purposes: Name | None = None
+    recipients: Name | None = None
+    retention: Name | None = None
+
+    @field_validator("deadlines")
+    @classmethod
+    def _check_rule_names(cls, rules: dict[str, Deadline]) -> dict[str, Deadline]:
+        if unknown := sorted(set(rules) - set(DEFAULTS)):
+            names = {"name": unknown[0], "known": ", ".join(DEFAULTS)}
+            raise ValueError(_("has no rule %(name)s; the rules are %(known)s") % names)
+        return rules
+
+
 class Config(Section):
     store: StoreSection = StoreSection()
     layouts: tuple[Layout, ...] = Field(default=(), max_length=MAX_LAYOUTS)
     people: PeopleSection = PeopleSection()
     threads: ThreadsSection = ThreadsSection()
+    privacy: PrivacySection = PrivacySection()
 
 
 def from_data(data: Mapping[str, Any]) -> Config:
@@ -198,7 +227,7 @@ def to_toml(config: Config) -> str:
     data = to_data(config)
     tables = [tomli_w.dumps({"store": data["store"]})]
     tables += ["[[layouts]]\n" + tomli_w.dumps(layout, multiline_strings=True) for layout in data["layouts"]]
-    tables += [tomli_w.dumps({name: data[name]}) for name in ("people", "threads")]
+    tables += [tomli_w.dumps({name: data[name]}) for name in ("people", "threads", "privacy")]
     return "\n".join(tables)
 
 

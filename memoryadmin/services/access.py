@@ -15,16 +15,18 @@ class Permission(StrEnum):
     SWEEP = auto()
     ERASE = auto()
     EXPORT = auto()
-    READ_ERASURES = auto()
+    OPEN_REQUESTS = auto()
+    READ_RECEIPTS = auto()
     READ_LOG = auto()
     CONFIGURE = auto()
 
 
+_STAFF = {Permission.READ, Permission.EDIT, Permission.OPEN_REQUESTS}
 GRANTS: dict[str, set[Permission]] = {
-    Role.SUPPORT: {Permission.READ, Permission.EDIT},
-    Role.OPERATOR: {Permission.READ, Permission.EDIT, Permission.SWEEP},
-    Role.COMPLIANCE: {Permission.READ, Permission.EDIT, Permission.ERASE, Permission.EXPORT, Permission.READ_ERASURES},
-    Role.AUDITOR: {Permission.READ_LOG, Permission.READ_ERASURES},
+    Role.SUPPORT: _STAFF,
+    Role.OPERATOR: _STAFF | {Permission.SWEEP},
+    Role.COMPLIANCE: _STAFF | {Permission.ERASE, Permission.EXPORT, Permission.READ_RECEIPTS},
+    Role.AUDITOR: {Permission.READ_LOG, Permission.READ_RECEIPTS},
     Role.ADMIN: set(Permission),
 }
 
@@ -51,3 +53,4 @@ class Actor:
 
 # Whoever runs commands already holds the database's password. No account can have a name with a space.
 COMMAND_LINE = Actor("command line", (Role.ADMIN,))
+SYSTEM = Actor("background worker", (Role.ADMIN,))

@@ -1,7 +1,7 @@
 """The configuration in force, joined to the tables that it describes."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -75,6 +75,17 @@ class Attachment:
     @property
     def confirmed(self) -> bool:
         return bool(self.config.layouts)
+
+    @property
+    def checkpointer_apart(self) -> bool:
+        return bool(self.checkpoints and self.checkpoints.alias != database.MAIN)
+
+    def in_checkpointer(self) -> AbstractContextManager[None]:
+        """A transaction in the checkpointer's database, when that is another one."""
+        return transaction.atomic(using=database.CHECKPOINTS) if self.checkpointer_apart else nullcontext()
+
+    def require_privileges(self) -> None:
+        tables.require_privileges([*self.store.all, *(self.checkpoints.all if self.checkpoints else [])])
 
     def require_confirmed(self) -> None:
         if not self.confirmed:

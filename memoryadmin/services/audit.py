@@ -7,7 +7,7 @@ for the chain behind a long job. Every hash is keyed, and the keys are outside t
 import hashlib
 import hmac
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC
 
@@ -19,10 +19,16 @@ from django.utils.translation import gettext as _
 from memoryadmin import environment
 from memoryadmin.errors import SetupError
 from memoryadmin.models import Action, AuditEntry, AuditHead
+from memoryadmin.rules import signing
+from memoryadmin.services import keys
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.store import database
 
 BATCH = 2000
+SEAL = """
+    UPDATE memoryadmin_auditentry e SET position = sealed.position, chain_hash = sealed.chain_hash
+    FROM unnest(%s::bigint[], %s::bigint[], %s::text[]) AS sealed(id, position, chain_hash) WHERE e.id = sealed.id
+"""
 
 
 @dataclass(frozen=True)
@@ -38,16 +44,32 @@ def person_hash(person: str) -> str:
 
 
 def record(actor: Actor, action: Action, *, person: str = "", counts: Mapping[str, int] | None = None) -> AuditEntry:
-    entry = AuditEntry(
-        at=timezone.now(), action=action, account=actor.name, person_hash=person_hash(person), counts=dict(counts or {})
-    )
+    return record_each(actor, action, [(person, counts or {})])[0]
+
+
+def record_each(actor: Actor, action: Action, subjects: Sequence[tuple[str, Mapping[str, int]]]) -> list[AuditEntry]:
+    """An entry for each person, with their counts."""
+    if not subjects:
+        return []
     # The id is signed too, or a copy of a genuine entry would pass for another.
-    entry.pk = database.scalar("SELECT nextval('memoryadmin_auditentry_id_seq')")
-    entry.signature = _signature(entry)
-    entry.save(force_insert=True)
+    ids = database.rows("SELECT nextval('memoryadmin_auditentry_id_seq') FROM generate_series(1, %s)", [len(subjects)])
+    shared = {"at": timezone.now(), "action": action, "account": actor.name}
+    entries = [
+        AuditEntry(pk=pk, person_hash=person_hash(person), counts=dict(counts), **shared)
+        for (pk,), (person, counts) in zip(ids, subjects, strict=True)
+    ]
+    for entry in entries:
+        entry.signature = _signature(entry)
+    AuditEntry.objects.bulk_create(entries, batch_size=BATCH)
     # The change has committed by then. If sealing fails, the next entry or the worker seals this one.
     transaction.on_commit(seal, robust=True)
-    return entry
+    return entries
+
+
+def head() -> str:
+    """The end of the chain as of now, in the form that `verify` takes."""
+    current = AuditHead.objects.first()
+    return f"{current.position}:{current.chain_hash}" if current else ""
 
 
 def seal(*, wait: bool = False) -> None:
@@ -62,7 +84,9 @@ def seal(*, wait: bool = False) -> None:
             for entry in entries:
                 entry.position = head.position = head.position + 1
                 entry.chain_hash = head.chain_hash = _mac("link", head.chain_hash, head.position, entry.signature)
-            AuditEntry.objects.bulk_update(entries, ["position", "chain_hash"], batch_size=200)
+            database.execute(
+                SEAL, [[getattr(entry, name) for entry in entries] for name in ("id", "position", "chain_hash")]
+            )
             head.signature = _head_signature(head)
             head.save()
 
@@ -132,7 +156,7 @@ def _head_signature(head: AuditHead) -> str:
 
 
 def _key_fingerprint() -> str:
-    return _mac("keys", person_hash("fingerprint"))[:16]
+    return _mac("keys", person_hash("fingerprint"), signing.key_id(keys.signing_key().public_key()))[:16]
 
 
 def _mac(*parts: object) -> str:

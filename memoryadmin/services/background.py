@@ -11,6 +11,7 @@ from procrastinate.exceptions import AlreadyEnqueued
 
 SYNC = "sync"
 SWEEP = "sweep"
+ERASE = "erase"
 SILENT_SECONDS = 60
 
 

@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from django.utils import timezone
+
 from memoryadmin.models import Action, Configuration, Confirmation, Revision
 from memoryadmin.rules import config as config_rules
 from memoryadmin.rules import values
@@ -85,7 +87,12 @@ def save(actor: Actor, config: Config) -> None:
     actor.require(Permission.CONFIGURE)
     _checked(config)
     with write_lock():
-        stored = Configuration.objects.create(toml=config_rules.to_toml(config), saved_by=actor.name)
+        old = attach()
+        # The catalog does not depend on [privacy], so a change there keeps the version and rebuilds nothing.
+        same_rules = old.version and old.config.model_copy(update={"privacy": config.privacy}) == config
+        fields = {"toml": config_rules.to_toml(config), "saved_by": actor.name, "saved_at": timezone.now()}
+        stored = Configuration(pk=old.version if same_rules else None, **fields)
+        stored.save()
         _reattribute_history(attach())
         audit.record(actor, Action.CONFIGURED, counts={"version": stored.pk, "layouts": len(config.layouts)})
     sync.sync_soon()

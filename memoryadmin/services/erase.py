@@ -1,280 +1,241 @@
-"""Erasing people: all of each one, nothing of anyone else, and a recount that says whether it worked."""
+"""Executing approved erasures: all of each person, nothing of anyone else, a recount, and one receipt.
+
+A request stays approved until its receipt commits, and every step can be repeated. So a run that was killed is
+finished by the next one, and two runs at once erase and count each row once.
+"""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import partial
 
-from django.db import transaction
-from django.utils import timezone
-from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, ngettext
+from memoryadmin.models import Action, LedgerEntry, Request
+from memoryadmin.rules.mentions import Sought
+from memoryadmin.rules.ownership import Spellings
+from memoryadmin.services import (
+    audit,
+    catalog,
+    clues,
+    decisions,
+    erasure_plan,
+    forget,
+    holdings,
+    loose_ends,
+    people,
+    receipts,
+    requests,
+    revise,
+)
+from memoryadmin.services.access import Actor
+from memoryadmin.services.attachment import Attachment, attach, write_lock
+from memoryadmin.services.clues import Clues
+from memoryadmin.services.erasers import ERASERS
+from memoryadmin.services.erasure_plan import Plan
+from memoryadmin.services.loose_ends import Decision, LooseEnd
+from memoryadmin.services.protections import Protected
+from memoryadmin.store import conversations, database, writes
 
-from memoryadmin.errors import MemoryAdminError
-from memoryadmin.models import Action, CatalogEntry, Conversation, Erasure, Person
-from memoryadmin.rules import ownership, values
-from memoryadmin.rules.ownership import Spellings, Status
-from memoryadmin.services import audit, holdings, paging
-from memoryadmin.services import people as people_service
-from memoryadmin.services.access import Actor, Permission
-from memoryadmin.services.attachment import Attachment, attach
-from memoryadmin.services.erasers import ERASERS, Eraser
-from memoryadmin.services.holdings import Holdings
-from memoryadmin.store import conversations, database, memories, tables, vectors, writes
+PEOPLE_PER_TRANSACTION = 200
+# A round shares one search for loose ends, which reads the whole store.
+PEOPLE_PER_ROUND = 10_000
+THREAD_COUNTS = ("checkpoints", "blobs", "writes")
 
-PEOPLE_PER_BATCH = 200
-
-CATEGORIES = {
-    "memories": gettext_lazy("Memories"),
-    "embeddings": gettext_lazy("Embeddings"),
-    "conversations": gettext_lazy("Conversations"),
-    "checkpoints": gettext_lazy("Checkpoints"),
-    "blobs": gettext_lazy("Checkpoint blobs"),
-    "writes": gettext_lazy("Checkpoint writes"),
-    "revisions": gettext_lazy("Changes in our history"),
-    "confirmations": gettext_lazy("Confirmations"),
-    "catalog": gettext_lazy("Rows in our catalog"),
-    "ambiguous_memories": gettext_lazy("Ambiguous memories"),
-    "ambiguous_conversations": gettext_lazy("Ambiguous conversations"),
-}
-
-
-class PreviewOutdated(MemoryAdminError):
-    exit_code = 1
+Progress = Callable[[int], None]
 
 
-@dataclass
-class Plan:
-    """What erasing one person would delete, as of one look at the live tables."""
-
-    held: Holdings
-    ours: dict[Eraser, set[int]]
-    embeddings: int
-    suggestions: list[Person] = field(default_factory=list)
-
-    @property
-    def person(self) -> str:
-        return self.held.person
-
-    @property
-    def counts(self) -> dict[str, int]:
-        threads = self.held.conversations
-        counts = Counter(memories=len(self.held.memories), embeddings=self.embeddings, conversations=len(threads))
-        counts.update({name: sum(getattr(one, name) for one in threads) for name in ("checkpoints", "blobs", "writes")})
-        for eraser, row_ids in self.ours.items():
-            counts[eraser.category] += len(row_ids)
-        return dict(counts)
-
-    @property
-    def undecided(self) -> dict[str, int]:
-        return {name: len(getattr(self.held, name)) for name in ("ambiguous_memories", "ambiguous_conversations")}
-
-    @property
-    def found(self) -> bool:
-        return any(self.counts.values()) or any(self.undecided.values())
-
-    @property
-    def namespaces(self) -> list[tuple[str, int]]:
-        return Counter(address.prefix for address in self.held.memories).most_common()
-
-    @property
-    def choices(self) -> dict[str, tuple[object, ownership.Owner]]:
-        """The ambiguous memories and conversations, under the tokens by which somebody decides to erase them."""
-        held = self.held
-        items = [*held.ambiguous_memories.items(), *held.ambiguous_conversations.items()]
-        return {_token(item): (item, owner) for item, owner in items}
-
-    @property
-    def fingerprint(self) -> str:
-        return values.digest(sorted([*map(_token, [*self.held.memories, *self.held.conversations]), *self.choices]))
+def execute(actor: Actor, request_ids: Iterable[int], progress: Progress = lambda erased: None) -> None:
+    """Those of these requests that are approved."""
+    attachment = erasure_plan.prepare(actor, [])
+    attachment.require_privileges()
+    approved = _approved(request_ids)
+    for request in (request for request in approved if request.only_facts):
+        _erase_facts(actor, request)
+    erased = 0
+    for batch in batches([request for request in approved if not request.only_facts], PEOPLE_PER_ROUND):
+        # Read once: deleting one person's conversations must not make their twin's label look unambiguous.
+        spellings = holdings.live_spellings(attachment, [person for request in batch for person in request.people])
+        for chunk in batches(batch, PEOPLE_PER_TRANSACTION):
+            database.retrying(partial(_erase, actor, [request.pk for request in chunk], spellings))
+            progress(erased := erased + len(chunk))
+        _finish(actor, [request.pk for request in batch], spellings)
 
 
-@dataclass(frozen=True)
-class Result:
-    person: str
-    record: Erasure
-    suggestions: list[Person]
+def batches(listed: Sequence[Request], size: int) -> Iterator[list[Request]]:
+    """No batch names an id twice."""
+    batch: list[Request] = []
+    named: set[str] = set()
+    for request in listed:
+        if len(batch) == size or not named.isdisjoint(request.people):
+            yield batch
+            batch, named = [], set()
+        batch.append(request)
+        named.update(request.people)
+    if batch:
+        yield batch
 
 
-def preview(actor: Actor, people: Sequence[str]) -> list[Plan]:
-    attachment = _prepare(actor, people)
-    spellings = holdings.live_spellings(attachment, people)
-    plans = [plan for batch in _batches(people) for plan in _plans(attachment, batch, spellings)]
-    for plan in plans:
-        if not plan.found:
-            plan.suggestions = people_service.suggest(attachment, plan.person)
-    return plans
-
-
-def erase(
-    actor: Actor, people: Sequence[str], *, previewed: str = "", decided: Collection[str] = ()
-) -> Iterator[Result]:
-    """With `previewed`, a plan's fingerprint, nothing is erased if the person has gained or lost rows since.
-
-    `decided` has tokens from the plan's `choices`. Any other ambiguous row stays, and the erasure is incomplete.
-    """
-    attachment = _prepare(actor, people)
-    checkpoints = attachment.checkpoints
-    tables.require_privileges([*attachment.store.all, *(checkpoints.all if checkpoints else [])])
-    # Read once: deleting one person's conversations must not make their twin's label look unambiguous.
-    spellings = holdings.live_spellings(attachment, people)
-    for batch in _batches(people):
-        if checkpoints and checkpoints.alias != database.MAIN:
-            # Two databases cannot commit together, so the intent is on record first. A second run finishes the job.
-            with transaction.atomic():
-                for person in batch:
-                    audit.record(actor, Action.ERASURE_BEGUN, person=person)
-        records = database.retrying(lambda batch=batch: _erase(actor, batch, spellings, previewed, decided))  # type: ignore[misc]
-        yield from _recount(actor, records, spellings)
-
-
-def not_reached(actor: Actor) -> list[str]:
-    """What an erasure leaves, for the person who has to answer for it."""
-    actor.require(Permission.ERASE)
-    attachment = attach()
-    notes = []
-    if count := CatalogEntry.objects.filter(status=Status.UNASSIGNED).count():
-        note = ngettext(
-            "%(count)d memory that no layout gives to anyone.",
-            "%(count)d memories that no layout gives to anyone.",
-            count,
-        )
-        notes.append(note % {"count": count})
-    if count := Conversation.objects.filter(status=Status.UNASSIGNED).count():
-        note = ngettext(
-            "%(count)d conversation with no owner on record.", "%(count)d conversations with no owner on record.", count
-        )
-        notes.append(note % {"count": count})
-    used = attachment.checkpoints and attachment.checkpoints.checkpoints.schema
-    if others := [schema for schema in tables.checkpoint_schemas() if schema != used]:
-        notes.append(
-            _("Conversations in another schema (%(names)s); see [threads] schema.") % {"names": ", ".join(others)}
-        )
-    if own := [source.table.title for source in (attachment.directory, attachment.conversation_owners) if source]:
-        notes.append(_("Your application's own tables, such as %(names)s.") % {"names": ", ".join(own)})
-    return [
-        *notes,
-        _("Mentions of the person in other people's or shared memories and conversations."),
-        _("Backups, replicas' logs, and PostgreSQL's write-ahead log and dead rows, until they are overwritten."),
-        _("Traces, and whatever the model provider keeps."),
-    ]
-
-
-def records(actor: Actor, *, person: str = "", cursor: str = "") -> paging.Page[Erasure]:
-    actor.require(Permission.READ_ERASURES)
-    rows = Erasure.objects.filter(person_hash=audit.person_hash(person)) if person else Erasure.objects.all()
-    return paging.newest_first(rows, "at", cursor=cursor)
-
-
-def _prepare(actor: Actor, people: Sequence[str]) -> Attachment:
-    actor.require(Permission.ERASE)
-    for person in people:
-        ownership.check_id(person)
-    attachment = attach()
-    attachment.require_confirmed()
-    return attachment
-
-
-def _batches(people: Sequence[str]) -> list[list[str]]:
-    unique = list(dict.fromkeys(people))
-    return [unique[start : start + PEOPLE_PER_BATCH] for start in range(0, len(unique), PEOPLE_PER_BATCH)]
-
-
-def _token(item: object) -> str:
-    return values.digest(item.id if isinstance(item, conversations.Thread) else list(item))  # type: ignore[call-overload]
-
-
-def _plans(attachment: Attachment, people: list[str], spellings: Spellings) -> list[Plan]:
-    return _planned(attachment, list(holdings.survey(attachment, people, spellings).values()))
-
-
-def _planned(attachment: Attachment, surveyed: list[Holdings]) -> list[Plan]:
-    ours = {eraser: eraser.find(surveyed) for eraser in ERASERS}
-    embedded = vectors.counts(attachment.store, (address for held in surveyed for address in held.memories))
-    return [
-        Plan(
-            held,
-            {eraser: rows[held.person] for eraser, rows in ours.items()},
-            sum(embedded[at] for at in held.memories),
-        )
-        for held in surveyed
-    ]
-
-
-def _erase(
-    actor: Actor, people: list[str], spellings: Spellings, previewed: str, decided: Collection[str]
-) -> dict[str, Erasure]:
-    attachment = attach()
-    checkpoints = attachment.checkpoints
-    apart = checkpoints and checkpoints.alias != database.MAIN
-    with attachment.writing(), transaction.atomic(using=database.CHECKPOINTS) if apart else nullcontext():
-        plans = _plans(attachment, people, spellings)
-        if previewed and [plan.fingerprint for plan in plans] != [previewed]:
-            raise PreviewOutdated(_("This person's data changed after the preview, so nothing was erased. Look again."))
-        if decided:
-            plans = _planned(attachment, [_with_decisions(plan.held, decided) for plan in plans])
-        _delete(attachment, plans, spellings)
-        return {plan.person: _record(actor, plan) for plan in plans}
-
-
-def _with_decisions(held: Holdings, decided: Collection[str]) -> Holdings:
-    for address in [address for address in held.ambiguous_memories if _token(address) in decided]:
-        held.memories[address] = held.ambiguous_memories.pop(address)
-    for thread in [thread for thread in held.ambiguous_conversations if _token(thread) in decided]:
-        held.conversations[thread] = held.ambiguous_conversations.pop(thread)
-    return held
-
-
-def _delete(attachment: Attachment, plans: list[Plan], spellings: Spellings) -> None:
-    doomed = {address: owner for plan in plans for address, owner in plan.held.memories.items()}
-    threads = [thread.id for plan in plans for thread in plan.held.conversations]
+def delete(attachment: Attachment, plans: Sequence[Plan], spellings: Spellings) -> None:
+    """The caller holds the write lock, and a transaction in the checkpointer's database."""
     # Our own rows first: that can take a while, and the agents must not wait for it.
     for eraser in ERASERS:
         eraser.delete([row_id for plan in plans for row_id in plan.ours[eraser]])
-    database.never_wait()
-    for header in memories.headers(attachment.store, attachment.rules, doomed, lock=True):
-        if attachment.rules.of_memory(*header.address, header.fields, spellings) != doomed[header.address]:
-            raise database.Contended
-    if threads and (checkpoints := attachment.checkpoints):
-        database.never_wait(checkpoints.alias)
-        conversations.lock(checkpoints, threads)
-        conversations.delete(checkpoints, threads)
-    writes.delete(attachment.store, doomed)
+    holdings.lock(attachment, [plan.held for plan in plans], spellings)
+    if threads := [thread.id for plan in plans for thread in plan.held.conversations]:
+        assert attachment.checkpoints
+        conversations.delete(attachment.checkpoints, threads)
+    writes.delete(attachment.store, [address for plan in plans for address in plan.held.memories])
+    catalog.refresh(attachment, [address for plan in plans for address in plan.held.newer_memories], spellings)
+    people.refresh(attachment, [alias for plan in plans if plan.held.cutoff for alias in plan.held.aliases])
 
 
-def _record(actor: Actor, plan: Plan) -> Erasure:
-    deleted = plan.counts
-    if any(deleted.values()) or not plan.found:
-        action = Action.ERASED if plan.found else Action.NOTHING_TO_ERASE
-        audit.record(actor, action, person=plan.person, counts=_nonzero(deleted))
-    return Erasure.objects.create(
-        person_hash=audit.person_hash(plan.person),
-        account=actor.name,
-        at=timezone.now(),
-        outcome=Erasure.Outcome.UNVERIFIED if plan.found else Erasure.Outcome.NOTHING_FOUND,
-        deleted=deleted,
-        remaining={},
-    )
+def ledger_entry(request: Request, plan: Plan, *, at: datetime) -> LedgerEntry:
+    decided = {kind: sorted(t for t, one in request.decisions.items() if one["decision"] == kind) for kind in Decision}
+    hashes = sorted(map(audit.person_hash, plan.held.aliases))
+    return LedgerEntry(people=hashes, at=at, decisions={kind: tokens for kind, tokens in decided.items() if tokens})
 
 
-def _recount(actor: Actor, records: dict[str, Erasure], spellings: Spellings) -> list[Result]:
+def _approved(request_ids: Iterable[int]) -> list[Request]:
+    return list(Request.objects.filter(id__any=request_ids, state=Request.State.APPROVED).order_by("id"))
+
+
+def _erase(actor: Actor, request_ids: list[int], spellings: Spellings) -> None:
     attachment = attach()
-    erased = [person for person, record in records.items() if record.outcome == Erasure.Outcome.UNVERIFIED]
-    plans = _plans(attachment, erased, spellings) if erased else []
-    with transaction.atomic():
-        for plan in plans:
-            record = records[plan.person]
-            record.remaining = _nonzero(plan.counts | plan.undecided)
-            record.outcome = Erasure.Outcome.INCOMPLETE if plan.found else Erasure.Outcome.ERASED
-            record.save(update_fields=["remaining", "outcome"])
-            audit.record(
-                actor, Action.RECOUNTED, person=plan.person, counts={"remaining": sum(record.remaining.values())}
-            )
-    return [
-        Result(person, record, [] if person in erased else people_service.suggest(attachment, person))
-        for person, record in records.items()
-    ]
+    if attachment.checkpointer_apart:
+        # Two databases cannot commit together, so what is about to go is on record first.
+        with attachment.writing():
+            cases = _cases(attachment, request_ids, spellings)
+            requests.save([request for request, _plan in cases], "clues")
+            audit.record_each(actor, Action.ERASURE_BEGUN, [(request.person, {}) for request, _plan in cases])
+    with attachment.writing(), attachment.in_checkpointer():
+        cases = _cases(attachment, request_ids, spellings)
+        delete(attachment, [plan for _request, plan in cases], spellings)
+        now = database.now()
+        entries = []
+        for request, plan in cases:
+            counts = {
+                name: count for name, count in plan.counts.items() if name not in ("conversations", *THREAD_COUNTS)
+            }
+            request.deleted = dict(Counter(request.deleted) + Counter(counts))
+            if not request.cutoff:
+                request.watch_until = now + timedelta(minutes=attachment.config.privacy.recheck_minutes)
+                entries.append(ledger_entry(request, plan, at=now))
+        LedgerEntry.objects.bulk_create(entries, ignore_conflicts=True)
+        requests.save([request for request, _plan in cases], "deleted", "clues", "watch_until")
+        erased = [(request.person, dict(+Counter(plan.counts))) for request, plan in cases if any(plan.counts.values())]
+        audit.record_each(actor, Action.ERASED, erased)
 
 
-def _nonzero(counts: dict[str, int]) -> dict[str, int]:
-    return {category: count for category, count in counts.items() if count}
+def _cases(attachment: Attachment, request_ids: list[int], spellings: Spellings) -> list[tuple[Request, Plan]]:
+    """The requests that may go ahead, each with its plan, and with its clues brought up to date but not saved."""
+    approved = _approved(request_ids)
+    cases = list(zip(approved, erasure_plan.plans(attachment, approved, spellings), strict=True))
+    requests.withdraw_approval([request for request, plan in cases if plan.on_hold])
+    cases = [(request, plan) for request, plan in cases if not plan.on_hold]
+    known = [(plan.held, Clues.unsealed(request.clues)) for request, plan in cases]
+    clues.gather(attachment, known, spellings)
+    for (request, _plan), (held, found) in zip(cases, known, strict=True):
+        # Kept by id, so that a run repeated after a crash counts each conversation once.
+        for thread in held.conversations:
+            sizes = zip(found.threads.get(thread.id, [0, 0, 0]), THREAD_COUNTS, strict=True)
+            found.threads[thread.id] = [max(before, getattr(thread, name)) for before, name in sizes]
+        request.clues = found.sealed()
+    return cases
+
+
+def _finish(actor: Actor, request_ids: list[int], spellings: Spellings) -> None:
+    recounted = _recount(request_ids, spellings)
+    decided = [request.pk for request, plan in recounted.values() if _carry_out_decisions(actor, request, plan)]
+    recounted |= _recount(decided, spellings)
+    not_reached = erasure_plan.not_reached(actor)
+    for chunk in batches([request for request, _plan in recounted.values()], PEOPLE_PER_TRANSACTION):
+        audit.seal(wait=True)
+        with write_lock():
+            current = _approved(request.pk for request in chunk)
+            findings = [_findings(request, recounted[request.pk][1]) for request in current]
+            receipts.issue(actor, findings, not_reached)
+
+
+def _recount(request_ids: list[int], spellings: Spellings) -> dict[int, tuple[Request, Plan]]:
+    attachment, approved = attach(), _approved(request_ids)
+    plans = erasure_plan.plans(attachment, approved, spellings) if approved else []
+    cases = [(plan.held, Clues.unsealed(request.clues)) for request, plan in zip(approved, plans, strict=True)]
+    ends = loose_ends.find(attachment, cases, spellings)
+    for plan in plans:
+        plan.loose_ends = ends[plan.person]
+    return {request.pk: (request, plan) for request, plan in zip(approved, plans, strict=True)}
+
+
+def _carry_out_decisions(actor: Actor, request: Request, plan: Plan) -> bool:
+    wanted = [(end, _decision(request, end)) for end in plan.loose_ends]
+    doable = [(end, one) for end, one in wanted if one is Decision.ERASE or (one is Decision.REDACT and end.redactable)]
+    for end, decision in doable:
+        sought = loose_ends.sought_for([(plan.held, Clues.unsealed(request.clues))])
+        redacted = "redacted_conversations" if isinstance(end.subject, str) else "redacted_memories"
+        count = partial(_count, request.pk, redacted if decision is Decision.REDACT else end.category.value, 1)
+        with suppress(Protected):  # it stays, and the recount says so
+            decisions.carry_out(actor, plan.held, sought, end, decision, count)
+    if doable:
+        # Our rows about an ambiguous memory or conversation were spared while it was there.
+        with write_lock():
+            attachment = attach()
+            [now] = erasure_plan.plans(attachment, [request], holdings.live_spellings(attachment, request.people))
+            for eraser, row_ids in now.ours.items():
+                eraser.delete(() if request.cutoff else row_ids)
+    return bool(doable)
+
+
+def _decision(request: Request, end: LooseEnd) -> Decision | None:
+    decided = request.decisions.get(end.token)
+    return Decision(decided["decision"]) if decided else None
+
+
+def _count(request_id: int, category: str, number: int) -> None:
+    request = Request.objects.get(pk=request_id)
+    request.deleted = dict(Counter(request.deleted) + Counter({category: number}))
+    request.save(update_fields=["deleted"])
+
+
+def _findings(request: Request, plan: Plan) -> receipts.Findings:
+    known = Clues.unsealed(request.clues)
+    sought = loose_ends.sought_for([(plan.held, known)])
+    sizes = {name: sum(sizes[index] for sizes in known.threads.values()) for index, name in enumerate(THREAD_COUNTS)}
+    deleted = {"memories": 0, "embeddings": 0, "conversations": len(known.threads), **sizes, **request.deleted}
+    remaining = +Counter(plan.own_counts) + Counter(updated_since=len(plan.held.updated_since))
+    kept: Counter[tuple[str, str]] = Counter()
+    for end in plan.loose_ends:
+        decision = _decision(request, end)
+        if decision is Decision.KEEP:
+            kept[end.category.value, sought.redact(request.decisions[end.token]["reason"])] += 1
+        # A redacted conversation is still named by the owner table or by a source. The receipt states it either way.
+        elif not (decision is Decision.REDACT and isinstance(end.subject, str) and not end.excerpt and end.redactable):
+            remaining[end.category.value] += 1
+    request.reference = Sought({}, {request.person: known.contacts}).redact(request.reference)
+    return receipts.Findings(request, deleted, dict(remaining), dict(kept), Clues(threads=known.threads).sealed())
+
+
+def _erase_facts(actor: Actor, request: Request) -> None:
+    """A fact that was reworded since the request is no longer what was asked for, so it is reported, not guessed at."""
+    refs = requests.refs(request)
+    present = [ref for ref in refs if forget.is_present(ref)]
+    try:
+        if present:
+            forget.forget(actor, present, then=partial(_forgotten, request, present))
+    except Protected:
+        with write_lock():
+            requests.withdraw_approval([request])
+        return
+    except revise.Conflict:
+        pass
+    not_reached = [forget.conversations_note(), *erasure_plan.not_reached(actor)]
+    audit.seal(wait=True)
+    with write_lock():
+        for current in _approved([request.pk]):
+            left = sum(attach().read_one(ref.address) is not None for ref in requests.refs(current))
+            remaining = {"facts": left} if left else {}
+            receipts.issue(actor, [receipts.Findings(current, {"facts": 0} | current.deleted, remaining)], not_reached)
+
+
+def _forgotten(request: Request, refs: list[revise.Ref]) -> None:
+    request.facts.filter(fingerprint__in=[ref.fingerprint for ref in refs]).delete()
+    _count(request.pk, "facts", len(refs))

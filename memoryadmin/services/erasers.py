@@ -5,9 +5,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from memoryadmin.models import CatalogEntry, Confirmation, Conversation, Person, Revision
+from memoryadmin import models
 from memoryadmin.services import catalog
 from memoryadmin.services.holdings import Holdings
+
+ADDRESS = ("prefix", "key")
+CATALOG = "catalog"
+REQUEST_NOTES = "request_notes"
 
 
 @dataclass(frozen=True)
@@ -21,39 +25,54 @@ class Eraser:
         """Each person's rows: those that name them, and those about what is theirs now, whoever they name."""
         by_alias = {alias: held for held in holdings for alias in held.aliases}
         rows = self.model.objects
-        found: dict[str, set[int]] = defaultdict(set)
-        for row_id, alias in rows.filter(person__any=by_alias).values_list("id", "person"):
-            found[by_alias[alias].person].add(row_id)
-        if not self.about:
-            return found
-        owned = {subject: held for held in holdings for subject in self._subjects(held.memories, held.conversations)}
-        for row_id, named, *subject in self._about(owned).values_list("id", "person", *self.about):
-            # An earlier owner of the same address keeps their own history.
-            if not named or self.category == "catalog":
-                found[owned[tuple(subject)].person].add(row_id)
-        ambiguous = rows.exclude(candidates=[]).filter(candidates__overlap=list(by_alias))
-        for row_id, candidates, *subject in ambiguous.values_list("id", "candidates", *self.about):
-            for held in (by_alias[alias] for alias in candidates if alias in by_alias):
-                if tuple(subject) not in self._subjects(held.ambiguous_memories, held.ambiguous_conversations):
-                    found[held.person].add(row_id)
-        return found
+        found = [
+            (by_alias[alias], row_id) for row_id, alias in rows.filter(person__any=by_alias).values_list("id", "person")
+        ]
+        if self.about:
+            owned = {item: held for held in holdings for item in self._subjects(held.memories, held.conversations)}
+            for row_id, named, *subject in self._about(owned).values_list("id", "person", *self.about):
+                # An earlier owner of the same address keeps their own history.
+                if not named or self.category == CATALOG:
+                    found.append((owned[tuple(subject)], row_id))
+            ambiguous = rows.exclude(candidates=[]).filter(candidates__overlap=list(by_alias))
+            for row_id, candidates, *subject in ambiguous.values_list("id", "candidates", *self.about):
+                for held in (by_alias[alias] for alias in candidates if alias in by_alias):
+                    if tuple(subject) not in self._subjects(held.ambiguous_memories, held.ambiguous_conversations):
+                        found.append((held, row_id))
+        return self._up_to_cutoffs(found)
 
     def delete(self, row_ids: Iterable[int]) -> None:
         self.model.objects.filter(id__any=row_ids).delete()
 
+    def _up_to_cutoffs(self, found: list[tuple[Holdings, int]]) -> dict[str, set[int]]:
+        """The catalog goes whole and is rebuilt. Other rows made after a cut-off belong to a returning customer."""
+        limited = [row_id for held, row_id in found if held.cutoff and self.category != CATALOG]
+        made = dict(self.model.objects.filter(id__any=limited).values_list("id", "at")) if limited else {}
+        by_person: dict[str, set[int]] = defaultdict(set)
+        for held, row_id in found:
+            if row_id not in made or made[row_id] <= held.cutoff:
+                by_person[held.person].add(row_id)
+        return by_person
+
     def _subjects(self, memories: Collection[Any], conversations: Collection[Any]) -> Collection[Any]:
-        return {(thread.id,) for thread in conversations} if self.model is Conversation else memories
+        return memories if self.about == ADDRESS else {(thread.id,) for thread in conversations}
 
     def _about(self, subjects: Collection[Any]) -> Any:
-        if self.model is Conversation:
-            return Conversation.objects.filter(thread_id__any=[thread_id for (thread_id,) in subjects])
-        return catalog.at(self.model.objects.all(), subjects)
+        if self.about == ADDRESS:
+            return catalog.at(self.model.objects.all(), subjects)
+        return self.model.objects.filter(thread_id__any=[thread_id for (thread_id,) in subjects])
 
 
 ERASERS = (
-    Eraser("revisions", Revision, ("prefix", "key")),
-    Eraser("confirmations", Confirmation, ("prefix", "key")),
-    Eraser("catalog", CatalogEntry, ("prefix", "key")),
-    Eraser("catalog", Conversation, ("thread_id",)),
-    Eraser("catalog", Person),
+    Eraser("revisions", models.Revision, ADDRESS),
+    Eraser("confirmations", models.Confirmation, ADDRESS),
+    Eraser("set_aside", models.VaultItem),
+    Eraser("consents", models.Consent),
+    Eraser("consents", models.Protection),
+    Eraser("links", models.CustomerLink),
+    Eraser(REQUEST_NOTES, models.RequestNote),
+    Eraser(REQUEST_NOTES, models.RequestFact),
+    Eraser(CATALOG, models.CatalogEntry, ADDRESS),
+    Eraser(CATALOG, models.Conversation, ("thread_id",)),
+    Eraser(CATALOG, models.Person),
 )

@@ -1,73 +1,170 @@
-"""A copy of everything that is held about one person, read live."""
+"""A copy of everything that is held about one person, read live, and nothing of anyone else's."""
 
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from memoryadmin.models import Action, Revision
-from memoryadmin.rules import ownership, patterns, values
-from memoryadmin.services import audit, holdings
+from django.utils.translation import gettext as _
+
+from memoryadmin.models import Action, Consent, Person, Protection, Revision
+from memoryadmin.rules import facts, mentions, ownership, patterns, transcripts, values
+from memoryadmin.rules.config import Kind
+from memoryadmin.rules.values import Json
+from memoryadmin.services import audit, holdings, revise, vault
 from memoryadmin.services.access import Actor, Permission
-from memoryadmin.services.attachment import Examined, attach
-from memoryadmin.store import conversations
+from memoryadmin.services.attachment import Attachment, Examined, attach
+from memoryadmin.store import whole_rows
 
 FORMAT = 1
+COLUMNS = ("part", "namespace", "key", "kind", "text", "source", "created_at", "updated_at", "expires_at")
+
+Mask = Callable[[Json], Json]
+Item = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Export:
-    text: str
-    found: bool
-    # Ambiguous memories and conversations are left out, because they may be somebody else's.
-    withheld: int
+    document: dict[str, Any]
+
+    @property
+    def text(self) -> str:
+        return values.dumps(self.document, indent=2)
+
+    @property
+    def found(self) -> bool:
+        return any(self.document[part] for part in ("memories", "conversations", "history"))
+
+    @property
+    def withheld(self) -> int:
+        """Ambiguous memories and conversations are left out, because they may be somebody else's."""
+        return sum(self.document["withheld"].values())
+
+    @property
+    def table(self) -> list[Item]:
+        """A line for each fact, message and change, for CSV and for reading."""
+        return [dict.fromkeys(COLUMNS, "") | line for line in _lines(self.document)]
 
 
-def export(actor: Actor, person: str, *, now: datetime) -> Export:
+def export(actor: Actor, ids: Sequence[str], *, now: datetime, with_held_copies: bool = True) -> Export:
+    """`ids` are of one person."""
     actor.require(Permission.EXPORT)
-    ownership.check_id(person)
+    for person in ids:
+        ownership.check_id(person)
     attachment = attach()
     attachment.require_confirmed()
-    spellings = holdings.live_spellings(attachment, [person])
-    held = holdings.survey(attachment, [person], spellings)[person]
-    withheld = {"memories": len(held.ambiguous_memories), "conversations": len(held.ambiguous_conversations)}
-    rows = [row for row in attachment.read(sorted(held.memories), spellings) if row.owner.person == person]
-    revisions = Revision.objects.filter(person__in=held.aliases).defer("vectors").order_by("id")
-    parts: dict[str, list[dict[str, Any]]] = {
+    spellings = holdings.live_spellings(attachment, ids)
+    [held] = holdings.survey(attachment, [ids], spellings)
+    rows = [row for row in attachment.read(sorted(held.memories), spellings) if row.owner == held.memories[row.address]]
+    revisions = Revision.objects.filter(person__any=held.aliases).defer("vectors").order_by("id")
+    consents = Consent.objects.filter(person__any=held.aliases).order_by("id")
+    parts: dict[str, list[Item]] = {
         "memories": list(map(_memory, rows)),
         "conversations": [
-            {
-                "thread_id": thread.id,
-                "last_active": _moment(thread.last_active),
-                "checkpoints": thread.checkpoints,
-                "state": conversations.latest_state(attachment.checkpoints, thread.id),
-            }
+            _conversation(thread.id, whole_rows.of_thread(attachment.checkpoints, thread.id))
             for thread in held.conversations
             if attachment.checkpoints
         ],
         "history": list(map(_revision, revisions)),
+        "legal_bases": [
+            {
+                "basis": one.basis,
+                "given_on": str(one.given_on),
+                "withdrawn_on": one.withdrawn_on and str(one.withdrawn_on),
+            }
+            for one in consents
+        ],
     }
-    audit.record(actor, Action.EXPORTED, person=person, counts={name: len(items) for name, items in parts.items()})
-    document = {"format": FORMAT, "person": person, "exported_at": _moment(now), **parts, "withheld": withheld}
-    return Export(values.dumps(document, indent=2), any(parts.values()), sum(withheld.values()))
+    _add_set_aside(
+        attachment, held.aliases, parts, {Protection.Kind.RESTRICTION, *[Protection.Kind.HOLD] * with_held_copies}
+    )
+    audit.record(actor, Action.EXPORTED, person=held.person, counts={name: len(items) for name, items in parts.items()})
+    privacy = attachment.config.privacy
+    about = {name: getattr(privacy, name) for name in ("operator_name", "purposes", "recipients", "retention")}
+    withheld = {"memories": len(held.ambiguous_memories), "conversations": len(held.ambiguous_conversations)}
+    heading = {"format": FORMAT, "person": held.person, "ids": list(ids), "exported_at": _moment(now), "about": about}
+    return Export(heading | others_masked(parts, held.aliases)(parts) | {"withheld": withheld})
 
 
-def _memory(row: Examined) -> dict[str, Any]:
+def others_masked(content: Json, own_ids: Collection[str]) -> Mask:
+    """Hides the e-mails and phones in `content` that are other known people's."""
+    present = {key for text in mentions.texts_of(content) for _start, _end, key in mentions.contacts_in(text)}
+    listed = (
+        list(Person.objects.filter(contact_keys__overlap=list(present)).values_list("person", "contact_keys"))
+        if present
+        else []
+    )
+    own = {key for person, contact_keys in listed if person in own_ids for key in contact_keys}
+    own.update(map(mentions.contact_key, own_ids))
+    sought = mentions.Sought({}, {"others": {key for _person, contact_keys in listed for key in contact_keys} - own})
+    return lambda value: mentions.rewrite(value, lambda text: sought.redact(text, _("[another person's contact]")))
+
+
+def _add_set_aside(attachment: Attachment, aliases: set[str], parts: dict[str, list[Item]], kinds: set[str]) -> None:
+    """What a restriction moved, and what a hold preserved of things that have since changed or gone."""
+    copies = [
+        *(
+            ("memories", item, _memory(attachment.examine(memory)))
+            for item, memory in vault.memories_of(attachment, aliases)
+        ),
+        *(
+            ("conversations", item, _conversation(item.thread_id or "", rows))
+            for item, rows in vault.conversations_of(aliases)
+        ),
+    ]
+
+    def identity(entry: Item) -> str:
+        return values.digest([entry.get(name) for name in ("namespace", "key", "value", "thread_id", "state")])
+
+    present = {identity(entry) for part in ("memories", "conversations") for entry in parts[part]}
+    for part, item, entry in sorted(copies, key=lambda copy: copy[1].kind == Protection.Kind.HOLD):
+        if item.kind in kinds and identity(entry) not in present:
+            present.add(identity(entry))
+            parts[part].append(entry | {"set_aside": item.kind})
+
+
+def _memory(row: Examined) -> Item:
     memory = row.memory
     return {
-        "namespace": memory.namespace,
+        "namespace": list(memory.namespace),
         "key": memory.address.key,
         "value": memory.value,
         "kind": row.kind,
-        "sources": sorted({fact.provenance.source for fact in row.reading.facts} - {""}),
-        **{name: _moment(getattr(memory, name)) for name in ("created_at", "updated_at", "expires_at")},
+        "facts": [{"text": revise.describe(row, fact), "source": fact.provenance.source} for fact in row.reading.facts],
+        **{name: _moment(getattr(memory, name)) for name in revise.DATES},
     }
 
 
-def _revision(revision: Revision) -> dict[str, Any]:
+def _conversation(thread_id: str, rows: transcripts.ThreadRows) -> Item:
+    times = [str(row["checkpoint"].get("ts")) for row in rows["checkpoints"]]
+    dates = {"started": min(times, default=None), "last_active": max(times, default=None)}
+    return {"thread_id": thread_id, **dates, "checkpoints": len(times), "state": transcripts.latest_state(rows)}
+
+
+def _revision(revision: Revision) -> Item:
     """Without the account and the reason, which are staff's own."""
     before, after = (kept and values.loads(kept["raw"]) for kept in (revision.before, revision.after))
-    address = {"namespace": patterns.split(revision.prefix), "key": revision.key}
+    address = {"namespace": list(patterns.split(revision.prefix)), "key": revision.key}
     return {**address, "action": revision.action, "at": _moment(revision.at), "before": before, "after": after}
+
+
+def _lines(document: dict[str, Any]) -> Iterator[Item]:
+    for memory in sorted(document["memories"], key=lambda memory: list(Kind).index(memory["kind"])):
+        shared = {name: memory[name] or "" for name in ("key", "kind", *revise.DATES)}
+        for fact in memory["facts"] or [{"text": values.as_text(memory["value"])}]:
+            yield {"part": "memory", "namespace": ".".join(memory["namespace"]), **shared, **fact}
+    for talk in document["conversations"]:
+        shared = {"part": "conversation", "key": talk["thread_id"], "created_at": talk["started"] or ""}
+        messages = transcripts.messages(talk["state"])
+        rest = [
+            (name, facts.readable(item)) for name, item in talk["state"].items() if name != "messages" or not messages
+        ]
+        for kind, text in (one for one in [*messages, *rest] if one[1]):
+            yield shared | {"kind": kind, "text": text, "updated_at": talk["last_active"] or ""}
+    for change in document["history"]:
+        text = " → ".join(facts.readable(change[side]) or "—" for side in ("before", "after"))
+        address = {"namespace": ".".join(change["namespace"]), "key": change["key"]}
+        yield {"part": "history", **address, "kind": change["action"], "text": text, "updated_at": change["at"]}
 
 
 def _moment(moment: datetime | None) -> str | None:

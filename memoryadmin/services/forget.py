@@ -1,18 +1,20 @@
 """Forgetting facts permanently: from the store, the vectors and all our tables, with no undo."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from memoryadmin.models import Action, Confirmation, Conversation, Revision
+from django.utils.translation import gettext as _
+
+from memoryadmin.models import Action, Confirmation, Conversation, LedgerEntry, Revision
 from memoryadmin.rules import values
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import MISSING
-from memoryadmin.services import audit, catalog, edit, revise
+from memoryadmin.services import audit, catalog, edit, keys, protections, revise
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach, write_lock
 from memoryadmin.services.revise import Change, Ref, Saved
-from memoryadmin.store import conversations
+from memoryadmin.store import conversations, database
 
 # Shorter texts would be found in any conversation by chance.
 MIN_SEARCHED_LENGTH = 6
@@ -41,13 +43,18 @@ def preview(actor: Actor, refs: Sequence[Ref]) -> Preview:
     return Preview(chosen, revisions, sorted(holding))
 
 
-def forget(actor: Actor, refs: Sequence[Ref]) -> Saved:
-    """The whole history of each memory goes too, because any revision of it may hold the fact."""
+def forget(actor: Actor, refs: Sequence[Ref], *, only_of: str = "", then: Callable[[], None] = lambda: None) -> Saved:
+    """The whole history of each memory goes too, because any revision of it may hold the fact.
+
+    With `only_of`, anyone else's fact is treated as gone. `then` runs in the transaction.
+    """
     remaining: list[str] = []
 
     def decide(attachment: Attachment) -> list[Change]:
         by_address: dict[Address, tuple[Examined, set[values.Path]]] = {}
         for examined, fact in _chosen(attachment, refs):
+            if only_of and examined.owner.person != only_of:
+                raise revise.Conflict(None)
             old, paths = by_address.setdefault(examined.address, (examined, set()))
             if old.memory.raw != examined.memory.raw:
                 raise revise.Conflict(examined)
@@ -58,14 +65,36 @@ def forget(actor: Actor, refs: Sequence[Ref]) -> Saved:
             for fact in old.reading.facts
             if fact.path not in paths and () not in paths
         ]
-        return [revise.rewritten(Action.FORGOTTEN, old, _without(old, paths)) for old, paths in by_address.values()]
+        return [revise.rewritten(Action.FORGOTTEN, old, without(old, paths)) for old, paths in by_address.values()]
 
     def finish(saved: Saved) -> None:
         addresses = {ref.address for ref in refs}
         catalog.at(Revision.objects.all(), addresses).delete()
         catalog.at(Confirmation.objects.exclude(fingerprint__any=remaining), addresses).delete()
+        for person in {revision.person for revision in saved.revisions} - {""}:
+            theirs = {Address(one.prefix, one.key) for one in saved.revisions if one.person == person}
+            tokens = sorted({token(ref) for ref in refs if ref.address in theirs})
+            LedgerEntry.objects.create(people=[audit.person_hash(person)], at=database.now(), facts=tokens)
+        then()
 
     return revise.commit(actor, decide, reason="", finish=finish)
+
+
+def token(ref: Ref) -> str:
+    """How the ledger knows a forgotten fact."""
+    return keys.token(ref.address, ref.fingerprint)
+
+
+def is_present(ref: Ref) -> bool:
+    try:
+        revise.locate(attach(), ref)
+    except revise.Conflict:
+        return False
+    return True
+
+
+def conversations_note() -> str:
+    return _("The person's other memories, and their conversations, which may hold the same words.")
 
 
 def forget_history(actor: Actor, address: Address) -> str:
@@ -74,6 +103,7 @@ def forget_history(actor: Actor, address: Address) -> str:
     with write_lock():
         revisions = Revision.objects.filter(**address._asdict())
         people = set(revisions.values_list("person", flat=True))
+        protections.refuse_changes(people, attach().rules, removing=True)
         deleted, _by_model = revisions.delete()
         current = attach().read_one(address)
         remaining = [fact.fingerprint for fact in current.reading.facts] if current else []
@@ -88,7 +118,7 @@ def _chosen(attachment: Attachment, refs: Sequence[Ref]) -> list[tuple[Examined,
     return [(examined, fact or edit.whole(examined)) for examined, fact in located]
 
 
-def _without(old: Examined, paths: set[values.Path]) -> values.Json:
+def without(old: Examined, paths: set[values.Path]) -> values.Json:
     value = MISSING if () in paths else old.memory.value
     # From the end, so that removing an item does not move those still to be removed.
     for fact in reversed(old.reading.facts):

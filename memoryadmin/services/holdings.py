@@ -1,14 +1,15 @@
 """What the agents' tables hold about people, read live."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from memoryadmin.rules import patterns
 from memoryadmin.rules.ownership import Owner, Spellings, Status, ids_in
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services.attachment import Attachment
-from memoryadmin.store import conversations, memories
+from memoryadmin.store import conversations, database, memories
 from memoryadmin.store.conversations import Thread
 
 THREAD_BATCH = 1000
@@ -16,34 +17,105 @@ THREAD_BATCH = 1000
 
 @dataclass
 class Holdings:
-    person: str
-    # The id, and its label where that can stand for nobody else. Our own rows may carry either.
+    # The ids of one person.
+    people: tuple[str, ...]
+    # Those, and their labels where these can stand for nobody else. Our own rows may carry either.
     aliases: set[str]
     memories: dict[Address, Owner] = field(default_factory=dict)
     conversations: dict[Thread, Owner] = field(default_factory=dict)
     ambiguous_memories: dict[Address, Owner] = field(default_factory=dict)
     ambiguous_conversations: dict[Thread, Owner] = field(default_factory=dict)
+    # When each memory was created and last updated.
+    dates: dict[Address, tuple[datetime | None, datetime | None]] = field(default_factory=dict)
+    # With a cut-off: the memories touched after it, and whatever of all that was touched had begun before it.
+    cutoff: datetime | None = None
+    newer_memories: set[Address] = field(default_factory=set)
+    updated_since: list[str] = field(default_factory=list)
+
+    @property
+    def person(self) -> str:
+        return self.people[0]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.memories or self.conversations or self.ambiguous_memories or self.ambiguous_conversations)
+
+    def owns(self, owner: Owner) -> bool:
+        """What is ambiguous only between this person's own ids is theirs."""
+        return owner.candidates <= set(self.people) and (owner.status is Status.OWNED or len(owner.candidates) > 1)
+
+    def keep_what_follows(self, cutoff: datetime) -> None:
+        def is_newer(name: str, began: datetime | None, touched: datetime | None) -> bool:
+            if touched and touched > cutoff and not (began and began > cutoff):
+                self.updated_since.append(name)
+            return any(moment and moment > cutoff for moment in (began, touched))
+
+        self.cutoff = cutoff
+        self.newer_memories = {at for at in self.memories if is_newer(" / ".join(at), *self.dates[at])}
+        self.memories = {at: owner for at, owner in self.memories.items() if at not in self.newer_memories}
+        self.conversations = {
+            one: owner
+            for one, owner in self.conversations.items()
+            if not is_newer(one.id, one.started, one.last_active)
+        }
 
 
-def survey(attachment: Attachment, people: Collection[str], spellings: Spellings) -> dict[str, Holdings]:
-    """One scan of the store and one of the checkpointer, for all of these people together."""
+def survey(attachment: Attachment, groups: Sequence[Sequence[str]], spellings: Spellings) -> list[Holdings]:
+    """One scan of the store and one of the checkpointer, for all together. Each group is the ids of one person."""
     rules = attachment.rules
-    found = {}
-    for person in people:
-        label = rules.label(person)
-        found[person] = Holdings(person, {person, label} if set(spellings(label)) <= {person} else {person})
-    for header in memories.candidates(attachment.store, rules, people):
+    surveyed = [Holdings(tuple(ids), set(ids)) for ids in groups]
+    by_id = {person: held for held in surveyed for person in held.people}
+    for person, held in by_id.items():
+        if set(spellings(label := rules.label(person))) <= set(held.people):
+            held.aliases.add(label)
+    for header in memories.candidates(attachment.store, rules, by_id):
         owner = rules.of_memory(*header.address, header.fields, spellings)
-        for held in (found[person] for person in owner.candidates if person in found):
-            (held.memories if owner.status is Status.OWNED else held.ambiguous_memories)[header.address] = owner
+        for held in (by_id[person] for person in owner.candidates if person in by_id):
+            (held.memories if held.owns(owner) else held.ambiguous_memories)[header.address] = owner
+            held.dates[header.address] = header.created_at, header.updated_at
     if checkpoints := attachment.checkpoints:
-        threads = conversations.describe(checkpoints, _thread_candidates(attachment, people))
+        threads = conversations.describe(checkpoints, _thread_candidates(attachment, by_id))
         owners = conversation_owners(attachment, [thread.id for thread in threads], _known_live(attachment, spellings))
         for thread in threads:
             owner = owners[thread.id]
-            for held in (found[person] for person in owner.candidates if person in found):
-                (held.conversations if owner.status is Status.OWNED else held.ambiguous_conversations)[thread] = owner
-    return found
+            for held in (by_id[person] for person in owner.candidates if person in by_id):
+                (held.conversations if held.owns(owner) else held.ambiguous_conversations)[thread] = owner
+    return surveyed
+
+
+def claim_conversations(attachment: Attachment, claims: Sequence[tuple[Holdings, Collection[str]]]) -> None:
+    """A run in flight can write an erased conversation back without naming its owner. Its id still does."""
+    by_thread = {thread_id: held for held, thread_ids in claims for thread_id in thread_ids}
+    if by_thread and attachment.checkpoints:
+        threads = conversations.describe(attachment.checkpoints, by_thread)
+        owners = conversation_owners(attachment, [thread.id for thread in threads], set)
+        for thread in (thread for thread in threads if owners[thread.id].status is Status.UNASSIGNED):
+            by_thread[thread.id].conversations[thread] = owners[thread.id]
+
+
+def lock(attachment: Attachment, surveyed: Sequence[Holdings], spellings: Spellings) -> None:
+    """Lock what is theirs without waiting, and make sure that it still is."""
+    owners = {address: (held, owner) for held in surveyed for address, owner in held.memories.items()}
+    database.never_wait()
+    for header in memories.headers(attachment.store, attachment.rules, owners, lock=True):
+        held, owner = owners[header.address]
+        rewritten = held.cutoff and header.updated_at != held.dates[header.address][1]
+        if rewritten or attachment.rules.of_memory(*header.address, header.fields, spellings) != owner:
+            raise database.Contended
+    if threads := [thread.id for held in surveyed for thread in held.conversations]:
+        assert attachment.checkpoints
+        database.never_wait(attachment.checkpoints.alias)
+        conversations.lock(attachment.checkpoints, threads)
+
+
+def all_conversations(attachment: Attachment) -> Iterator[dict[str, Owner]]:
+    """In batches. An id that reads in several ways is ambiguous here."""
+    after = None
+    while attachment.checkpoints:
+        if not (batch := conversations.next_ids(attachment.checkpoints, after=after, limit=THREAD_BATCH)):
+            return
+        yield conversation_owners(attachment, batch, set)
+        after = batch[-1]
 
 
 def conversation_owners(
@@ -79,12 +151,7 @@ def _exact_ids(attachment: Attachment) -> Iterator[Collection[str]]:
         if layout.keyed_by_person or layout.person_field:
             for key, held in memories.exact_ids(attachment.store, layout):
                 yield ids_in(held) | ids_in(patterns.bind(layout.key or "", key))
-    after = None
-    while attachment.checkpoints:
-        if not (batch := conversations.next_ids(attachment.checkpoints, after=after, limit=THREAD_BATCH)):
-            break
-        yield from (owner.candidates for owner in conversation_owners(attachment, batch, set).values())
-        after = batch[-1]
+    yield from (owner.candidates for batch in all_conversations(attachment) for owner in batch.values())
 
 
 def _thread_candidates(attachment: Attachment, people: Collection[str]) -> set[str]:

@@ -9,7 +9,7 @@ from django.db.models import Count, QuerySet
 from memoryadmin.models import CatalogEntry, Conversation, Person, Revision
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.ownership import Status
-from memoryadmin.services import background, sources, sync
+from memoryadmin.services import aftercare, background, requests, sources, sync
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import attach
 from memoryadmin.store import database, expiry
@@ -35,6 +35,8 @@ class Overview:
     expired: int
     expiring_soon: int
     unsourced: int
+    requests: dict[str, int]
+    returns: int
     changes: list[Revision]
     synced_at: datetime | None
     worker_alive: bool
@@ -50,7 +52,14 @@ class Overview:
     @property
     def needs_attention(self) -> bool:
         unclear = {Status.UNASSIGNED, Status.AMBIGUOUS}.intersection([*self.memories, *self.conversations])
-        return bool(self.expired or self.unsourced or unclear)
+        return bool(
+            self.requests["overdue"]
+            or self.requests["due"]
+            or self.returns
+            or self.expired
+            or self.unsourced
+            or unclear
+        )
 
 
 def overview(actor: Actor, *, now: datetime) -> Overview:
@@ -71,6 +80,8 @@ def overview(actor: Actor, *, now: datetime) -> Overview:
         expired=expired,
         expiring_soon=expiry.count_expiring(store, before=now + timedelta(days=SOON_DAYS)) - expired,
         unsourced=entries.filter(sources.MISSING["source"]).count(),
+        requests=requests.counts(actor),
+        returns=aftercare.returns(actor)[1],
         changes=list(Revision.objects.order_by("-id").defer("before", "after", "vectors")[:RECENT_CHANGES]),
         synced_at=sync.state().finished_at,
         worker_alive=background.worker_is_alive(),

@@ -55,6 +55,13 @@ def sliced(items: Sequence[T], cursor: str, size: int = PAGE_SIZE) -> Page[T]:
     return Page(items[start : start + size], str(start + size) if start + size < len(items) else "", len(items))
 
 
+def numbered(rows: QuerySet[M], cursor: str) -> Page[M]:
+    start, total = offset(cursor), rows.count()
+    return Page(
+        list(rows[start : start + PAGE_SIZE]), str(start + PAGE_SIZE) if start + PAGE_SIZE < total else "", total
+    )
+
+
 def between(rows: QuerySet[M], field: str, since: date | None, until: date | None) -> QuerySet[M]:
     """Both days are included."""
     if since:

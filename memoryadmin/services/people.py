@@ -9,14 +9,14 @@ from functools import reduce
 from django.db.models import Q, QuerySet
 
 from memoryadmin.models import Person
-from memoryadmin.rules import search
+from memoryadmin.rules import mentions, search
 from memoryadmin.services import audit, paging
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach
 from memoryadmin.store import database
 
 MAX_SUGGESTIONS = 8
-DERIVED_FIELDS = ("name", "contacts", "search_text", "memories", "conversations", "last_active")
+DERIVED_FIELDS = ("name", "contacts", "contact_keys", "search_text", "memories", "conversations", "last_active")
 
 # LATERAL, because these columns keep no statistics and the planner would otherwise scan the whole catalog.
 TOTALS = """
@@ -29,6 +29,9 @@ TOTALS = """
              FROM memoryadmin_conversation WHERE person = wanted) c
     WHERE m.number + c.number > 0
 """
+WITH_CONTACTS = (
+    "SELECT person, key FROM memoryadmin_person, unnest(contact_keys) key WHERE key = ANY(%s) ORDER BY person"
+)
 
 
 def refresh(attachment: Attachment, people: Iterable[str]) -> None:
@@ -51,6 +54,7 @@ def refresh(attachment: Attachment, people: Iterable[str]) -> None:
             person_hash=audit.person_hash(person),
             name=listed_name or own_name,
             contacts=list(dict.fromkeys(contacts)),
+            contact_keys=sorted(set(map(mentions.contact_key, contacts)) - {""}),
             search_text=search.person_text([person, attachment.rules.label(person), listed_name, own_name, *contacts]),
             memories=memories,
             conversations=conversations,
@@ -66,6 +70,22 @@ def refresh(attachment: Attachment, people: Iterable[str]) -> None:
 
 def named(people: Iterable[str]) -> dict[str, Person]:
     return {row.person: row for row in Person.objects.filter(person__any=set(people))}
+
+
+def resolve(lines: Iterable[str]) -> dict[str, list[str]]:
+    """Who each line means: whoever has that id, or else everyone who has that e-mail or phone."""
+    meant: dict[str, list[str]] = {line: [] for line in lines}
+    listed = named(meant)
+    by_key: dict[str, list[str]] = {}
+    for line in meant:
+        if line in listed:
+            meant[line].append(line)
+        elif key := mentions.contact_key(line):
+            by_key.setdefault(key, []).append(line)
+    for person, key in database.rows(WITH_CONTACTS, [list(by_key)]) if by_key else ():
+        for line in by_key[key]:
+            meant[line].append(person)
+    return meant
 
 
 def find(actor: Actor, query: str, *, cursor: str = "") -> paging.Page[Person]:

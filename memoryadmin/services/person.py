@@ -6,10 +6,22 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db.models import Max, Q
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import NotFound
-from memoryadmin.models import Action, CatalogEntry, Confirmation, Conversation, Person, Revision
+from memoryadmin.models import (
+    Action,
+    CatalogEntry,
+    Confirmation,
+    Consent,
+    Conversation,
+    CustomerLink,
+    Person,
+    Protection,
+    Request,
+    Revision,
+)
 from memoryadmin.rules import ownership
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.facts import Fact
@@ -61,6 +73,11 @@ class Dossier:
     ambiguous: int
     changes: paging.Page[Revision]
     can_expire: bool
+    protections: dict[str, Protection]
+    consent: Consent | None
+    requests: list[Request]
+    links: int
+    customer_page: bool
 
 
 @dataclass(frozen=True)
@@ -86,7 +103,9 @@ def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier
     label = attachment.rules.label(person)
     aliases = {person, label} if set(spellings(label)) <= {person} else {person}
     changes = _changes(Q(person__in=aliases), cursors.get("history", ""))
-    if not (by_kind or ambiguous or conversations or changes.total):
+    protections = list(Protection.objects.filter(person__in=aliases).order_by("kind"))
+    consent = Consent.objects.filter(person=person).order_by("-id").first()
+    if not (by_kind or ambiguous or conversations or changes.total or protections or consent):
         raise NoSuchPerson(people.suggest(attachment, person))
     pages = {kind: paging.sliced(by_kind[kind], cursors.get(kind, "")) for kind in Kind if kind in by_kind}
     cards = _cards(attachment.read([address for page in pages.values() for address in page.items], spellings))
@@ -100,6 +119,11 @@ def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier
         ambiguous=ambiguous,
         changes=changes,
         can_expire=attachment.store.has_expiry,
+        protections={protection.kind: protection for protection in protections},
+        consent=consent,
+        requests=list(Request.objects.filter(people__contains=[person]).order_by("-id")[:CHANGES_SHOWN]),
+        links=CustomerLink.objects.filter(person=person, expires_at__gt=timezone.now()).count(),
+        customer_page=attachment.config.privacy.customer_page,
     )
 
 

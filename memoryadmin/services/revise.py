@@ -14,7 +14,7 @@ from memoryadmin.rules import facts, profile_schema, values
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import MISSING, Json, Path
-from memoryadmin.services import audit, catalog
+from memoryadmin.services import audit, catalog, protections
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach, attribution
 from memoryadmin.store import database, memories, tables, vectors, writes
@@ -22,6 +22,7 @@ from memoryadmin.store.memories import Memory
 
 MAX_REASON_LENGTH = 500
 MAX_SUMMARY_LENGTH = 200
+FINAL = (Action.FORGOTTEN, Action.REDACTED)
 DATES = ("created_at", "updated_at", "expires_at")
 
 
@@ -115,6 +116,8 @@ def commit(
         plans = [_plan_vectors(attachment, change) for change in changes]
         saved = Saved(unembedded=sum(plan.missing for plan in plans if plan))
         with attachment.writing():
+            for change in changes:
+                _refuse_if_protected(attachment, change)
             database.never_wait()
             addresses = [change.address for change in changes]
             locked = memories.fetch(attachment.store, attachment.rules, addresses, lock=True)
@@ -186,6 +189,15 @@ def _apply(
     )
 
 
+def _refuse_if_protected(attachment: Attachment, change: Change) -> None:
+    if change.old:
+        owner = change.old.owner
+    else:
+        value = values.loads(change.columns["raw"]) if change.columns else None
+        owner = attachment.examine(Memory(change.address, "", fields=attachment.rules.fields_of(value))).owner
+    protections.refuse_changes(owner.candidates, attachment.rules, removing=change.action in FINAL)
+
+
 def _plan_vectors(attachment: Attachment, change: Change) -> vectors.Plan | None:
     if not change.columns or "raw" not in change.columns:
         return None
@@ -202,7 +214,7 @@ def _plan_vectors(attachment: Attachment, change: Change) -> vectors.Plan | None
 
 def _check(attachment: Attachment, change: Change) -> None:
     """Taking something away for good, or putting back what was there, is never refused."""
-    if not change.columns or "raw" not in change.columns or change.action in (Action.FORGOTTEN, Action.UNDONE):
+    if not change.columns or "raw" not in change.columns or change.action in (*FINAL, Action.UNDONE):
         return
     memory = Memory(change.address, change.columns["raw"])
     if change.action != Action.DELETED:

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from memoryadmin.models import Action, Confirmation, Sweep
-from memoryadmin.services import audit, background, browse, catalog, failures, paging
+from memoryadmin.models import Action, Confirmation, Protection, Sweep
+from memoryadmin.rules.patterns import Address
+from memoryadmin.services import audit, background, browse, catalog, failures, paging, protections
 from memoryadmin.services.access import Actor, Permission
-from memoryadmin.services.attachment import attach, write_lock
-from memoryadmin.store import database, expiry, tables, writes
+from memoryadmin.services.attachment import Attachment, attach, write_lock
+from memoryadmin.store import database, expiry, memories, tables, writes
+from memoryadmin.store.memories import Header
 
 BATCH = 500
 PREVIEWED = 8
@@ -30,23 +32,28 @@ class Preview:
 def preview(actor: Actor) -> Preview:
     actor.require(Permission.SWEEP)
     attachment, now = attach(), database.now()
-    oldest = attachment.read(expiry.expired(attachment.store, before=now, limit=PREVIEWED))
+    held = _held(attachment)
+    oldest = attachment.read(expiry.expired(attachment.store, before=now, limit=PREVIEWED, but=held))
     return Preview(
-        attachment.store.has_expiry, expiry.count_expiring(attachment.store, before=now), browse.listed(oldest)
+        attachment.store.has_expiry,
+        expiry.count_expiring(attachment.store, before=now, but=held),
+        browse.listed(oldest),
     )
 
 
 def start(actor: Actor) -> Sweep:
     """Starts a sweep, or joins the one under way. It is queued too, so that a worker finishes it if we die."""
     actor.require(Permission.SWEEP)
-    store = attach().store
+    attachment = attach()
+    store, held = attachment.store, _held(attachment)
     tables.require_privileges(store.all)
     with write_lock():
         sweep = Sweep.objects.filter(state=Sweep.State.ACTIVE).first()
         if sweep is None:
             now = database.now()
-            expected = expiry.count_expiring(store, before=now)
-            sweep = Sweep.objects.create(started_by=actor.name, started_at=now, expected=expected)
+            expected = expiry.count_expiring(store, before=now, but=held)
+            on_hold = expiry.count_expiring(store, before=now) - expected if held else 0
+            sweep = Sweep.objects.create(started_by=actor.name, started_at=now, expected=expected, held=on_hold)
             audit.record(actor, Action.SWEEP_STARTED, counts={"sweep": sweep.pk, "expired": expected})
         background.request(background.SWEEP, sweep_id=sweep.pk)
     return sweep
@@ -57,11 +64,12 @@ def run(sweep_id: int, progress: Callable[[Sweep], None] = lambda sweep: None) -
     active = Sweep.objects.filter(pk=sweep_id, state=Sweep.State.ACTIVE)
     try:
         passes = 0
+        held: set[Address] = set()
         while sweep := active.first():
             progress(sweep)
-            if database.retrying(lambda: _delete_batch(sweep_id)):
+            if database.retrying(lambda: _delete_batch(sweep_id, held)):
                 continue
-            left = expiry.count_expiring(attach().store, before=sweep.started_at)
+            left = expiry.count_expiring(attach().store, before=sweep.started_at, but=held)
             if left and (passes := passes + 1) <= EXTRA_PASSES:
                 time.sleep(PAUSE_SECONDS)
             else:
@@ -91,12 +99,29 @@ def active(actor: Actor) -> Sweep | None:
     return Sweep.objects.filter(state=Sweep.State.ACTIVE).first()
 
 
-def _delete_batch(sweep_id: int) -> int:
+def _held(attachment: Attachment) -> list[Address]:
+    """The rows of people under a legal hold."""
+    if not (people := list(Protection.objects.filter(kind=Protection.Kind.HOLD).values_list("person", flat=True))):
+        return []
+    return _on_hold(attachment, memories.candidates(attachment.store, attachment.rules, people))
+
+
+def _on_hold(attachment: Attachment, headers: list[Header]) -> list[Address]:
+    rules = attachment.rules
+    labels = protections.labels_under(Protection.Kind.HOLD, rules)
+    owners = {header.address: rules.of_memory(*header.address, header.fields) for header in headers if labels}
+    return [address for address, owner in owners.items() if not labels.isdisjoint(map(rules.label, owner.candidates))]
+
+
+def _delete_batch(sweep_id: int, held: set[Address]) -> int:
+    """Returns how many rows it dealt with. Those under a hold are added to `held`, which later batches skip."""
     attachment = attach()
     with attachment.writing():
         sweep = Sweep.objects.get(pk=sweep_id)
         database.never_wait()
-        doomed = expiry.expired(attachment.store, before=sweep.started_at, limit=BATCH, lock=True)
+        locked = expiry.expired(attachment.store, before=sweep.started_at, limit=BATCH, but=held, lock=True)
+        held.update(_on_hold(attachment, memories.headers(attachment.store, attachment.rules, locked)))
+        doomed = [address for address in locked if address not in held]
         if doomed:
             writes.delete(attachment.store, doomed)
             catalog.refresh(attachment, doomed)
@@ -104,4 +129,4 @@ def _delete_batch(sweep_id: int) -> int:
             sweep.deleted += len(doomed)
             sweep.save(update_fields=["deleted"])
             audit.record(Actor(sweep.started_by), Action.SWEPT, counts={"sweep": sweep.pk, "memories": len(doomed)})
-    return len(doomed)
+    return len(locked)

@@ -5,11 +5,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from memoryadmin.rules import blobs, dates, values
+from memoryadmin.rules import dates, values
 from memoryadmin.rules.config import ThreadsSection
 from memoryadmin.rules.ownership import ids_in
 from memoryadmin.rules.patterns import PERSON
-from memoryadmin.rules.values import Json
 from memoryadmin.store import database
 from memoryadmin.store.memories import names_any
 from memoryadmin.store.tables import CheckpointTables
@@ -23,6 +22,7 @@ SIZES = """
            (SELECT count(*) FROM {checkpoints} WHERE thread_id = wanted.thread_id),
            (SELECT count(*) FROM {blobs} WHERE thread_id = wanted.thread_id),
            (SELECT count(*) FROM {writes} WHERE thread_id = wanted.thread_id),
+           (SELECT min(checkpoint ->> 'ts') FROM {checkpoints} WHERE thread_id = wanted.thread_id),
            (SELECT max(checkpoint ->> 'ts') FROM {checkpoints} WHERE thread_id = wanted.thread_id)
     FROM unnest(%s::text[]) AS wanted(thread_id)
 """
@@ -35,14 +35,16 @@ HOLDING_TEXT = """
        OR EXISTS (SELECT FROM {checkpoints}, jsonb_each_text(checkpoint -> 'channel_values') inline
                   WHERE thread_id = wanted.thread_id AND strpos(inline.value, sought) > 0)
 """
-LATEST = """
-    SELECT (checkpoint -> 'channel_values')::text, (checkpoint -> 'channel_versions')::text FROM {checkpoints}
-    WHERE thread_id = %s AND checkpoint_ns = '' ORDER BY checkpoint ->> 'id' DESC LIMIT 1
+MATCHING = """
+    SELECT thread_id FROM unnest(%(threads)s::text[]) AS wanted(thread_id)
+    WHERE thread_id ~* %(expression)s
+       OR EXISTS (SELECT FROM {checkpoints} WHERE thread_id = wanted.thread_id
+                  AND concat(checkpoint -> 'channel_values', metadata) ~* %(expression)s)
+       OR EXISTS (SELECT FROM {blobs} WHERE thread_id = wanted.thread_id AND {readable} ~* %(expression)s)
+       OR EXISTS (SELECT FROM {writes} WHERE thread_id = wanted.thread_id AND {readable} ~* %(expression)s)
 """
-CHANNELS = """
-    SELECT channel, type, blob FROM {blobs} JOIN jsonb_each_text(%s::jsonb) current ON current.key = channel {version}
-    WHERE thread_id = %s AND checkpoint_ns = '' AND type <> 'empty'
-"""
+# `encode` spells bytes beyond ASCII in octal, and those digits would break up a phone with a no-break space in it.
+READABLE_BLOB = r"regexp_replace(encode(blob, 'escape'), '\\\\|\\[0-7]{3}', ' ', 'g')"
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Thread:
     checkpoints: int
     blobs: int
     writes: int
+    started: datetime | None
     last_active: datetime | None
 
 
@@ -90,7 +93,7 @@ def named_in_metadata(
 def describe(tables: CheckpointTables, thread_ids: Collection[str]) -> list[Thread]:
     """Those of these threads that have any row."""
     found = database.rows(_sql(SIZES, tables), [sorted(thread_ids)], alias=tables.alias)
-    return [Thread(row[0], row[1], row[2], row[3], dates.parse(row[4])) for row in found if any(row[1:4])]
+    return [Thread(row[0], row[1], row[2], row[3], *map(dates.parse, row[4:])) for row in found if any(row[1:4])]
 
 
 def next_ids(tables: CheckpointTables, *, after: str | None, limit: int) -> list[str]:
@@ -110,15 +113,15 @@ def holding_text(tables: CheckpointTables, thread_ids: Collection[str], texts: l
     return [thread_id for (thread_id,) in database.rows(_sql(HOLDING_TEXT, tables), params, alias=tables.alias)]
 
 
-def latest_state(tables: CheckpointTables, thread_id: str) -> dict[str, Json]:
-    """The thread's last state as plain data."""
-    found = database.rows(_sql(LATEST, tables), [thread_id], alias=tables.alias)
-    inline, versions = found[0] if found else (None, None)
-    state = values.loads(inline or "{}")
-    sql = _sql(CHANNELS, tables, version="" if tables.shallow else "AND current.value = version")
-    channels = database.rows(sql, [versions or "{}", thread_id], alias=tables.alias)
-    decoded = {channel: blobs.decode(encoding, blob) for channel, encoding, blob in channels}
-    return (state if isinstance(state, dict) else {"state": state}) | decoded
+def matching(tables: CheckpointTables, thread_ids: Collection[str], expression: str) -> list[str]:
+    """Those of these threads in which a regular expression of ASCII matches, ignoring case. An empty one matches all."""
+    if not expression:
+        return list(thread_ids)
+    sql, params = (
+        _sql(MATCHING, tables, readable=READABLE_BLOB),
+        {"threads": list(thread_ids), "expression": expression},
+    )
+    return [thread_id for (thread_id,) in database.rows(sql, params, alias=tables.alias)]
 
 
 def lock(tables: CheckpointTables, thread_ids: Sequence[str]) -> None:

@@ -2,12 +2,12 @@
 
 import random
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
 
 import psycopg
-from django.db import DEFAULT_DB_ALIAS, Error, OperationalError, connections
+from django.db import DEFAULT_DB_ALIAS, Error, OperationalError, connections, transaction
 from django.utils.translation import gettext as _
 
 from memoryadmin import environment
@@ -16,6 +16,7 @@ from memoryadmin.errors import Busy, MemoryAdminError, SetupError, Unreachable
 MAIN = DEFAULT_DB_ALIAS
 CHECKPOINTS = "checkpoints"
 PATIENCE_SECONDS = 10.0
+STREAM_BATCH = 500
 
 Params = Mapping[str, Any] | Sequence[Any]
 T = TypeVar("T")
@@ -29,6 +30,14 @@ def rows(sql: str, params: Params = (), *, alias: str = MAIN) -> list[tuple[Any,
     with connections[alias].cursor() as cursor:
         cursor.execute(sql, params)
         return list(cursor.fetchall())
+
+
+def stream(sql: str, params: Params = ()) -> Iterator[tuple[Any, ...]]:
+    """Rows a batch at a time, from one snapshot. Each fetch has the statement timeout to itself."""
+    with transaction.atomic(), connections[MAIN].chunked_cursor() as cursor:
+        cursor.execute(sql, params)
+        while batch := cursor.fetchmany(STREAM_BATCH):
+            yield from batch
 
 
 def scalar(sql: str, params: Params = (), *, alias: str = MAIN) -> Any:

@@ -1,6 +1,6 @@
 """Reading memories. Plain SELECTs only: LangGraph's own `get` and `search` renew expiry and lock rows."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -15,7 +15,7 @@ from memoryadmin.store import database
 from memoryadmin.store.tables import StoreTables
 
 FIELDS = """(SELECT jsonb_object_agg(f, s.value #> string_to_array(f, '.')) FROM unnest(%(fields)s::text[]) f)::text"""
-HEADER = f"s.prefix, s.key, s.updated_at, {FIELDS}"
+HEADER = f"s.prefix, s.key, s.created_at, s.updated_at, {FIELDS}"
 AT_ADDRESSES = (
     "unnest(%(prefixes)s::text[], %(keys)s::text[]) AS wanted(prefix, key) JOIN {store} s USING (prefix, key)"
 )
@@ -28,6 +28,7 @@ class Header:
     """Enough of a row to tell whose it is."""
 
     address: Address
+    created_at: datetime | None
     updated_at: datetime | None
     fields: dict[str, Json]
 
@@ -134,6 +135,13 @@ def candidates(tables: StoreTables, rules: Ownership, people: Collection[str], *
     return list({header.address: header for header in found}.values())
 
 
+def matching(tables: StoreTables, rules: Ownership, expression: str) -> Iterator[Memory]:
+    """The rows in whose address or value a regular expression matches, ignoring case. An empty one matches all."""
+    condition = "s.prefix || ' ' || s.key || ' ' || s.value::text ~* %(expression)s" if expression else "true"
+    params = {"expression": expression, "fields": list(rules.deciding_fields)}
+    return map(from_row, database.stream(f"SELECT {columns(tables)} FROM {tables.store} s WHERE {condition}", params))
+
+
 def needs_scan(layout: Layout) -> bool:
     index = layout.pattern.person_index
     return (
@@ -181,8 +189,8 @@ def _is_one_namespace(layout: Layout) -> bool:
 
 
 def _header(row: Sequence[Any]) -> Header:
-    prefix, key, updated_at, fields = row
-    return Header(Address(prefix, key), updated_at, _fields(fields))
+    prefix, key, created_at, updated_at, fields = row
+    return Header(Address(prefix, key), created_at, updated_at, _fields(fields))
 
 
 def _fields(text: str | None) -> dict[str, Json]:

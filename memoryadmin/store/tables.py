@@ -16,7 +16,7 @@ STORE_COLUMNS = frozenset({"prefix", "key", "value", "created_at", "updated_at"}
 PRIVILEGES = {
     "store": ("SELECT", "INSERT", "UPDATE", "DELETE"),
     "store_vectors": ("SELECT", "INSERT", "DELETE"),
-    **dict.fromkeys(CHECKPOINT_TABLES, ("SELECT", "UPDATE", "DELETE")),
+    **dict.fromkeys(CHECKPOINT_TABLES, ("SELECT", "INSERT", "UPDATE", "DELETE")),
 }
 
 FIND_TABLES = """

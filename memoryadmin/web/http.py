@@ -1,6 +1,6 @@
 """What views share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -58,3 +58,14 @@ def errors_into(form: forms.Form) -> Iterator[None]:
         if not (known := failures.explain(error)):
             raise
         form.add_error(None, str(known))
+
+
+def ask(
+    request: Request, form: forms.Form, save: Callable[[Any], object], *, title: str, explanation: str = "", back: str
+) -> HttpResponse:
+    """A small form in a dialog, whose title is also its button."""
+    if form.is_valid():
+        with errors_into(form):
+            save(form)
+            return leave(request, back)
+    return dialog(request, "parts/ask.html", {"form": form, "title": title, "explanation": explanation, "back": back})

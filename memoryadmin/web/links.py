@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from memoryadmin.errors import InvalidInput
 from memoryadmin.rules import values
 from memoryadmin.rules.patterns import Address
+from memoryadmin.services.customer import Issued
 from memoryadmin.services.revise import Ref
 
 
@@ -27,6 +28,11 @@ def person(person_id: str) -> str:
 
 def memory(address: Address, name: str = "memory") -> str:
     return f"{reverse(name)}?{urlencode({'namespace': address.prefix, 'key': address.key})}"
+
+
+def customer_page(issued: Issued) -> str:
+    """Only a path, unless the address of the customer pages is configured."""
+    return issued.base_url + reverse("customer", args=[issued.token])
 
 
 def home_of(address: Address, person_id: str) -> str:

@@ -25,7 +25,8 @@ SECTIONS = (
     (
         _("Governance"),
         [
-            ("requests", _("Requests"), Permission.READ_ERASURES),
+            ("requests", _("Requests"), Permission.OPEN_REQUESTS),
+            ("receipts", _("Receipts"), Permission.READ_RECEIPTS),
             ("sweeps", _("Sweeps"), Permission.SWEEP),
             ("audit", _("Audit log"), Permission.READ_LOG),
             ("settings", _("Settings"), Permission.CONFIGURE),
@@ -33,7 +34,14 @@ SECTIONS = (
     ),
 )
 # The first word of a route's name says which page it belongs under.
-PARENTS = {"person": "people", "memory": "memories", "change": "memories", "erase": "requests", "request": "requests"}
+PARENTS = {
+    "person": "people",
+    "memory": "memories",
+    "change": "memories",
+    "erase": "requests",
+    "request": "requests",
+    "receipt": "receipts",
+}
 
 
 def context(request: HttpRequest) -> dict[str, Any]:

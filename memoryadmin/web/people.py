@@ -3,9 +3,9 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from memoryadmin.services import export, people, sync
+from memoryadmin.services import export, paging, people, requests, sync
 from memoryadmin.services import person as person_service
-from memoryadmin.web import http, links
+from memoryadmin.web import exports, http, links
 
 
 def index(request: http.Request) -> HttpResponse:
@@ -31,7 +31,6 @@ def memory(request: http.Request) -> HttpResponse:
 
 @require_POST
 def download(request: http.Request) -> HttpResponse:
-    now = timezone.now()
-    copy = export.export(request.actor, request.GET.get("person", ""), now=now)
-    headers = {"Content-Disposition": f'attachment; filename="memory-export-{now:%Y-%m-%d-%H%M%S}.json"'}
-    return HttpResponse(copy.text, content_type="application/json", headers=headers)
+    asked = request.GET.get("request", "")
+    ids = requests.get(request.actor, paging.offset(asked)).people if asked else [request.GET.get("person", "")]
+    return exports.download(export.export(request.actor, ids, now=timezone.now()), request.GET.get("format", "json"))

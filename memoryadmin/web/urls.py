@@ -1,5 +1,6 @@
 """Every route with its access rule. A route that is added in any other way is closed to everyone."""
 
+import os
 from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any
@@ -7,11 +8,15 @@ from typing import Any
 from allauth.account import views as allauth
 from django.urls import URLPattern, path
 
+from memoryadmin import environment
 from memoryadmin.services.access import Permission
 from memoryadmin.web import (
     additions,
     audit,
     browse,
+    bulk,
+    customer,
+    erasure,
     errors,
     facts,
     forgetting,
@@ -19,8 +24,10 @@ from memoryadmin.web import (
     overview,
     people,
     profiles,
+    receipts,
     requests,
     settings,
+    standing,
     sweeps,
 )
 
@@ -38,8 +45,14 @@ def route(pattern: str, view: Callable[..., Any], name: str, rule: Permission | 
     return path(pattern, view, name=name)
 
 
-urlpatterns = [
+for_customers = [
     route("healthz", overview.health, "health", Open.TO_EVERYONE),
+    route("me/<str:token>/", customer.page, "customer", Open.TO_EVERYONE),
+    route("me/<str:token>/forget/", customer.forget, "customer_forget", Open.TO_EVERYONE),
+    route("me/<str:token>/download/", customer.download, "customer_download", Open.TO_EVERYONE),
+    route("me/<str:token>/erase/", customer.erase, "customer_erase", Open.TO_EVERYONE),
+]
+for_staff = [
     route("accounts/login/", allauth.login, "account_login", Open.TO_EVERYONE),
     route("accounts/logout/", allauth.logout, "account_logout", Open.TO_ANY_ACCOUNT),
     route("accounts/password/", allauth.password_change, "account_change_password", Open.TO_ANY_ACCOUNT),
@@ -64,8 +77,30 @@ urlpatterns = [
     route("memory/forget-history/", forgetting.forget_history, "memory_forget_history", Permission.EDIT),
     route("changes/<int:revision_id>/", history.detail, "change", Permission.READ),
     route("changes/<int:revision_id>/undo/", history.undo, "change_undo", Permission.EDIT),
-    route("requests/", requests.index, "requests", Permission.READ_ERASURES),
-    route("erase/", requests.erase, "erase", Permission.ERASE),
+    route("person/basis/", standing.record_basis, "person_basis", Permission.OPEN_REQUESTS),
+    route("person/withdrawal/", standing.withdraw, "person_withdrawal", Permission.OPEN_REQUESTS),
+    route("person/protect/", standing.protect, "person_protect", Permission.ERASE),
+    route("person/release/", standing.release, "person_release", Permission.ERASE),
+    route("person/link/", standing.issue_link, "person_link", Permission.EDIT),
+    route("person/revoke-links/", standing.revoke_links, "person_links_revoke", Permission.EDIT),
+    route("requests/", requests.index, "requests", Open.TO_ANY_ACCOUNT),
+    route("requests/new/", requests.new, "request_new", Permission.OPEN_REQUESTS),
+    route("requests/accept-return/", standing.accept_return, "request_accept_return", Permission.ERASE),
+    route("requests/<int:request_id>/", requests.detail, "request", Permission.OPEN_REQUESTS),
+    route("requests/<int:request_id>/note/", requests.note, "request_note", Permission.OPEN_REQUESTS),
+    route("requests/<int:request_id>/change/", requests.change, "request_change", Permission.ERASE),
+    route("requests/<int:request_id>/extend/", requests.extend, "request_extend", Permission.ERASE),
+    route("requests/<int:request_id>/refuse/", requests.refuse, "request_refuse", Permission.ERASE),
+    route("requests/<int:request_id>/complete/", requests.complete, "request_complete", Permission.ERASE),
+    route("requests/<int:request_id>/erase/", erasure.of_request, "request_erase", Permission.ERASE),
+    route("erase/", erasure.of_person, "erase", Permission.ERASE),
+    route("erase/list/", bulk.new, "erase_list", Permission.ERASE),
+    route("erase/list/<int:number>/", bulk.batch, "erase_batch", Permission.ERASE),
+    route("receipts/", receipts.index, "receipts", Permission.READ_RECEIPTS),
+    route("receipts/key/", receipts.key, "receipt_key", Permission.READ_RECEIPTS),
+    route("receipts/<int:receipt_id>/", receipts.detail, "receipt", Permission.READ_RECEIPTS),
+    route("receipts/<int:receipt_id>/json/", receipts.download, "receipt_download", Permission.READ_RECEIPTS),
+    route("receipts/<int:receipt_id>/act/", receipts.act, "receipt_act", Permission.READ_RECEIPTS),
     route("sweeps/", sweeps.index, "sweeps", Permission.SWEEP),
     route("audit/", audit.index, "audit", Permission.READ_LOG),
     route("audit/export/", audit.download, "audit_export", Permission.READ_LOG),
@@ -73,6 +108,7 @@ urlpatterns = [
     route("settings/", settings.index, "settings", Permission.CONFIGURE),
     route("settings/preview/", settings.preview, "settings_preview", Permission.CONFIGURE),
 ]
+urlpatterns = for_customers if os.environ.get(environment.CUSTOMERS_ONLY) else for_customers + for_staff
 
 handler400 = errors.bad_request
 handler404 = errors.not_found

@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from memoryadmin.services import erase, sources
+from memoryadmin.services import erasure_plan, sources
 
 KINDS = {
     "profile": _("Profile"),
@@ -18,7 +18,38 @@ AGES = {name: label for name, label, _days in sources.AGES}
 MISSING = {"source": _("No source"), "date": _("No date of its own")}
 DATES = {"changed": _("Last changed"), "created": _("Created"), "known": _("Its own date")}
 
-_ALL = KINDS | OWNERS | AGES | erase.CATEGORIES
+REGIMES = {"gdpr": _("GDPR"), "ccpa": _("CCPA"), "152-fz": _("152-FZ")}
+GROUNDS = {
+    "request": _("Their own request"),
+    "inaccurate": _("Inaccurate, unlawful or unnecessary data"),
+    "stop": _("A demand to stop processing"),
+    "consent": _("Consent withdrawn or purpose achieved"),
+}
+REQUEST_VIEWS = {
+    "open": _("Open"),
+    "overdue": _("Overdue"),
+    "due": _("Due soon"),
+    "proposed": _("To approve"),
+    "mine": _("Mine"),
+    "closed": _("Closed"),
+}
+LINE_STATES = {
+    "would_erase": _("Will be erased"),
+    "nothing_found": _("Unknown"),
+    "already_erased": _("Erased before"),
+    "several_people": _("Several people have it"),
+    "on_hold": _("Under a legal hold"),
+}
+HOLDING = _(
+    "Our edits, sweeps and erasures stop for this person. A copy is preserved, since the agent can still delete."
+)
+RELEASING = _("The preserved copy is deleted. If you need it, export the person first.")
+RESTRICTING = _(
+    "All their memories and conversations move out of the agent's reach, and new ones follow within a minute."
+)
+LIFTING = _("Everything goes back exactly as it was. Where the agent has written a newer version, that one stays.")
+
+_ALL = KINDS | OWNERS | AGES | REGIMES | GROUNDS | LINE_STATES | erasure_plan.CATEGORIES
 
 
 def word(code: str) -> str:

@@ -27,6 +27,7 @@ class Command(base.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         self.add_address_arguments(parser)
         parser.add_argument("--first-admin", action="store_true", help="add an admin if there is no account yet")
+        parser.add_argument("--customers-only", action="store_true", help="serve the customers' pages and no others")
 
     def add_address_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", metavar="H")
@@ -37,6 +38,8 @@ class Command(base.Command):
             welcome = self.prepare(options)
             background.request(background.SYNC)
             connections.close_all()
+            if options.get("customers_only"):
+                os.environ[environment.CUSTOMERS_ONLY] = "1"
             self._serve(listener, options["host"], welcome)
 
     def prepare(self, options: dict[str, Any]) -> list[str]:

@@ -5,12 +5,12 @@ from typing import Any
 
 from memoryadmin.management import base
 from memoryadmin.models import Sweep
-from memoryadmin.services import sweep
+from memoryadmin.services import sweep, upkeep
 from memoryadmin.services.access import COMMAND_LINE
 
 
 class Command(base.Command):
-    help = "Delete expired memories."
+    help = "Delete expired memories, and do the chores that a worker would."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--dry-run", action="store_true", help="count them and delete nothing")
@@ -24,6 +24,7 @@ class Command(base.Command):
             result = {"dry_run": True, "expired": preview.expired, "deleted": 0, "left": preview.expired}
             self.say(json.dumps(result) if options["json"] else f"Would delete {preview.expired:,} expired memories.")
             return
+        upkeep.privacy_chores()
         run = sweep.run(sweep.start(COMMAND_LINE).pk, self._show)
         result = {"dry_run": False, "expired": run.expected, "deleted": run.deleted, "left": run.left}
         self.say(json.dumps(result) if options["json"] else f"Deleted {run.deleted:,} expired memories.")

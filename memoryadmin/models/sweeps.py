@@ -18,6 +18,8 @@ class Sweep(models.Model):
     deleted = models.BigIntegerField(default=0)
     # Expired, but locked by an agent whenever we came by.
     left = models.BigIntegerField(default=0)
+    # Expired, but of people under a legal hold.
+    held = models.BigIntegerField(default=0)
     error = models.TextField(default="")
 
     class Meta:
@@ -29,24 +31,3 @@ class Sweep(models.Model):
     def spared(self) -> int:
         """Renewed or removed by an agent while the sweep ran."""
         return max(self.expected - self.deleted - self.left, 0) if self.state in ("done", "partial") else 0
-
-
-class Erasure(models.Model):
-    """The record that an erasure happened. It knows the person only by a keyed hash."""
-
-    class Outcome(models.TextChoices):
-        UNVERIFIED = "unverified", _("Not recounted")
-        ERASED = "erased", _("Erased")
-        INCOMPLETE = "incomplete", _("Incomplete")
-        NOTHING_FOUND = "nothing_found", _("Nothing found")
-
-    person_hash = models.TextField()
-    account = models.TextField()
-    at = models.DateTimeField()
-    outcome = models.TextField(choices=Outcome)
-    # Counts by category.
-    deleted = models.JSONField()
-    remaining = models.JSONField()
-
-    class Meta:
-        indexes = [models.Index(fields=["person_hash"], name="erasure_person")]

@@ -1,0 +1,87 @@
+"""Keeping erased people erased: late writes are erased again, and later ones raise an alert."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
+
+from django.db import transaction
+from django.utils import timezone
+
+from memoryadmin.models import Action, LedgerEntry, Person, Request
+from memoryadmin.services import audit, erase, erasure_plan, holdings, people
+from memoryadmin.services.access import SYSTEM, Actor, Permission
+from memoryadmin.services.attachment import attach
+from memoryadmin.store import database
+
+MAX_ALERTS = 100
+# An approved erasure that is not done by then has lost its process, or is long and can share the work.
+ABANDONED_AFTER = timedelta(minutes=2)
+
+CAME_BACK = """
+    SELECT p.person, max(l.at), count(*) OVER ()
+    FROM memoryadmin_ledgerentry l, unnest(l.people) erased(hash) JOIN memoryadmin_person p ON p.person_hash = hash
+    WHERE l.facts = '{}' AND NOT l.return_accepted
+      AND p.person NOT IN (SELECT unnest(people) FROM memoryadmin_request WHERE watch_until IS NOT NULL)
+    GROUP BY p.person ORDER BY 2 DESC LIMIT %s
+"""
+
+
+@dataclass(frozen=True)
+class Return:
+    person: Person
+    erased_at: datetime
+
+
+def erase_late_writes() -> None:
+    """Each request is looked at once more after its window ends, so a worker that was down misses nothing."""
+    watched = Request.objects.filter(watch_until__isnull=False).exclude(state=Request.State.APPROVED).order_by("id")
+    for batch in erase.batches(list(watched), erase.PEOPLE_PER_ROUND):
+        database.retrying(partial(_erase_again, batch))
+
+
+def resume_abandoned() -> None:
+    stale = Request.objects.filter(state=Request.State.APPROVED, approved_at__lt=timezone.now() - ABANDONED_AFTER)
+    if ids := list(stale.values_list("id", flat=True)):
+        erase.execute(SYSTEM, ids)
+
+
+def returns(actor: Actor) -> tuple[list[Return], int]:
+    """The newest of the erased people about whom something is stored again, and how many there are in all."""
+    found = database.rows(CAME_BACK, [MAX_ALERTS]) if actor.can(Permission.ERASE) else []
+    named = people.named(row[0] for row in found)
+    return [Return(named[person], at) for person, at, _total in found if person in named], found[0][2] if found else 0
+
+
+@transaction.atomic
+def accept_return(actor: Actor, person: str) -> None:
+    actor.require(Permission.ERASE)
+    if LedgerEntry.objects.filter(people__contains=[audit.person_hash(person)]).update(return_accepted=True):
+        audit.record(actor, Action.RETURN_ACCEPTED, person=person)
+
+
+def _erase_again(watched: list[Request]) -> None:
+    attachment, started = attach(), database.now()
+    spellings = holdings.live_spellings(attachment, [person for request in watched for person in request.people])
+    for request in watched:
+        request.cutoff = request.watch_until  # never saved
+    # Usually there is nothing, and then no lock is taken.
+    plans = erasure_plan.plans(attachment, watched, spellings)
+    late = [one for one, plan in zip(watched, plans, strict=True) if plan.held.memories or plan.held.conversations]
+    for chunk in erase.batches(late, erase.PEOPLE_PER_TRANSACTION):
+        with attachment.writing(), attachment.in_checkpointer():
+            planned = zip(chunk, erasure_plan.plans(attachment, chunk, spellings), strict=True)
+            cases = [(request, plan) for request, plan in planned if plan.found and not plan.on_hold]
+            erase.delete(attachment, [plan for _request, plan in cases], spellings)
+            entries = [
+                erase.ledger_entry(request, plan, at=min(database.now(), request.cutoff or started))
+                for request, plan in cases
+            ]
+            LedgerEntry.objects.bulk_create(entries, ignore_conflicts=True)
+            audit.record_each(
+                SYSTEM, Action.ERASED_AGAIN, [(plan.person, dict(+Counter(plan.counts))) for _one, plan in cases]
+            )
+    ended = Request.objects.filter(id__any=[request.pk for request in watched], watch_until__lt=started)
+    with transaction.atomic():
+        ended.filter(state=Request.State.CLOSED).update(clues="")
+        ended.update(watch_until=None)

@@ -1,0 +1,65 @@
+"""What a person's own data says about where else to look for them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from memoryadmin.rules import mentions, search, values
+from memoryadmin.rules.ownership import Spellings
+from memoryadmin.services import keys, people, vault
+from memoryadmin.services.attachment import Attachment, Examined
+from memoryadmin.services.holdings import Holdings
+
+READ_BATCH = 1000
+THREAD_FIELDS = frozenset({"thread_id", "conversation_id", "session_id", "chat_id"})
+
+
+@dataclass
+class Clues:
+    contacts: set[str] = field(default_factory=set)
+    # Texts in their memories that may be the id of a conversation.
+    sources: set[str] = field(default_factory=set)
+    # Their erased conversations, each with its checkpoints, blobs and writes. A run in flight may write one back.
+    threads: dict[str, list[int]] = field(default_factory=dict)
+
+    @classmethod
+    def unsealed(cls, text: str) -> Self:
+        contacts, sources, threads = keys.decrypt(text) if text else ([], [], {})
+        return cls(set(contacts), set(sources), threads)
+
+    def sealed(self) -> str:
+        return keys.encrypt([sorted(self.contacts), sorted(self.sources), self.threads])
+
+    def add_contacts(self, texts: Iterable[str]) -> None:
+        pieces = (piece for text in texts for piece in re.split(r"[,;]", text))
+        self.contacts.update(filter(None, map(mentions.contact_key, pieces)))
+
+
+def gather(attachment: Attachment, cases: Sequence[tuple[Holdings, Clues]], spellings: Spellings) -> None:
+    """Add to each person's clues what their memories, the directory and the catalog say now."""
+    by_id = {alias: clues for held, clues in cases for alias in held.aliases}
+    directory = attachment.directory.look_up(by_id) if attachment.directory else {}
+    listed = people.named(by_id)
+    for person, clues in by_id.items():
+        clues.add_contacts(directory.get(person, ("", []))[1])
+        clues.add_contacts(listed[person].contacts if person in listed else [])
+        # A bare number is an id, not a phone.
+        clues.add_contacts([] if person.isdigit() else [person])
+    by_address = {address: clues for held, clues in cases for address in held.memories}
+    addresses = list(by_address)
+    for start in range(0, len(addresses), READ_BATCH):
+        for examined in attachment.read(addresses[start : start + READ_BATCH], spellings):
+            _learn(attachment, by_address[examined.address], examined)
+    for item, memory in vault.memories_of(attachment, by_id):
+        _learn(attachment, by_id[item.person], attachment.examine(memory, spellings))
+
+
+def _learn(attachment: Attachment, clues: Clues, examined: Examined) -> None:
+    section, value = attachment.config.people, examined.memory.value
+    identity = search.identity(value, examined.reading, examined.owner.layout, section)
+    clues.add_contacts(identity[name] for name in section.contact_fields if name in identity)
+    for source in {fact.provenance.source for fact in examined.reading.facts} - {""}:
+        # `chat:abc` and `chat-abc` may both name the conversation `abc`.
+        clues.sources.update([source, re.split(r"[\s:/#=_-]", source, maxsplit=1)[-1], *re.split(r"[\s:/#=]", source)])
+    clues.sources.update(values.as_text(leaf) for path, leaf in values.leaves(value) if THREAD_FIELDS & set(path[-1:]))

@@ -1,0 +1,82 @@
+"""Carrying out what was decided about a loose end. Each is a transaction of its own, and safe to repeat."""
+
+from collections.abc import Callable
+
+from memoryadmin.models import Action, Confirmation, Conversation, Revision
+from memoryadmin.rules import mentions, transcripts, values
+from memoryadmin.rules.mentions import Sought
+from memoryadmin.rules.ownership import ids_in
+from memoryadmin.services import audit, catalog, forget, loose_ends, people, protections, revise
+from memoryadmin.services.access import Actor
+from memoryadmin.services.attachment import Attachment, Examined, attach
+from memoryadmin.services.holdings import Holdings
+from memoryadmin.services.loose_ends import Category, Decision, LooseEnd
+from memoryadmin.store import conversations, database, whole_rows
+
+
+def carry_out(
+    actor: Actor, held: Holdings, sought: Sought, end: LooseEnd, decision: Decision, done: Callable[[], None]
+) -> None:
+    """`done` runs in the transaction, if anything was changed. Raises Protected for somebody under a hold."""
+    if isinstance(end.subject, str):
+        database.retrying(lambda: _conversation(actor, held, sought, end, decision, done))
+        return
+    address = end.subject
+
+    def decide(attachment: Attachment) -> list[revise.Change]:
+        protections.refuse_changes(end.owner.candidates, attachment.rules, removing=True)
+        old = None if end.category is Category.HISTORY else attachment.read_one(address)
+        if old is None:
+            return []
+        if decision is Decision.REDACT:
+            value = mentions.rewrite(old.memory.value, sought.redact)
+        else:
+            value = values.MISSING if end.category is Category.AMBIGUOUS_MEMORIES else _without(attachment, old, sought)
+        if values.same(value, old.memory.value):
+            return []
+        action = Action.REDACTED if decision is Decision.REDACT else Action.FORGOTTEN
+        # Nobody told the agent anything new, so the order of its recall stays.
+        columns = None if value is values.MISSING else {"raw": values.dumps(value)}
+        return [revise.Change(action, address, old, columns)]
+
+    def finish(saved: revise.Saved) -> None:
+        removed = [catalog.at(model.objects.all(), [address]).delete()[0] for model in (Revision, Confirmation)]
+        if any(removed):
+            if not saved.revisions:
+                audit.record(actor, Action.FORGOTTEN, person=end.owner.person, counts={"revisions": removed[0]})
+            done()
+
+    revise.commit(actor, decide, reason="", finish=finish)
+
+
+def _without(attachment: Attachment, old: Examined, sought: Sought) -> values.Json:
+    """Only the facts that mention the person go, unless the rest of the memory does too."""
+    paths = {fact.path for fact in old.reading.facts if sought.people_in(mentions.texts_of(fact.value))}
+    value = forget.without(old, paths)
+    rest = [] if value is values.MISSING else [*loose_ends.address_texts(attachment, old), *mentions.texts_of(value)]
+    return values.MISSING if sought.people_in(rest) else value
+
+
+def _conversation(
+    actor: Actor, held: Holdings, sought: Sought, end: LooseEnd, decision: Decision, done: Callable[[], None]
+) -> None:
+    attachment, thread_id = attach(), str(end.subject)
+    tables, owner_keys = attachment.checkpoints, attachment.config.threads.metadata_keys
+    assert tables
+    with attachment.writing(), attachment.in_checkpointer():
+        protections.refuse_changes(end.owner.candidates, attachment.rules, removing=True)
+        database.never_wait(tables.alias)
+        conversations.lock(tables, [thread_id])
+        rows = whole_rows.of_thread(tables, thread_id, remove=True)
+        changed = any(rows.values())
+        if decision is Decision.REDACT:
+            redacted = transcripts.rewrite(
+                rows, sought.redact, names_owner=lambda name, item: name in owner_keys and ids_in(item) <= held.aliases
+            )
+            whole_rows.put_thread(tables, redacted)
+            changed = redacted != rows
+        if changed:
+            Conversation.objects.filter(thread_id=thread_id).delete()
+            people.refresh(attachment, end.owner.candidates - held.aliases)
+            audit.record(actor, Action.CONVERSATION_DECIDED, person=held.person, counts={decision: 1})
+            done()

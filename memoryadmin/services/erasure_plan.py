@@ -1,0 +1,199 @@
+"""What erasing a person would delete and leave, as of one look at the live tables."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
+
+from memoryadmin.models import CatalogEntry, Conversation, Person, Protection, Request, VaultItem
+from memoryadmin.rules import ownership
+from memoryadmin.rules.ownership import Spellings, Status
+from memoryadmin.services import clues, holdings, keys, loose_ends, people, protections
+from memoryadmin.services.access import Actor, Permission
+from memoryadmin.services.attachment import Attachment, attach
+from memoryadmin.services.clues import Clues
+from memoryadmin.services.erasers import CATALOG, ERASERS, REQUEST_NOTES, Eraser
+from memoryadmin.services.holdings import Holdings
+from memoryadmin.services.loose_ends import LooseEnd
+from memoryadmin.store import tables, vectors
+
+MAX_SUGGESTED_FOR = 20
+
+CATEGORIES = {
+    "memories": gettext_lazy("Memories"),
+    "facts": gettext_lazy("Chosen facts"),
+    "embeddings": gettext_lazy("Embeddings"),
+    "conversations": gettext_lazy("Conversations"),
+    "checkpoints": gettext_lazy("Checkpoints"),
+    "blobs": gettext_lazy("Checkpoint blobs"),
+    "writes": gettext_lazy("Checkpoint writes"),
+    "revisions": gettext_lazy("Changes in our history"),
+    "confirmations": gettext_lazy("Confirmations"),
+    "set_aside": gettext_lazy("Copies set aside"),
+    "consents": gettext_lazy("Consent and restriction records"),
+    "links": gettext_lazy("Customer links"),
+    REQUEST_NOTES: gettext_lazy("Notes on their requests"),
+    CATALOG: gettext_lazy("Rows in our catalog"),
+    "mentions": gettext_lazy("Mentions in other memories"),
+    "mentions_in_history": gettext_lazy("Mentions in the history of other memories"),
+    "ambiguous_memories": gettext_lazy("Memories that may be somebody else's"),
+    "ambiguous_conversations": gettext_lazy("Conversations shared with somebody else"),
+    "unassigned_conversations": gettext_lazy("Unassigned conversations that concern them"),
+    "redacted_memories": gettext_lazy("Memories redacted"),
+    "redacted_conversations": gettext_lazy("Conversations redacted"),
+    "updated_since": gettext_lazy("Older than the erasure, but updated since"),
+}
+
+# Keyed hashes: by category, the version of each item.
+Snapshot = dict[str, dict[str, str]]
+
+
+@dataclass
+class Plan:
+    held: Holdings
+    ours: dict[Eraser, set[int]]
+    embeddings: int
+    loose_ends: list[LooseEnd] = field(default_factory=list)
+    on_hold: bool = False
+    suggestions: list[Person] = field(default_factory=list)
+
+    @property
+    def person(self) -> str:
+        return self.held.person
+
+    @property
+    def counts(self) -> dict[str, int]:
+        threads = self.held.conversations
+        counts = Counter(memories=len(self.held.memories), embeddings=self.embeddings, conversations=len(threads))
+        counts.update({name: sum(getattr(one, name) for one in threads) for name in ("checkpoints", "blobs", "writes")})
+        for eraser, row_ids in self.ours.items():
+            counts[eraser.category] += len(row_ids)
+        return dict(counts)
+
+    @property
+    def undecided(self) -> dict[str, int]:
+        return dict(Counter(end.category.value for end in self.loose_ends))
+
+    @property
+    def found(self) -> bool:
+        """Whether anything is stored under the ids. A mention alone does not make an unknown id somebody's."""
+        return any(self.own_counts.values()) or not self.held.is_empty
+
+    @property
+    def own_counts(self) -> dict[str, int]:
+        """Without notes on the request itself, and without the catalog of somebody who has returned."""
+        ignored = {REQUEST_NOTES, CATALOG} if self.held.cutoff else {REQUEST_NOTES}
+        return {category: count for category, count in self.counts.items() if category not in ignored}
+
+    @property
+    def namespaces(self) -> list[tuple[str, int]]:
+        return Counter(address.prefix for address in self.held.memories).most_common()
+
+    @property
+    def snapshot(self) -> Snapshot:
+        taken = {
+            "memories": {keys.token(at)[:12]: str(self.held.dates[at][1]) for at in self.held.memories},
+            "conversations": {keys.token(one.id)[:12]: str(one.checkpoints) for one in self.held.conversations},
+        }
+        for end in self.loose_ends:
+            taken.setdefault(end.category, {})[end.token] = keys.token(end.version)[:12]
+        return taken
+
+
+@dataclass(frozen=True)
+class Difference:
+    category: str
+    added: int
+    changed: int
+    removed: int
+
+
+def differences(before: Mapping[str, Mapping[str, str]], after: Snapshot) -> list[Difference]:
+    found = []
+    for category in dict.fromkeys([*after, *before]):
+        old, new = before.get(category, {}), after.get(category, {})
+        changed = sum(old[token] != new[token] for token in old.keys() & new.keys())
+        if old != new:
+            found.append(Difference(category, len(new.keys() - old.keys()), changed, len(old.keys() - new.keys())))
+    return found
+
+
+def preview(actor: Actor, requests: Sequence[Request], *, with_loose_ends: bool = True) -> list[Plan]:
+    """The requests need not be saved."""
+    attachment = prepare(actor, [person for request in requests for person in request.people])
+    spellings = holdings.live_spellings(attachment, [person for request in requests for person in request.people])
+    found = plans(attachment, requests, spellings)
+    if with_loose_ends:
+        cases = [(plan.held, Clues.unsealed(request.clues)) for plan, request in zip(found, requests, strict=True)]
+        clues.gather(attachment, cases, spellings)
+        ends = loose_ends.find(attachment, cases, spellings)
+        for plan in found:
+            plan.loose_ends = ends[plan.person]
+    for plan in [plan for plan in found if not plan.found][:MAX_SUGGESTED_FOR]:
+        plan.suggestions = people.suggest(attachment, plan.person)
+    return found
+
+
+def plans(attachment: Attachment, requests: Sequence[Request], spellings: Spellings) -> list[Plan]:
+    surveyed = holdings.survey(attachment, [request.people for request in requests], spellings)
+    holdings.claim_conversations(
+        attachment, [(h, Clues.unsealed(r.clues).threads) for h, r in zip(surveyed, requests, strict=True)]
+    )
+    for held, request in zip(surveyed, requests, strict=True):
+        if request.cutoff:
+            held.keep_what_follows(request.cutoff)
+    ours = {eraser: eraser.find(surveyed) for eraser in ERASERS}
+    embedded = vectors.counts(attachment.store, (address for held in surveyed for address in held.memories))
+    on_hold = protections.labels_under(Protection.Kind.HOLD, attachment.rules)
+    return [
+        Plan(
+            held,
+            {eraser: rows[held.person] for eraser, rows in ours.items()},
+            sum(embedded[address] for address in held.memories),
+            on_hold=not on_hold.isdisjoint(map(attachment.rules.label, held.people)),
+        )
+        for held in surveyed
+    ]
+
+
+def prepare(actor: Actor, ids: Sequence[str]) -> Attachment:
+    actor.require(Permission.ERASE)
+    for person in ids:
+        ownership.check_id(person)
+    attachment = attach()
+    attachment.require_confirmed()
+    return attachment
+
+
+def not_reached(actor: Actor) -> list[str]:
+    """What an erasure leaves, for the person who has to answer for it."""
+    attachment = prepare(actor, [])
+    notes = []
+    if count := CatalogEntry.objects.filter(status=Status.UNASSIGNED).count():
+        note = ngettext(
+            "%(count)d unassigned memory, searched only for their id and contacts.",
+            "%(count)d unassigned memories, searched only for their ids and contacts.",
+            count,
+        )
+        notes.append(note % {"count": count})
+    used = attachment.checkpoints and attachment.checkpoints.checkpoints.schema
+    if used:
+        count = Conversation.objects.filter(status=Status.UNASSIGNED).count()
+        note = _("Unassigned conversations (%(count)d at the last count) that do not name them, or are encrypted.")
+        notes += [note % {"count": count}, _("Mentions in other people's conversations.")]
+    if others := [schema for schema in tables.checkpoint_schemas() if schema != used]:
+        note = _("Conversations in another schema (%(names)s); see [threads] schema.")
+        notes.append(note % {"names": ", ".join(others)})
+    if own := [source.table.title for source in (attachment.directory, attachment.conversation_owners) if source]:
+        notes.append(_("Your application's own tables, such as %(names)s.") % {"names": ", ".join(own)})
+    if VaultItem.objects.exists():
+        notes.append(_("Mentions in other people's data that is held or restricted."))
+    return [
+        *notes,
+        _("Mentions by name alone."),
+        _("Exports that were downloaded. We keep no copy of an export."),
+        _("Backups, replicas' logs, and PostgreSQL's write-ahead log and dead rows, until they are overwritten."),
+        _("Traces, and whatever the model provider keeps."),
+    ]

@@ -1,0 +1,143 @@
+"""What concerns a person but is not theirs alone, and so needs a decision before an erasure is complete."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from memoryadmin.models import Revision
+from memoryadmin.rules import mentions, transcripts, values
+from memoryadmin.rules.mentions import Sought
+from memoryadmin.rules.ownership import Owner, Spellings, Status
+from memoryadmin.rules.patterns import Address
+from memoryadmin.services import holdings, keys
+from memoryadmin.services.attachment import Attachment, Examined
+from memoryadmin.services.clues import Clues
+from memoryadmin.services.holdings import Holdings
+from memoryadmin.store import conversations, memories, whole_rows
+
+HISTORY_BATCH = 200
+
+
+class Category(StrEnum):
+    MENTIONS = "mentions"
+    AMBIGUOUS_MEMORIES = "ambiguous_memories"
+    SHARED_CONVERSATIONS = "ambiguous_conversations"
+    UNASSIGNED_CONVERSATIONS = "unassigned_conversations"
+    HISTORY = "mentions_in_history"
+
+
+class Decision(StrEnum):
+    ERASE = "erase"
+    REDACT = "redact"
+    KEEP = "keep"
+
+
+@dataclass(frozen=True)
+class LooseEnd:
+    category: Category
+    # A memory's address, or a conversation's id.
+    subject: Address | str
+    owner: Owner
+    excerpt: str = ""
+    # Changes when the content does.
+    version: str = ""
+    # Not where the mention is in a key or an id, or where all of it may be theirs.
+    redactable: bool = False
+
+    @property
+    def token(self) -> str:
+        return keys.token(self.category, self.subject)
+
+
+def sought_for(cases: Sequence[tuple[Holdings, Clues]]) -> Sought:
+    return Sought({held.person: held.aliases for held, _clues in cases}, {held.person: c.contacts for held, c in cases})
+
+
+def find(
+    attachment: Attachment, cases: Sequence[tuple[Holdings, Clues]], spellings: Spellings
+) -> dict[str, list[LooseEnd]]:
+    """By person. One pass over the store, the unassigned conversations and our history serves all of them."""
+    found: dict[str, list[LooseEnd]] = defaultdict(list)
+    if not cases:
+        return found
+    for held, _clues in cases:
+        found[held.person] += [LooseEnd(Category.AMBIGUOUS_MEMORIES, *item) for item in held.ambiguous_memories.items()]
+        found[held.person] += [
+            LooseEnd(Category.SHARED_CONVERSATIONS, thread.id, owner, version=str(thread.checkpoints), redactable=True)
+            for thread, owner in held.ambiguous_conversations.items()
+        ]
+    sought = sought_for(cases)
+    # What belongs to any of these people is erased with them, or stays with a returning customer.
+    theirs = {address for held, _clues in cases for address in (*held.memories, *held.newer_memories)}
+    aliases = {alias for held, _clues in cases for alias in held.aliases}
+    listed = {(person, end.subject) for person, ends in found.items() for end in ends}
+    for person, end in (
+        *_in_memories(attachment, sought, theirs, spellings),
+        *_in_conversations(attachment, sought, cases),
+        *_in_history(sought, aliases, theirs),
+    ):
+        if (person, end.subject) not in listed:
+            listed.add((person, end.subject))
+            found[person].append(end)
+    return found
+
+
+def address_texts(attachment: Attachment, examined: Examined) -> list[str]:
+    """A label counts only where no layout explains it: elsewhere it is an organisation, a category or its owner."""
+    unexplained = examined.owner.status is Status.UNASSIGNED
+    labels = [label for label in examined.memory.namespace if unexplained and label not in attachment.rules.reserved]
+    return [examined.address.key, *labels]
+
+
+def _in_memories(
+    attachment: Attachment, sought: Sought, theirs: set[Address], spellings: Spellings
+) -> Iterator[tuple[str, LooseEnd]]:
+    for memory in memories.matching(attachment.store, attachment.rules, sought.prefilter):
+        if memory.address in theirs:
+            continue
+        examined = attachment.examine(memory, spellings)
+        in_address = sought.people_in(address_texts(attachment, examined))
+        for person, excerpt in (in_address | sought.people_in(mentions.texts_of(memory.value))).items():
+            redactable = person not in in_address
+            yield (
+                person,
+                LooseEnd(Category.MENTIONS, memory.address, examined.owner, excerpt, memory.fingerprint, redactable),
+            )
+
+
+def _in_conversations(
+    attachment: Attachment, sought: Sought, cases: Sequence[tuple[Holdings, Clues]]
+) -> Iterator[tuple[str, LooseEnd]]:
+    if not (tables := attachment.checkpoints):
+        return
+    by_source: dict[str, list[str]] = defaultdict(list)
+    for held, clues in cases:
+        for source in clues.sources:
+            by_source[source].append(held.person)
+    for batch in holdings.all_conversations(attachment):
+        unassigned = {thread_id for thread_id, owner in batch.items() if owner.status is Status.UNASSIGNED}
+        suspects = set(conversations.matching(tables, unassigned, sought.prefilter)) | (unassigned & by_source.keys())
+        for thread_id in sorted(suspects):
+            rows = whole_rows.of_thread(tables, thread_id)
+            in_id, in_text = sought.people_in([thread_id]), sought.people_in(transcripts.texts(rows))
+            for person, excerpt in (dict.fromkeys(by_source.get(thread_id, ()), "") | in_id | in_text).items():
+                end = (thread_id, batch[thread_id], excerpt, str(len(rows["checkpoints"])))
+                redactable = person in in_text and person not in in_id
+                yield person, LooseEnd(Category.UNASSIGNED_CONVERSATIONS, *end, redactable)
+
+
+def _in_history(sought: Sought, aliases: set[str], theirs: set[Address]) -> Iterator[tuple[str, LooseEnd]]:
+    last_id = 0
+    others = Revision.objects.exclude(person__any=aliases).defer("vectors").order_by("id")
+    while batch := list(others.filter(id__gt=last_id)[:HISTORY_BATCH]):
+        for revision in batch:
+            address = Address(revision.prefix, revision.key)
+            if address in theirs or aliases & set(revision.candidates):
+                continue
+            versions = [values.loads(kept["raw"]) for kept in (revision.before, revision.after) if kept]
+            texts = [revision.key, revision.reason, revision.summary, *mentions.texts_of(versions)]
+            owner = Owner(Status.OWNED, frozenset([revision.person])) if revision.person else Owner(Status.UNASSIGNED)
+            for person, excerpt in sought.people_in(texts).items():
+                yield person, LooseEnd(Category.HISTORY, address, owner, excerpt)
+        last_id = batch[-1].pk

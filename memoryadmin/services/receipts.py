@@ -1,0 +1,121 @@
+"""Signed receipts of erasures: counts, who and when, what was not reached, and no content."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from memoryadmin.errors import NotFound, SetupError
+from memoryadmin.models import Action, Outcome, Receipt, Request, RequestFact
+from memoryadmin.rules import signing
+from memoryadmin.services import audit, keys, paging, requests
+from memoryadmin.services.access import Actor, Permission
+
+KIND = "memoryadmin receipt"
+FORMAT = 1
+MAX_BYTES = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The result of a recount."""
+
+    request: Request
+    deleted: dict[str, int]
+    remaining: dict[str, int]
+    # How many were kept, by category and reason.
+    kept: dict[tuple[str, str], int] = field(default_factory=dict)
+    # What the request still has to remember once it is closed.
+    last_clues: str = ""
+
+    @property
+    def exceptions(self) -> list[dict[str, object]]:
+        kept = dict(self.kept)
+        if redacted := self.deleted.get("redacted_conversations"):
+            kept["redacted_conversations", _("Their ids and contacts were removed; the other words stay.")] = redacted
+        return [{"category": category, "count": count, "reason": reason} for (category, reason), count in kept.items()]
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome.INCOMPLETE if self.remaining else Outcome.WITH_EXCEPTIONS if self.exceptions else Outcome.ERASED
+
+
+def issue(actor: Actor, recounts: Sequence[Findings], not_reached: list[str]) -> None:
+    """The caller holds the write lock. A request has one receipt: finishing an incomplete erasure replaces it."""
+    now, head = timezone.now(), audit.head()
+    issued = []
+    for findings in recounts:
+        request = findings.request
+        hashes = list(map(audit.person_hash, request.people))
+        document = {
+            "type": KIND,
+            "format": FORMAT,
+            "request": request.pk,
+            "people": hashes,
+            "scope": "facts" if request.only_facts else "person",
+            "replay_up_to": request.cutoff and request.cutoff.isoformat(),
+            "regime": request.regime,
+            "ground": request.ground,
+            "received_on": request.received_on.isoformat(),
+            "proposed_by": request.proposed_by or None,
+            "executed_by": request.approved_by,
+            "recounted_at": now.isoformat(),
+            "outcome": findings.outcome.value,
+            "deleted": findings.deleted,
+            "remaining": findings.remaining,
+            "exceptions": findings.exceptions,
+            "not_reached": not_reached,
+            "audit_head": head,
+        }
+        issued.append(
+            Receipt(request=request, people=hashes, at=now, document=signing.sign(document, keys.signing_key()))
+        )
+        request.outcome, request.previewed = findings.outcome, {}
+        if findings.outcome is Outcome.INCOMPLETE:
+            request.state = Request.State.OPEN
+        else:
+            request.state, request.closed_at = Request.State.CLOSED, now
+            request.decisions, request.clues = {}, findings.last_clues if request.watch_until else ""
+    Receipt.objects.bulk_create(
+        issued, update_conflicts=True, unique_fields=["request"], update_fields=["at", "document"]
+    )
+    done = [findings.request for findings in recounts]
+    requests.save(done, "state", "outcome", "closed_at", "previewed", "decisions", "clues", "reference")
+    RequestFact.objects.filter(request__in=[request for request in done if request.closed_at]).delete()
+    counts = [
+        (one.request.person, {"request": one.request.pk, "remaining": sum(one.remaining.values())}) for one in recounts
+    ]
+    audit.record_each(actor, Action.RECOUNTED, counts)
+
+
+def page(actor: Actor, *, person: str = "", cursor: str = "") -> paging.Page[Receipt]:
+    actor.require(Permission.READ_RECEIPTS)
+    rows = Receipt.objects.filter(people__contains=[audit.person_hash(person)]) if person else Receipt.objects.all()
+    return paging.newest_first(rows.select_related("request"), "at", cursor=cursor)
+
+
+def get(actor: Actor, receipt_id: int) -> Receipt:
+    actor.require(Permission.READ_RECEIPTS)
+    if receipt := Receipt.objects.select_related("request").filter(pk=receipt_id).first():
+        return receipt
+    raise NotFound(_("There is no such receipt."))
+
+
+def of_requests(request_ids: Sequence[int]) -> list[tuple[Request, Receipt | None]]:
+    """For whoever has just executed them."""
+    found = Request.objects.filter(id__any=request_ids).select_related("receipt").order_by("id")
+    return [(request, getattr(request, "receipt", None)) for request in found]
+
+
+def public_key() -> str:
+    return signing.to_pem(keys.signing_key().public_key())
+
+
+def verify(text: str, key: Ed25519PublicKey | None = None) -> tuple[signing.Document, bool]:
+    """Needs no database. A receipt cannot vouch for its own key, so one must be given or be in the state folder."""
+    document = signing.read(text, kind=KIND, newest_format=FORMAT)
+    if not (key := key or keys.own_public_key()):
+        raise SetupError(_("Give the issuer's public key with --public-key. `memoryadmin public-key` prints it there."))
+    return document, signing.is_genuine(document, key)
