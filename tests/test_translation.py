@@ -8,11 +8,18 @@ import pytest
 import memoryadmin
 
 TEMPLATES = sorted((Path(memoryadmin.__file__).parent / "templates").rglob("*.html"))
+# Russian law fixes the language of these.
+TEMPLATES = [path for path in TEMPLATES if not path.name.endswith(".ru.html")]
 NAMES = {"memoryadmin", "PostgreSQL"}
 
 
 def unmarked(source):
-    source = re.sub(r"{% blocktranslate.*?{% endblocktranslate %}|{%.*?%}|{{.*?}}|{#.*?#}", "", source, flags=re.DOTALL)
+    source = re.sub(
+        r"<style>.*?</style>|{% blocktranslate.*?{% endblocktranslate %}|{%.*?%}|{{.*?}}|{#.*?#}",
+        "",
+        source,
+        flags=re.DOTALL,
+    )
     attributes = re.findall(r'(?:title|placeholder|aria-label|alt)="([^"]*)"', source)
     text = re.sub(r"<[^>]*>|&\w+;|hx-[\w-]+=\"[^\"]*\"", " ", source)
     return set(re.findall(r"[^\W\d_]{2,}", " ".join([text, *attributes]))) - NAMES

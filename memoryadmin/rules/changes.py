@@ -53,7 +53,11 @@ def _revert_list(before: list[Json], after: list[Json], current: list[Json]) -> 
         if not places:
             raise Overtaken
         place = min(places, key=lambda index: abs(index - new_start))
-        current[place : place + len(added)] = before[old_start:old_end]
+        # The agent may have learnt a removed item again.
+        relearnt = set(present) - set(_digests(after))
+        current[place : place + len(added)] = [
+            item for item in before[old_start:old_end] if values.digest(item) not in relearnt
+        ]
     return current
 
 

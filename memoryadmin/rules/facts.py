@@ -21,6 +21,10 @@ PERSON_FIELDS = frozenset({"user_id", "userId", "customer_id", "person_id"})
 BOOKKEEPING_FIELDS = PERSON_FIELDS | {"id", "kind", "type", "version"}
 # jsonb sorts keys by length, which reads badly. These come first, in this order: a person, then LangMem's episode.
 LEADING_FIELDS = ("name", "first_name", "last_name", "email", "phone", "observation", "thoughts", "action", "result")
+# In a profile these describe the person, not where the profile came from.
+PERSONAL_NAMES = frozenset({"origin", "date", "дата", "created", "confirmed"})
+# Beside `value`, these only repeat which field the row holds.
+FIELD_NAMING = frozenset({"value", "field", "key", "attribute", "label"})
 TRIPLE = ("subject", "predicate", "object")
 
 Detail = tuple[str, str]
@@ -39,6 +43,12 @@ class Fact:
     details: tuple[Detail, ...] = ()
     # A profile field's name. For a row-per-field profile it begins with the row's key.
     field: Path = ()
+    # What the profile's schema calls the field.
+    title: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.title or label(self.field)
 
     @property
     def details_line(self) -> str:
@@ -70,6 +80,13 @@ class Reading:
 
 def read(key: str, value: Json, layout: Layout | None, kind: Kind) -> Reading:
     located = provenance.locate(value, layout)
+    if kind is Kind.PROFILE and isinstance(value, dict) and "value" not in value:
+        unsure = {
+            role
+            for role, path in located.items()
+            if path[-1] in PERSONAL_NAMES and not getattr(layout, f"{role}_field", None)
+        }
+        located = {role: path for role, path in located.items() if role not in unsure}
     origin = provenance.read(value, located, Provenance())
     if kind is Kind.PROFILE:
         return _read_profile(key, value, layout, origin, located.values())
@@ -165,7 +182,11 @@ def _read_profile(key: str, value: Json, layout: Layout | None, origin: Provenan
     wrapper = text_path(value, layout)[:1]
     if not isinstance(value, dict):
         wrapper = ()
-    elif "value" in value and "value" not in declared:
+    elif (
+        "value" in value
+        and "value" not in declared
+        and all(name in FIELD_NAMING or value[name] == key for name in names)
+    ):
         wrapper = ("value",)
     elif names != set(wrapper) or not wrapper or wrapper[0] in declared:
         return _read_document(value, (), origin, [path for path in hidden if path[0] not in declared], schema)
@@ -181,12 +202,13 @@ def _read_profile(key: str, value: Json, layout: Layout | None, origin: Provenan
 
 
 def _read_document(value: Json, root: Path, origin: Provenance, hidden: list[Path], schema: Schema | None) -> Reading:
+    declared = profile_schema.declared_fields(schema) if schema else {}
     facts = [
-        Fact((*root, *path), item, readable(item), origin, field=path)
+        Fact((*root, *path), item, readable(item), origin, field=path, title=declared.get(path, {}).get("title", ""))
         for path, item in fields(values.get(value, root))
         if path and (*root, *path) not in hidden
     ]
-    order = list(profile_schema.declared_fields(schema)) if schema else []
+    order = list(declared)
     facts.sort(key=lambda fact: order.index(fact.field) if fact.field in order else len(order))
     return Reading(tuple(facts), origin, document=root)
 

@@ -77,7 +77,13 @@ class Input:
             return next((option for option in self.choices if values.as_text(option) == typed), typed)
         if self.widget is Widget.NUMBER:
             return _number(typed)
-        return values.parse_typed(typed) if self.widget is Widget.JSON else typed
+        return values.parse_typed(typed) if self.widget is Widget.JSON else self._spaced_as_before(typed)
+
+    def _spaced_as_before(self, typed: str) -> str:
+        """Browsers and people add and drop outer spaces and rewrite line breaks without meaning to."""
+        old = self.value if isinstance(self.value, str) and self.value.strip() else "-"
+        typed = typed.replace("\n", "\r\n") if "\r\n" in old else typed
+        return old[: len(old) - len(old.lstrip())] + typed + old[len(old.rstrip()) :]
 
     @property
     def _empty(self) -> bool:

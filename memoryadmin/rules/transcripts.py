@@ -12,7 +12,7 @@ ThreadRows: TypeAlias = dict[str, list[dict[str, Json]]]
 
 def latest_state(rows: ThreadRows) -> dict[str, Json]:
     top = [row["checkpoint"] for row in rows["checkpoints"] if not row["checkpoint_ns"]]
-    latest = max(top, key=lambda checkpoint: str(checkpoint.get("id")), default={})
+    latest: Json = max(top, key=lambda checkpoint: str(checkpoint.get("id")), default={})
     versions = {channel: str(version) for channel, version in latest.get("channel_versions", {}).items()}
     state = dict(latest.get("channel_values", {}))
     for row in rows["checkpoint_blobs"]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import uuid4
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput
@@ -70,7 +71,7 @@ def _targets(attachment: Attachment, person: str, expiring: bool) -> list[Target
     by_kind, _ambiguous = person_service.addresses_of(attachment, person)
     own = [address for kind in KINDS for address in by_kind.get(kind, [])[:OWN_ROWS_READ]]
     rows = attachment.read(own, person_service.spellings_for(attachment, person))
-    found = [] if expiring else [_target(row.address.prefix, [row], row) for row in rows if row.reading.lists]
+    found = [] if expiring else [_target(row.address.prefix, [row], row) for row in rows if _takes_items(row)]
     by_prefix: dict[str, list[Examined]] = defaultdict(list)
     for row in rows:
         if _takes_new_rows(row):
@@ -86,6 +87,12 @@ def _targets(attachment: Attachment, person: str, expiring: bool) -> list[Target
 def _target(prefix: str, examples: list[Examined], row: Examined | None = None) -> Target:
     assert examples[0].owner.layout
     return Target(prefix, examples[0].kind, examples[0].owner.layout, examples[:EXAMPLES], row)
+
+
+def _takes_items(row: Examined) -> bool:
+    """A fact added to a list expires with it. That is acceptable only where the agent has no other place for facts."""
+    expires_at, only_place = row.memory.expires_at, bool(row.owner.layout and row.owner.layout.key)
+    return bool(row.reading.lists) and (expires_at is None or (only_place and expires_at > timezone.now()))
 
 
 def _takes_new_rows(example: Examined) -> bool:

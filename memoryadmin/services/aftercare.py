@@ -9,9 +9,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from memoryadmin.models import Action, LedgerEntry, Person, Request
-from memoryadmin.services import audit, erase, erasure_plan, holdings, people
+from memoryadmin.services import audit, erase, erasure_plan, people
 from memoryadmin.services.access import SYSTEM, Actor, Permission
 from memoryadmin.services.attachment import attach
+from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.store import database
 
 MAX_ALERTS = 100
@@ -62,7 +63,7 @@ def accept_return(actor: Actor, person: str) -> None:
 
 def _erase_again(watched: list[Request]) -> None:
     attachment, started = attach(), database.now()
-    spellings = holdings.live_spellings(attachment, [person for request in watched for person in request.people])
+    spellings = KnownIds(attachment, [person for request in watched for person in request.people])
     for request in watched:
         request.cutoff = request.watch_until  # never saved
     # Usually there is nothing, and then no lock is taken.

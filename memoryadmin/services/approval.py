@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput, NotAllowed
 from memoryadmin.models import Action, Request
+from memoryadmin.rules import ownership
 from memoryadmin.services import audit, background, protections, requests
 from memoryadmin.services.access import COMMAND_LINE, Actor, Permission
 from memoryadmin.services.attachment import attach, write_lock
@@ -31,6 +32,8 @@ def unfinished(ids: Sequence[str]) -> dict[str, Request]:
 
 def drafts(actor: Actor, ids: Sequence[str], details: requests.Details) -> list[Request]:
     """A request for each person: their unfinished one, or a new one that is not saved yet."""
+    for person in ids:
+        ownership.check_id(person)
     existing, privacy = unfinished(ids), attach().config.privacy
     return [existing.get(person) or requests.draft(actor, [person], details, privacy) for person in dict.fromkeys(ids)]
 

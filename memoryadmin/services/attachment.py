@@ -73,6 +73,11 @@ class Attachment:
         return ConversationOwners(section, self.config) if section else None
 
     @property
+    def stored(self) -> bool:
+        """False for a configuration that is only being tried, perhaps where our schema does not exist yet."""
+        return self.version > UNCONFIGURED
+
+    @property
     def confirmed(self) -> bool:
         return bool(self.config.layouts)
 

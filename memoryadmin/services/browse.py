@@ -8,11 +8,11 @@ from django.contrib.postgres.search import SearchQuery
 from django.db.models import BooleanField, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
-from memoryadmin.models import CatalogEntry, Conversation, Person
+from memoryadmin.models import Action, CatalogEntry, Conversation, Person
 from memoryadmin.rules import search
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import catalog, paging, people, sources
+from memoryadmin.services import audit, catalog, paging, people, sources
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Examined, attach
 from memoryadmin.store import catalog_joins, namespaces
@@ -79,7 +79,10 @@ def memories(actor: Actor, filters: Filters, *, cursor: str = "", now: datetime)
     live = catalog_joins.is_live(attachment.store, Expiry(filters.expiry) if filters.expiry else None)
     entries = _matching(filters, now).filter(RawSQL(live, [], BooleanField())).only("prefix", "key", "updated_at")
     page = paging.newest_first(entries, "updated_at", cursor=cursor)
-    return page.of(listed(attachment.read(Address(entry.prefix, entry.key) for entry in page.items), filters))
+    found = attachment.read(Address(entry.prefix, entry.key) for entry in page.items)
+    if (filters.person or filters.namespace) and len(owners := {row.owner.person for row in found} - {""}) == 1:
+        audit.record(actor, Action.VIEWED, person=owners.pop())
+    return page.of(listed(found, filters))
 
 
 def listed(found: list[Examined], filters: Filters | None = None) -> list[Listed]:

@@ -13,6 +13,7 @@ from memoryadmin.rules.ownership import Status, no_spellings
 from memoryadmin.services import audit, holdings, sync
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach, attribution, write_lock
+from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.store import conversations, sampling
 
 PREVIEWED_MEMORIES = 5000
@@ -55,7 +56,7 @@ def preview(actor: Actor, config: Config, *, with_conversations: bool = True) ->
     actor.require(Permission.CONFIGURE)
     attachment = _checked(config, with_conversations)
     sampled, complete = sampling.sample_memories(attachment.store, attachment.rules, limit=PREVIEWED_MEMORIES)
-    spellings = holdings.live_spellings(attachment) if complete else no_spellings
+    spellings = KnownIds(attachment) if complete else no_spellings
     groups: dict[tuple[int, Status], Group] = {}
     for examined in (attachment.examine(memory, spellings) for memory in sampled):
         owner = examined.owner

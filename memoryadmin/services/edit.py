@@ -44,7 +44,9 @@ def open_ref(actor: Actor, ref: Ref, *, whole_memory: bool, viewing: bool) -> Op
         changed = False
     except Conflict as conflict:
         examined, changed = conflict.current, True
-        fact = examined.reading.at(ref.path) if examined else None
+        # What stands at the same place in a list may be an unrelated fact that moved there.
+        in_list = bool(ref.path) and isinstance(ref.path[-1], int)
+        fact = examined.reading.at(ref.path) if examined and not in_list else None
     if examined and (whole_memory or not (fact or ref.path)):
         fact = whole(examined)
     opened = Opened(examined, fact, changed)
@@ -60,7 +62,7 @@ def whole(examined: Examined) -> Fact:
 def inputs_of(fact: Fact) -> list[Input]:
     def label(part: values.Path) -> str:
         if fact.field:
-            return facts.label(fact.field)
+            return fact.label
         return _("Text") if len(fact.parts) == 1 and fact.text else facts.label(facts.short_name(part)) or _("Value")
 
     return [Input("", part, label(part), values.get(fact.value, part)) for part in fact.parts]

@@ -32,6 +32,7 @@ from memoryadmin.services.attachment import Attachment, attach, write_lock
 from memoryadmin.services.clues import Clues
 from memoryadmin.services.erasers import ERASERS
 from memoryadmin.services.erasure_plan import Plan
+from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.services.loose_ends import Decision, LooseEnd
 from memoryadmin.services.protections import Protected
 from memoryadmin.store import conversations, database, writes
@@ -54,7 +55,7 @@ def execute(actor: Actor, request_ids: Iterable[int], progress: Progress = lambd
     erased = 0
     for batch in batches([request for request in approved if not request.only_facts], PEOPLE_PER_ROUND):
         # Read once: deleting one person's conversations must not make their twin's label look unambiguous.
-        spellings = holdings.live_spellings(attachment, [person for request in batch for person in request.people])
+        spellings = KnownIds(attachment, [person for request in batch for person in request.people])
         for chunk in batches(batch, PEOPLE_PER_TRANSACTION):
             database.retrying(partial(_erase, actor, [request.pk for request in chunk], spellings))
             progress(erased := erased + len(chunk))
@@ -179,7 +180,7 @@ def _carry_out_decisions(actor: Actor, request: Request, plan: Plan) -> bool:
         # Our rows about an ambiguous memory or conversation were spared while it was there.
         with write_lock():
             attachment = attach()
-            [now] = erasure_plan.plans(attachment, [request], holdings.live_spellings(attachment, request.people))
+            [now] = erasure_plan.plans(attachment, [request], KnownIds(attachment, request.people))
             for eraser, row_ids in now.ours.items():
                 eraser.delete(() if request.cutoff else row_ids)
     return bool(doable)
@@ -232,10 +233,12 @@ def _erase_facts(actor: Actor, request: Request) -> None:
     with write_lock():
         for current in _approved([request.pk]):
             left = sum(attach().read_one(ref.address) is not None for ref in requests.refs(current))
-            remaining = {"facts": left} if left else {}
-            receipts.issue(actor, [receipts.Findings(current, {"facts": 0} | current.deleted, remaining)], not_reached)
+            remaining = {"chosen_facts": left} if left else {}
+            receipts.issue(
+                actor, [receipts.Findings(current, {"chosen_facts": 0} | current.deleted, remaining)], not_reached
+            )
 
 
 def _forgotten(request: Request, refs: list[revise.Ref]) -> None:
     request.facts.filter(fingerprint__in=[ref.fingerprint for ref in refs]).delete()
-    _count(request.pk, "facts", len(refs))
+    _count(request.pk, "chosen_facts", len(refs))

@@ -16,6 +16,7 @@ from memoryadmin.services.attachment import Attachment, attach
 from memoryadmin.services.clues import Clues
 from memoryadmin.services.erasers import CATALOG, ERASERS, REQUEST_NOTES, Eraser
 from memoryadmin.services.holdings import Holdings
+from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.services.loose_ends import LooseEnd
 from memoryadmin.store import tables, vectors
 
@@ -23,7 +24,7 @@ MAX_SUGGESTED_FOR = 20
 
 CATEGORIES = {
     "memories": gettext_lazy("Memories"),
-    "facts": gettext_lazy("Chosen facts"),
+    "chosen_facts": gettext_lazy("Chosen facts"),
     "embeddings": gettext_lazy("Embeddings"),
     "conversations": gettext_lazy("Conversations"),
     "checkpoints": gettext_lazy("Checkpoints"),
@@ -57,6 +58,8 @@ class Plan:
     embeddings: int
     loose_ends: list[LooseEnd] = field(default_factory=list)
     on_hold: bool = False
+    # The labels under which memories were found for an id that nothing stored spells with its dots.
+    unconfirmed_labels: list[str] = field(default_factory=list)
     suggestions: list[Person] = field(default_factory=list)
 
     @property
@@ -123,8 +126,10 @@ def differences(before: Mapping[str, Mapping[str, str]], after: Snapshot) -> lis
 def preview(actor: Actor, requests: Sequence[Request], *, with_loose_ends: bool = True) -> list[Plan]:
     """The requests need not be saved."""
     attachment = prepare(actor, [person for request in requests for person in request.people])
-    spellings = holdings.live_spellings(attachment, [person for request in requests for person in request.people])
+    spellings = KnownIds(attachment, [person for request in requests for person in request.people])
     found = plans(attachment, requests, spellings)
+    for plan in (plan for plan in found if plan.held.memories):
+        plan.unconfirmed_labels = sorted(map(attachment.rules.label, spellings.unconfirmed & set(plan.held.people)))
     if with_loose_ends:
         cases = [(plan.held, Clues.unsealed(request.clues)) for plan, request in zip(found, requests, strict=True)]
         clues.gather(attachment, cases, spellings)

@@ -14,6 +14,7 @@ from memoryadmin.rules.values import Json
 from memoryadmin.services import audit, holdings, revise, vault
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
+from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.store import whole_rows
 
 FORMAT = 1
@@ -53,7 +54,7 @@ def export(actor: Actor, ids: Sequence[str], *, now: datetime, with_held_copies:
         ownership.check_id(person)
     attachment = attach()
     attachment.require_confirmed()
-    spellings = holdings.live_spellings(attachment, ids)
+    spellings = KnownIds(attachment, ids)
     [held] = holdings.survey(attachment, [ids], spellings)
     rows = [row for row in attachment.read(sorted(held.memories), spellings) if row.owner == held.memories[row.address]]
     revisions = Revision.objects.filter(person__any=held.aliases).defer("vectors").order_by("id")

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from memoryadmin.models import Action, Confirmation, Conversation, LedgerEntry, Revision
+from memoryadmin.models import Action, Confirmation, LedgerEntry, Revision
 from memoryadmin.rules import values
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import MISSING
-from memoryadmin.services import audit, catalog, edit, keys, protections, revise
+from memoryadmin.services import audit, catalog, edit, holdings, keys, protections, revise
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach, write_lock
 from memoryadmin.services.revise import Change, Ref, Saved
@@ -24,7 +24,7 @@ MIN_SEARCHED_LENGTH = 6
 class Preview:
     facts: list[tuple[Examined, Fact]]
     revisions: int
-    # The person's conversations that hold one of the texts word for word. Forgetting leaves them alone.
+    # Forgetting leaves them alone.
     conversations: list[str]
 
 
@@ -32,15 +32,23 @@ def preview(actor: Actor, refs: Sequence[Ref]) -> Preview:
     actor.require(Permission.EDIT)
     attachment = attach()
     chosen = _chosen(attachment, refs)
-    holding: set[str] = set()
-    for examined, fact in chosen:
-        texts = [one.text for one in (examined.reading.facts if not fact.path else [fact])]
-        if attachment.checkpoints and examined.owner.person:
-            theirs = Conversation.objects.filter(person=examined.owner.person).values_list("thread_id", flat=True)
-            searched = [text for text in texts if len(text) >= MIN_SEARCHED_LENGTH]
-            holding.update(conversations.holding_text(attachment.checkpoints, list(theirs), searched))
     revisions = catalog.at(Revision.objects.all(), {ref.address for ref in refs}).count()
-    return Preview(chosen, revisions, sorted(holding))
+    for person in {examined.owner.person for examined, _fact in chosen} - {""}:
+        audit.record(actor, Action.VIEWED, person=person)
+    return Preview(chosen, revisions, conversations_holding(actor, chosen))
+
+
+def conversations_holding(actor: Actor, chosen: Sequence[tuple[Examined, Fact]]) -> list[str]:
+    """The conversations of the facts' people that hold one of the texts word for word."""
+    actor.require(Permission.EDIT)
+    attachment = attach()
+    facts = [one for examined, fact in chosen for one in ([fact] if fact.path else examined.reading.facts)]
+    texts = [fact.text for fact in facts if len(fact.text) >= MIN_SEARCHED_LENGTH]
+    if not (texts and attachment.checkpoints):
+        return []
+    people = {person for examined, _fact in chosen for person in examined.owner.candidates}
+    theirs = {thread_id for person in people for thread_id in holdings.conversations_of(attachment, person)}
+    return sorted(conversations.holding_text(attachment.checkpoints, theirs, texts))
 
 
 def forget(actor: Actor, refs: Sequence[Ref], *, only_of: str = "", then: Callable[[], None] = lambda: None) -> Saved:
@@ -58,7 +66,11 @@ def forget(actor: Actor, refs: Sequence[Ref], *, only_of: str = "", then: Callab
             old, paths = by_address.setdefault(examined.address, (examined, set()))
             if old.memory.raw != examined.memory.raw:
                 raise revise.Conflict(examined)
-            paths.add(fact.path)
+            # An agent that learns a thing twice lists it twice.
+            twins = (
+                one for one in old.reading.facts if fact.path and fact.text and not fact.field and one.text == fact.text
+            )
+            paths.update([fact.path, *(twin.path for twin in twins)])
         remaining[:] = [
             fact.fingerprint
             for old, paths in by_address.values()

@@ -71,6 +71,15 @@ def undo(actor: Actor, revision_id: int, *, overwrite: str = "") -> Saved:
         found = _past(attachment, revision_id)
         if not found.revision.can_undo:
             raise InvalidInput(_("This change was already undone."))
+        owner = found.current.owner.person if found.current else ""
+        if (
+            owner
+            and found.revision.person
+            and attachment.rules.label(owner) != attachment.rules.label(found.revision.person)
+        ):
+            raise InvalidInput(
+                _("This place in the store holds another person's memory now, so this cannot be undone.")
+            )
         columns, vectors = _reversal(found, force=overwrite == found.seen)
         if found.current is None and not columns:
             raise NotFound(_("This memory no longer exists, so there is nothing to undo."))

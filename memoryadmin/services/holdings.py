@@ -1,12 +1,10 @@
 """What the agents' tables hold about people, read live."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from memoryadmin.rules import patterns
-from memoryadmin.rules.ownership import Owner, Spellings, Status, ids_in
+from memoryadmin.rules.ownership import Owner, Spellings, Status
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services.attachment import Attachment
 from memoryadmin.store import conversations, database, memories
@@ -132,26 +130,11 @@ def conversation_owners(
     }
 
 
-def live_spellings(attachment: Attachment, also: Collection[str] = ()) -> Spellings:
-    """With `[people] dots`: the ids behind each label, from every place where an id keeps its dots."""
-    by_label: dict[str, set[str]] = defaultdict(set)
-    if dots := attachment.config.people.dots:
-        for people in (also, *_exact_ids(attachment)):
-            for person in people:
-                if dots in (label := attachment.rules.label(person)):
-                    by_label[label].add(person)
-    return lambda label: by_label.get(label, ())
-
-
-def _exact_ids(attachment: Attachment) -> Iterator[Collection[str]]:
-    for table in (attachment.directory, attachment.conversation_owners):
-        if table:
-            yield table.ids()
-    for layout in attachment.config.layouts:
-        if layout.keyed_by_person or layout.person_field:
-            for key, held in memories.exact_ids(attachment.store, layout):
-                yield ids_in(held) | ids_in(patterns.bind(layout.key or "", key))
-    yield from (owner.candidates for batch in all_conversations(attachment) for owner in batch.values())
+def conversations_of(attachment: Attachment, person: str) -> list[str]:
+    """Theirs, and those that may be."""
+    candidates = _thread_candidates(attachment, [person]) if attachment.checkpoints else set()
+    owners = conversation_owners(attachment, candidates, set) if candidates else {}
+    return [thread_id for thread_id, owner in owners.items() if person in owner.candidates]
 
 
 def _thread_candidates(attachment: Attachment, people: Collection[str]) -> set[str]:

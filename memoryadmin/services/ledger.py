@@ -21,6 +21,7 @@ from memoryadmin.services import approval, audit, erase, erasure_plan, forget, h
 from memoryadmin.services.access import SYSTEM, Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach, write_lock
 from memoryadmin.services.erasers import ERASERS
+from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.services.protections import Protected
 from memoryadmin.services.revise import Ref
 
@@ -140,7 +141,7 @@ def _erase_again(
 
 def _forget_again(actor: Actor, result: Replayed, facts: dict[str, dict[str, datetime]]) -> None:
     attachment = attach()
-    spellings = holdings.live_spellings(attachment) if facts else None
+    spellings = KnownIds(attachment) if facts else None
     for held in holdings.survey(attachment, [(person,) for person in facts], spellings) if spellings else ():
         refs = list(_forgotten(attachment, held, facts[held.person]))
         try:

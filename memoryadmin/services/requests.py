@@ -28,6 +28,7 @@ from memoryadmin.rules.patterns import Address
 from memoryadmin.services import audit, holdings, paging, people, revise, vault
 from memoryadmin.services.access import SYSTEM, Actor, Permission
 from memoryadmin.services.attachment import attach, write_lock
+from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.services.revise import Ref
 
 MAX_IDS = 20
@@ -182,7 +183,7 @@ def complete(actor: Actor, request_id: int, *, nothing_found: bool = False) -> N
 def matches_somebody(request: Request) -> bool:
     attachment = attach()
     attachment.require_confirmed()
-    [held] = holdings.survey(attachment, [request.people], holdings.live_spellings(attachment, request.people))
+    [held] = holdings.survey(attachment, [request.people], KnownIds(attachment, request.people))
     ours = (model.objects.filter(person__any=held.aliases).exists() for model in (Revision, VaultItem))
     return bool(request.deleted) or not held.is_empty or any(ours)
 

@@ -148,7 +148,7 @@ def describe(examined: Examined, fact: Fact | None = None) -> str:
     lines = []
     for one in [fact] if fact else examined.reading.facts[:10]:
         text = one.text or one.details_line
-        lines.append(f"{facts.label(one.field)}: {text}" if one.field else text)
+        lines.append(f"{one.label}: {text}" if one.field else text)
     return "; ".join(lines)
 
 
@@ -164,7 +164,7 @@ def _apply(
     elif locked is None:
         writes.insert(store, Memory(address, **change.columns))
     elif change.columns:
-        writes.update(store, replace(locked, **change.columns))
+        writes.update(store, replace(locked, **change.columns), change.columns)
     if plan:
         vectors.replace(store, address, plan.vectors)
     new = attachment.read_one(address)

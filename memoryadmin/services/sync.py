@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
 from django.utils import timezone
 
@@ -11,6 +12,7 @@ from memoryadmin.models import CatalogEntry, Conversation, Person, SyncState
 from memoryadmin.rules.ownership import Spellings
 from memoryadmin.services import background, catalog, holdings, people
 from memoryadmin.services.attachment import Attachment, attach, attribution, current_version
+from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.store import catalog_joins, conversations, database, memories
 
 BATCH = 2000
@@ -43,7 +45,7 @@ def sync(*, thorough: bool = True, progress: Progress = lambda indexed: None) ->
     while True:
         attachment = attach()
         try:
-            spellings = holdings.live_spellings(attachment)
+            spellings = KnownIds(attachment)
             _outdate_respelled(attachment, spellings)
             _sync_memories(attachment, spellings, thorough, synced, progress)
             _sync_conversations(attachment)
@@ -84,13 +86,15 @@ def status() -> Status:
 def _sync_memories(
     attachment: Attachment, spellings: Spellings, thorough: bool, synced: Synced, progress: Progress
 ) -> None:
+    compare = partial(
+        catalog_joins.drift, attachment.store, limit=BATCH, rules=attachment.version, compare_content=thorough
+    )
     after = None
     while True:
-        drift = catalog_joins.drift(
-            attachment.store, after=after, limit=BATCH, rules=attachment.version, compare_content=thorough
-        )
+        drift = compare(after=after)
         if drift.stale or drift.vanished:
             with attachment.writing():
+                drift = compare(after=after)  # another sync may have done this range while we waited
                 catalog.refresh(attachment, [*drift.stale, *drift.vanished], spellings)
             synced.indexed += len(drift.stale)
             synced.removed += len(drift.vanished)

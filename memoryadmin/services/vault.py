@@ -16,6 +16,7 @@ from memoryadmin.services import audit, background, catalog, holdings, paging, p
 from memoryadmin.services.access import SYSTEM, Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach, write_lock
 from memoryadmin.services.holdings import Holdings
+from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.store import database, whole_rows, writes
 from memoryadmin.store.memories import Memory
 
@@ -64,7 +65,7 @@ def collect(only: Iterable[str] | None = None) -> None:
     if not (protected := sorted(set(protections.values_list("person", flat=True)))):
         return
     attachment = attach()
-    spellings = holdings.live_spellings(attachment, protected)
+    spellings = KnownIds(attachment, protected)
     for held in holdings.survey(attachment, [(person,) for person in protected], spellings):
         if not held.is_empty:
             database.retrying(partial(_collect, held, spellings))
@@ -107,7 +108,8 @@ def _copy(attachment: Attachment, held: Holdings) -> None:
         items.append(
             _item(held, Kind.HOLD, whole_rows.of_thread(attachment.checkpoints, thread.id), thread_id=thread.id)
         )
-    ambiguous = {**held.ambiguous_memories, **{one.id: owner for one, owner in held.ambiguous_conversations.items()}}
+    ambiguous: dict[Address | str, ownership.Owner] = dict(held.ambiguous_memories.items())
+    ambiguous.update((thread.id, owner) for thread, owner in held.ambiguous_conversations.items())
     for item in items:
         owner = ambiguous.get(Address(item.prefix, item.key) if item.thread_id is None else item.thread_id)
         item.candidates = sorted(owner.candidates) if owner else []
@@ -186,7 +188,10 @@ def _item(
 
 def _memory(attachment: Attachment, item: VaultItem) -> Memory:
     [row] = values.loads(item.content)["store"]
-    moments = {name: datetime.fromisoformat(row[name]) for name in revise.DATES if row.get(name)}
+    # PostgreSQL also has 'infinity' and years of five digits.
+    moments = {
+        name: datetime.fromisoformat(row[name]) for name in revise.DATES if row.get(name) and row[name][4] == "-"
+    }
     fields = attachment.rules.fields_of(values.loads(row["value"]))
     return Memory(
         Address(item.prefix, item.key), row["value"], ttl_minutes=row.get("ttl_minutes"), fields=fields, **moments

@@ -15,6 +15,8 @@ from memoryadmin.store import database
 from memoryadmin.store.tables import StoreTables
 
 FIELDS = """(SELECT jsonb_object_agg(f, s.value #> string_to_array(f, '.')) FROM unnest(%(fields)s::text[]) f)::text"""
+# Python has no date for 'infinity', which means what NULL does.
+EXPIRES_AT = "CASE WHEN s.expires_at < '9999-12-30' THEN greatest(s.expires_at, '0002-01-01') END"
 HEADER = f"s.prefix, s.key, s.created_at, s.updated_at, {FIELDS}"
 AT_ADDRESSES = (
     "unnest(%(prefixes)s::text[], %(keys)s::text[]) AS wanted(prefix, key) JOIN {store} s USING (prefix, key)"
@@ -57,7 +59,7 @@ class Memory:
 
 
 def columns(tables: StoreTables) -> str:
-    expiry = "s.expires_at, s.ttl_minutes" if tables.has_expiry else "NULL, NULL"
+    expiry = f"{EXPIRES_AT}, s.ttl_minutes" if tables.has_expiry else "NULL, NULL"
     return f"s.prefix, s.key, s.value::text, s.created_at, s.updated_at, {expiry}, {FIELDS}"
 
 

@@ -3,7 +3,7 @@
 The caller holds the transaction and has locked the rows.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from memoryadmin.rules.patterns import Address
@@ -25,8 +25,9 @@ def insert(tables: StoreTables, memory: Memory) -> None:
         raise database.Contended
 
 
-def update(tables: StoreTables, memory: Memory) -> None:
-    row = _row(tables, memory)
+def update(tables: StoreTables, memory: Memory, changed: Collection[str]) -> None:
+    """Only the `changed` attributes are written."""
+    row = {name: held for name, held in _row(tables, memory).items() if ("raw" if name == "value" else name) in changed}
     assignments = ", ".join(f"{name} = %({name})s" for name in row)
     sql = f"UPDATE {tables.store} SET {assignments} WHERE prefix = %(prefix)s AND key = %(key)s"
     database.execute(sql, {**row, **memory.address._asdict()})

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 from django import forms
@@ -11,7 +12,7 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
 from memoryadmin.rules import values
-from memoryadmin.services import edit
+from memoryadmin.services import edit, forget
 from memoryadmin.services.revise import Conflict, Ref, Saved
 from memoryadmin.web import http, links, outcomes
 from memoryadmin.web.forms import DayField, ReasonForm, TextField, end_of
@@ -99,4 +100,9 @@ def _handle(
             form = build(opened)
     person = opened.examined.owner.person if opened.examined else request.POST.get("person", "")
     context = {"form": form, "opened": opened, "person": person, "back": links.home_of(ref.address, person)}
+    if opened.examined and opened.fact:
+        # Looked for only by a template that shows them.
+        context["conversations"] = cache(
+            partial(forget.conversations_holding, request.actor, [(opened.examined, opened.fact)])
+        )
     return http.dialog(request, template, context | {"action": f"{request.path}?{links.ref_query(opened.ref or ref)}"})

@@ -25,7 +25,6 @@ register.simple_tag(links.url, name="link")
 register.filter("person_url", links.person)
 register.filter("memory_url", links.memory)
 register.filter("ref_query", links.ref_query)
-register.filter("field_label", facts.label)
 register.filter("is_generated", search.is_generated)
 register.filter("word", words.word)
 

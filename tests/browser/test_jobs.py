@@ -6,7 +6,7 @@ import pytest
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
-from tests.support.staff import configure
+from tests.support.staff import LAYOUTS, configure
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_support_finds_a_customer_and_corrects_their_memory(shop, agent, browse_
 
     page.get_by_label("Choose: Nut allergy").check()
     page.get_by_label("Choose: Тула").check()
-    page.locator("#chosen").get_by_role("button").click()
+    page.locator("#chosen").get_by_role("button", name="Forget").click()
     finish(page, "Forget permanently")
     assert agent.dump_holds("Nut allergy", "Тула", "Тверь", "Call back") == ["Call back"]
 
@@ -111,8 +111,9 @@ def test_an_operator_browses_and_sweeps(shop, agent, browse_as):
 def test_compliance_exports_and_erases_and_an_auditor_checks(shop, agent, browse_as):
     page = browse_as("compliance")
     page.goto("/people/u-1/")
+    page.get_by_text("Export", exact=True).click()
     with page.expect_download() as download:
-        page.get_by_role("button", name="Export").click()
+        page.get_by_role("button", name="JSON").click()
     assert len(json.loads(download.value.path().read_text())["memories"]) == 3
     page.get_by_role("link", name="Erase…").click()
     for typed, said in (("u-10", "not this person's id"), ("u-1", "found nothing of this person left")):
@@ -142,3 +143,46 @@ def test_an_admin_attaches_an_unknown_store(agent, browse_as):
     expect(page.locator("#preview")).to_contain_text("3 people")
     page.get_by_role("button", name="Confirm the layouts").click()
     expect(page.locator(".tile", has_text="People")).to_contain_text("3")
+
+
+def test_a_request_from_the_customers_phone_to_its_receipt(shop, agent, browse_as):
+    agent.put("u-10.facts", "friend", "Shares parcels with petr@example.com")
+    configure(LAYOUTS + "[privacy]\ncustomer_page = true\nsecond_approver = true")
+    page = browse_as("support")
+    page.goto("/people/u-1/")
+    page.get_by_text("Actions", exact=True).click()
+    page.get_by_role("button", name="Make a link for the customer").click()
+    link = page.locator("dialog pre").inner_text()
+    page.context.clear_cookies()
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(link)
+    page.get_by_text("Nut allergy").click()
+    page.get_by_role("button", name="Forget permanently").click()
+    expect(page.locator("main")).not_to_contain_text("Nut allergy")
+    page.get_by_text("Erase everything").click()
+    page.get_by_role("button", name="Ask for erasure").click()
+    expect(page.locator("main")).to_contain_text("We have your request")
+
+    for role, button in (("compliance", "Ask for a second approval"), ("admin", "Erase permanently")):
+        page = browse_as(role)
+        page.goto("/requests/")
+        page.get_by_role("link", name="Erasure #1").click()
+        page.get_by_role("link", name="Preview and erase…").click()
+        page.get_by_label("Decision").select_option("Redact")
+        page.get_by_label("type the id").fill("u-1")
+        with page.expect_navigation():
+            page.get_by_role("button", name=button).click()
+    expect(page.locator("main")).to_contain_text("found nothing of this person left")
+    assert agent.get("u-10.facts", "friend") == {"text": "Shares parcels with [erased]"}
+
+    page.goto("/erase/list/")
+    page.get_by_label("Paste ids").fill("u-10\nnobody")
+    page.get_by_role("button", name="Preview").click()
+    page.get_by_label("type the number").fill("1")
+    page.get_by_role("button", name="Erase permanently").click()
+    expect(page.locator("main")).to_contain_text("somebody other than the proposer")
+    other = browse_as("compliance")
+    other.goto(page.url)
+    other.get_by_role("button", name="Approve and erase permanently").click()
+    expect(other.locator("main")).to_contain_text("Finished. Closed: 1")
+    assert agent.addresses() == set()

@@ -56,7 +56,7 @@ def test_another_schema_a_shallow_saver_and_another_django_app(empty_url, run):
 
 def test_a_checkpointer_in_another_database(agent, empty_url):
     write(agent, talk=False)
-    configure()
+    configure('[[layouts]]\nnamespace = "memories.{person}"')
     assert "checkpoint tables are not there" in command("erase", "u-1", "--yes", checkpoint_url=empty_url).stderr
     with Agent(empty_url) as apart:
         apart.setup()

@@ -48,6 +48,8 @@ def test_a_configured_text_field_outranks_the_usual_ones():
         ({"value": "Tver", "source": "chat"}, [(("city",), "Tver")]),
         ({"name": "Ann", "note": "VIP"}, [(("name",), "Ann"), (("note",), "VIP")]),
         ("Tver", [(("city",), "Tver")]),
+        ({"name": "Ann", "value": "high"}, [(("name",), "Ann"), (("value",), "high")]),
+        ({"date": "1995-04-03", "origin": "Armenia"}, [(("date",), "1995-04-03"), (("origin",), "Armenia")]),
     ],
 )
 def test_profile_shapes(value, expected):

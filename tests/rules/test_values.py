@@ -62,6 +62,7 @@ def test_there_are_differences_exactly_when_values_differ(before, after):
 def test_revert_keeps_later_changes_elsewhere():
     before, after = {"l": ["a", "b", "c"], "n": 1}, {"l": ["a", "B", "c"], "n": 1}
     assert changes.revert(before, after, {"l": ["z", "a", "B"], "n": 2}) == {"l": ["z", "a", "b"], "n": 2}
+    assert changes.revert(["a", "b", "c"], ["a", "c"], ["a", "c", "b"]) == ["a", "c", "b"]
     with pytest.raises(changes.Overtaken):
         changes.revert(before, after, {"l": ["a", "X", "c"], "n": 1})
 

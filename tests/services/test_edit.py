@@ -218,6 +218,20 @@ def test_raw_edits_that_would_do_harm_are_refused(agent, text, cause):
     assert not Revision.objects.exists()
 
 
+def test_undo_never_touches_another_persons_memory(agent):
+    agent.put("crm.facts", "k", {"text": "Tea", "customer": {"id": 7}})
+    saved = retype(ref("crm.facts", "k"), "Coffee")
+    agent.put("crm.facts", "k", {"text": "Jam", "customer": {"id": 8}})
+    with pytest.raises(InvalidInput, match="another person"):
+        undo(saved, overwrite=ref("crm.facts", "k").fingerprint)
+
+
+def test_outer_spaces_and_line_endings_stay(agent):
+    agent.put("u.facts", "k", "  one\r\ntwo\r\n")
+    retype(ref("u.facts", "k"), "one\r\n2")
+    assert agent.get("u.facts", "k") == {"text": "  one\r\n2\r\n"}
+
+
 def test_services_check_the_role_themselves(agent):
     agent.put("u.facts", "k", "Tea")
     with pytest.raises(NotAllowed):
@@ -249,6 +263,10 @@ class TestAdding:
         agent.put("u.facts", "all", LIST)
         assert self.added(agent, "u") == []
         assert agent.get("u.facts", "all")["facts"][-1] == {"text": "Likes jam", "source": "staff"}
+
+    def test_a_lasting_fact_does_not_join_a_list_that_expires(self, agent):
+        agent.put("u.facts", "all", LIST, ttl=60)
+        assert [row["expires_at"] for row in self.added(agent, "u")] == [None]
 
     def test_a_person_field_is_filled_in_with_the_agents_type(self, agent):
         agent.put("crm.facts", "k", {"text": "Tea", "customer": {"id": 7}})

@@ -9,16 +9,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memoryadmin.errors import Busy, InvalidInput, SetupError
-from memoryadmin.services import audit, edit, erase, export, sync
+from memoryadmin.models import Receipt, Request
+from memoryadmin.services import audit, bulk, edit, erasure_plan, export, sync
 from memoryadmin.services.erasers import ERASERS
+from memoryadmin.services.requests import Details
 from memoryadmin.store import database, writes
-from tests.support.staff import ADMIN, LAYOUTS, configure, ref, retype
+from tests.support.staff import ADMIN, LAYOUTS, configure, erase_now, ref, retype
 
 DOTS = LAYOUTS + '[people]\ndots = "-"'
 
 
-def erased(*people, **options):
-    return [result.record for result in erase.erase(ADMIN, people, **options)]
+def status(*people):
+    return [line.status for line in bulk.preview(ADMIN, people, Details())]
 
 
 def test_everything_of_one_person_goes_and_nothing_else(agent):
@@ -42,15 +44,15 @@ def test_everything_of_one_person_goes_and_nothing_else(agent):
         for name, rows in agent.tables().items()
     }
 
-    [record] = erased("ursula")
+    record = erase_now("ursula")
 
-    assert (record.outcome, record.deleted["memories"], record.deleted["conversations"]) == ("erased", 6, 2)
+    assert (record["outcome"], record["deleted"]["memories"], record["deleted"]["conversations"]) == ("erased", 6, 2)
     assert agent.dump_holds("quokka") == []
     assert {name: rows for name, rows in agent.tables().items() if "migrations" not in name} == {
         name: rows for name, rows in others.items() if "migrations" not in name
     }
-    erased("ursula2")
-    assert agent.dump_holds("ursula", "walrus") == []
+    erase_now("ursula2")
+    assert agent.dump_holds("ursula", "walrus", but_requests=True) == []
     assert (
         agent.sql("SELECT attname FROM pg_stats s WHERE schemaname = 'memoryadmin' AND s::text ~ 'ursula|quokka'") == []
     )
@@ -68,6 +70,7 @@ IDS = st.sampled_from(
 def test_exactly_one_persons_rows_go(agent, people):
     """The owner of each row is known from how it was written, not from the rules under test."""
     agent.sql("TRUNCATE store, checkpoints, checkpoint_blobs, checkpoint_writes CASCADE")
+    Request.objects.all().delete()
     rows, threads = {}, {}
     for number, who in enumerate(people):
         neighbour = people[number - 1]
@@ -86,9 +89,10 @@ def test_exactly_one_persons_rows_go(agent, people):
         configure()
     sync.sync()
 
-    [record] = erased(people[0])
+    record = erase_now(people[0])
 
-    assert record.outcome == "erased"
+    # The neighbour's rows mention the id, which is reported and left alone.
+    assert set(record["remaining"]) == {"mentions"}
     assert agent.addresses() == {address for address, owner in rows.items() if owner != people[0]}
     assert agent.threads() == {thread for thread, owner in threads.items() if owner != people[0]}
 
@@ -99,13 +103,13 @@ def test_it_decides_from_the_live_tables_not_the_catalog(agent):
     agent.put("crm.facts", "moved", {"customer": {"id": "v"}})
     agent.put("memories.acme.u", "new", "x")
     agent.talk("new", user_id="u")
-    erased("u")
+    erase_now("u")
     assert (agent.addresses(), agent.threads()) == ({("crm.facts", "moved")}, set())
 
 
 def test_it_is_refused_until_the_layouts_are_confirmed(agent):
     with pytest.raises(SetupError, match="not confirmed"):
-        erased("u")
+        erase_now("u")
 
 
 @pytest.mark.parametrize("person", ["", "  ", "a\x00"])
@@ -113,22 +117,22 @@ def test_an_empty_id_is_refused_before_anyone_is_erased(agent, person):
     agent.put("u.facts", "k", "x")
     configure()
     with pytest.raises(InvalidInput):
-        erased("u", person)
+        status("u", person)
     assert agent.addresses()
 
 
 def test_an_unknown_id_is_no_success_and_suggests_people(agent):
     agent.put("u.profile", "p", {"name": "Ann", "email": "ann@example.com"})
     configure()
-    [result] = erase.erase(ADMIN, ["ann@example.com"])
-    assert (result.record.outcome, [row.person for row in result.suggestions]) == ("nothing_found", ["u"])
+    [line] = bulk.preview(ADMIN, ["ann@example.com"], Details())
+    assert (line.status, [row.person for row in line.plan.suggestions]) == ("nothing_found", ["u"])
     assert agent.addresses()
 
 
 def test_an_id_with_a_dot_does_not_reach_into_a_namespace(agent):
     agent.put("u.facts", "k", "x")
     configure()
-    assert erased("u.facts")[0].outcome == "nothing_found"
+    assert status("u.facts") == ["nothing_found"]
 
 
 def test_an_escaped_id_is_erased_with_our_rows_under_its_label(agent):
@@ -136,7 +140,7 @@ def test_an_escaped_id_is_erased_with_our_rows_under_its_label(agent):
     configure(DOTS)
     edit.delete(ADMIN, ref("a-b@x-org.facts", "k"), reason="r")
     agent.put("a-b@x-org.facts", "other", "quokka")
-    assert erased("a.b@x.org")[0].outcome == "erased"
+    assert erase_now("a.b@x.org")["outcome"] == "erased"
     assert agent.dump_holds("quokka", "a-b@x") == []
 
 
@@ -146,12 +150,31 @@ def test_ambiguous_rows_stay_until_somebody_decides(agent):
     agent.talk("both", user_id="a.b@x")
     agent.talk("both", user_id="a-b@x")
     configure(DOTS)
-    [record] = erased("a.b@x")
-    assert (record.outcome, record.remaining) == ("incomplete", {"ambiguous_memories": 1, "ambiguous_conversations": 1})
+    record = erase_now("a.b@x")
+    assert (record["outcome"], record["remaining"]) == (
+        "incomplete",
+        {"ambiguous_memories": 1, "ambiguous_conversations": 1},
+    )
     assert (len(agent.addresses()), agent.threads()) == (1, {"both"})
-    [plan] = erase.preview(ADMIN, ["a.b@x"])
-    assert erased("a.b@x", decided=list(plan.choices))[0].outcome == "erased"
-    assert agent.dump_holds("a.b@x") == []
+    assert export.export(ADMIN, ["a-b@x"], now=timezone.now()).document["memories"] == []
+    assert erase_now("a.b@x", decide="erase")["outcome"] == "erased"
+    assert agent.dump_holds("a.b@x", but_requests=True) == []
+    assert Receipt.objects.get().document["deleted"]["conversations"] == 1
+
+
+def test_a_mistyped_id_does_not_take_rows_that_spell_their_owner(agent):
+    agent.put("ann-lee.profile", "p", {"user_id": "ann-lee"})
+    agent.put("ann-lee.facts", "k", "x")
+    configure(DOTS)
+    assert (erase_now("ann.lee")["outcome"], len(agent.addresses())) == ("incomplete", 2)
+
+
+def test_several_ids_of_one_person_take_what_they_share(agent):
+    agent.put("old.facts", "k", "Now called new")
+    agent.talk("both", user_id="old")
+    agent.talk("both", user_id="new")
+    configure()
+    assert (erase_now("old", "new")["outcome"], agent.addresses(), agent.threads()) == ("erased", set(), set())
 
 
 def test_the_owner_table_outranks_an_id_pattern_and_stray_blobs_go(agent):
@@ -161,35 +184,25 @@ def test_the_owner_table_outranks_an_id_pattern_and_stray_blobs_go(agent):
     agent.sql("DELETE FROM checkpoints WHERE thread_id = 'u@@stray'")
     agent.sql("CREATE TABLE chats AS VALUES ('u@@1', 'v'), ('plain', 'u')")
     configure(LAYOUTS + 'owner_table = {name = "public.chats", thread_column = "column1", person_column = "column2"}')
-    assert erased("u")[0].outcome == "erased"
+    assert erase_now("u")["outcome"] == "erased"
     assert agent.threads() == {"u@@1"}
-    assert any("public.chats" in note for note in erase.not_reached(ADMIN))
+    assert any("public.chats" in note for note in erasure_plan.not_reached(ADMIN))
 
 
 def test_a_shorter_id_does_not_take_the_conversations_of_a_longer_one(agent):
     agent.put("u-1.facts", "k", "x")
     agent.talk("u-1-abc")
     configure(LAYOUTS.replace("{person}@@*", "{person}-*"))
-    assert erased("u")[0].outcome == "nothing_found"
-    assert erased("u-1")[0].deleted["conversations"] == 1
+    assert status("u") == ["nothing_found"]
+    assert erase_now("u-1")["deleted"]["conversations"] == 1
 
 
 def test_history_from_before_the_layouts_is_erased(agent):
     agent.put("u.facts", "k", "quokka")
     edit.delete(ADMIN, ref("u.facts", "k"), reason="r")
     configure()
-    assert erased("u")[0].outcome == "erased"
+    assert erase_now("u")["outcome"] == "erased"
     assert agent.dump_holds("quokka") == []
-
-
-def test_a_stale_preview_erases_nothing(agent):
-    agent.put("u.facts", "a", "x")
-    configure()
-    [plan] = erase.preview(ADMIN, ["u"])
-    agent.put("u.facts", "b", "x")
-    with pytest.raises(erase.PreviewOutdated):
-        erased("u", previewed=plan.fingerprint)
-    assert len(agent.addresses()) == 2
 
 
 def test_the_recount_notices_a_write_in_flight(agent, monkeypatch):
@@ -197,8 +210,8 @@ def test_the_recount_notices_a_write_in_flight(agent, monkeypatch):
     configure()
     real = writes.delete
     monkeypatch.setattr(writes, "delete", lambda *given: real(*given) or agent.put("u.facts", "late", "x"))
-    [record] = erased("u")
-    assert (record.outcome, record.remaining["memories"]) == ("incomplete", 1)
+    record = erase_now("u")
+    assert (record["outcome"], record["remaining"]["memories"]) == ("incomplete", 1)
 
 
 def test_it_never_holds_one_row_while_waiting_for_another(agent):
@@ -206,14 +219,14 @@ def test_it_never_holds_one_row_while_waiting_for_another(agent):
     agent.put("u.facts", "b", "x")
     configure()
     outcome = []
-    eraser = threading.Thread(target=lambda: (outcome.extend(erased("u")), connection.close()))
+    eraser = threading.Thread(target=lambda: (outcome.append(erase_now("u")), connection.close()))
     with agent.transaction() as other:
         other.execute("SELECT FROM store WHERE key = 'b' FOR UPDATE")
         eraser.start()
         other.execute("SELECT pg_sleep(0.5)")
         assert other.execute("SELECT FROM store WHERE key = 'a' FOR UPDATE").rowcount == 1
     eraser.join()
-    assert outcome[0].outcome == "erased"
+    assert outcome[0]["outcome"] == "erased"
 
 
 def test_it_is_all_or_nothing(agent, monkeypatch):
@@ -224,12 +237,14 @@ def test_it_is_all_or_nothing(agent, monkeypatch):
     monkeypatch.setattr(database, "PATIENCE_SECONDS", 0.1)
     with agent.transaction() as other, pytest.raises(Busy):
         other.execute("SELECT FROM checkpoint_writes FOR UPDATE")
-        erased("u")
+        erase_now("u")
     assert agent.tables() == before
 
 
 def test_every_table_with_free_text_has_an_eraser_or_a_reason_not_to():
-    without_personal_data = {"Account", "AuditEntry", "AuditHead", "Configuration", "Erasure", "Sweep"}
+    without_personal_data = {"Account", "AuditEntry", "AuditHead", "Configuration", "Sweep"}
+    # Keyed hashes only; and the request record, which keeps the id until it expires.
+    without_personal_data |= {"LedgerEntry", "Receipt", "Request"}
     with_text = {
         model.__name__
         for model in apps.get_app_config("memoryadmin").get_models()
@@ -248,7 +263,7 @@ def test_an_export_has_the_persons_data_exactly_and_nobody_elses(agent):
     agent.talk("both", "walrus", user_id="u2")
     agent.talk("both", user_id="u")
     configure()
-    copy = export.export(ADMIN, "u", now=timezone.now())
+    copy = export.export(ADMIN, ["u"], now=timezone.now())
     document = json.loads(copy.text)
     assert [(row["namespace"], row["key"]) for row in document["memories"]] == [
         (["u", "facts"], "k"),

@@ -19,7 +19,7 @@ def test_a_forgotten_fact_leaves_no_trace_in_any_version(agent):
 
 
 def test_forgetting_some_of_a_list_keeps_the_rest(agent, needs_vectors):
-    agent.put("u.facts", "all", {"facts": ["quokka", "allergy", "narwhal"]}, index=["facts[*]"])
+    agent.put("u.facts", "all", {"facts": ["quokka", "allergy", "narwhal", "quokka"]}, index=["facts[*]"])
     configure()
     for index in range(3):
         edit.confirm(ADMIN, ref("u.facts", "all", "facts", index))
@@ -49,9 +49,10 @@ def test_a_deleted_facts_history_can_be_forgotten(agent):
 
 def test_the_preview_names_conversations_that_hold_the_text(agent):
     agent.put("u.facts", "k", "аллергия на орехи")
-    agent.talk("said", "У меня аллергия на орехи", user_id="u")
-    agent.talk("unrelated", user_id="u")
     configure()
+    agent.talk("said", "У меня аллергия на орехи", user_id="u")
+    agent.talk("said", user_id="v")
+    agent.talk("unrelated", user_id="u")
     assert forget.preview(ADMIN, [ref("u.facts", "k")]).conversations == ["said"]
 
 

@@ -92,7 +92,8 @@ class Agent:
         path = private_postgres.program(program, settings.TEST_HOME)
         return subprocess.run([path, "-d", self.url, *arguments], capture_output=True, check=True, **options).stdout
 
-    def dump_holds(self, *texts):
+    def dump_holds(self, *texts, but_requests=False):
         """Those of the texts that pg_dump shows anywhere, blobs included."""
-        dump = self.run("pg_dump").decode().lower()
+        left_out = ["--exclude-table-data=memoryadmin.memoryadmin_request"] if but_requests else []
+        dump = self.run("pg_dump", *left_out).decode().lower()
         return [text for text in texts if text.lower() in dump or text.encode().hex() in dump]

@@ -5,9 +5,10 @@ from django.urls import get_resolver, reverse
 from memoryadmin.models import Account, AuditEntry
 from memoryadmin.web import links, urls
 from tests.support import pages
-from tests.support.staff import configure, ref, retype
+from tests.support.staff import configure, erase_now, ref, retype
 
 STAFF = {"support", "operator", "compliance", "admin"}
+OFFICERS = {"compliance", "admin"}
 ACCOUNTS = STAFF | {"auditor", "no role"}
 EVERYONE = ACCOUNTS | {"anonymous"}
 
@@ -20,13 +21,23 @@ ALLOWED = {
     **dict.fromkeys(["memory", "memory_add", "memory_edit", "memory_json", "memory_expiry", "memory_confirm"], STAFF),
     **dict.fromkeys(["memory_delete", "memory_profile", "memory_forget", "memory_forget_history"], STAFF),
     **dict.fromkeys(["change", "change_undo"], STAFF),
-    **dict.fromkeys(["export", "erase"], {"compliance", "admin"}),
-    "requests": {"compliance", "auditor", "admin"},
+    **dict.fromkeys(["customer", "customer_forget", "customer_download", "customer_erase"], EVERYONE),
+    "requests": STAFF | {"auditor"},
+    **dict.fromkeys(["request", "request_new", "request_note", "person_basis", "person_withdrawal"], STAFF),
+    **dict.fromkeys(["person_link", "person_links_revoke"], STAFF),
+    **dict.fromkeys(["export", "erase", "erase_list", "erase_batch", "person_protect", "person_release"], OFFICERS),
+    **dict.fromkeys(["request_change", "request_extend", "request_refuse", "request_complete"], OFFICERS),
+    **dict.fromkeys(["request_erase", "request_accept_return"], OFFICERS),
+    **dict.fromkeys(["receipts", "receipt", "receipt_key", "receipt_download", "receipt_act"], OFFICERS | {"auditor"}),
     "sweeps": {"operator", "admin"},
     **dict.fromkeys(["audit", "audit_export", "audit_verify"], {"auditor", "admin"}),
     **dict.fromkeys(["settings", "settings_preview"], {"admin"}),
 }
-ARGUMENTS = {"person": ["u"], "change": [1], "change_undo": [1]}
+
+
+def address(name):
+    [route] = (route for route in get_resolver().url_patterns if route.name == name)
+    return reverse(name, args=["u" if name == "person" else 1] * len(route.pattern.converters))
 
 
 def test_every_route_has_a_rule():
@@ -38,12 +49,14 @@ def test_every_route_with_every_role(agent, sign_in, role):
     agent.put("u.profile", "quokkakey", {"name": "quokka"})
     configure()
     retype(ref("u.profile", "quokkakey", "name"), "quokka two", reason="quokka reason")
+    agent.put("v.facts", "k", "quokka")
+    erase_now("v")
     query = f"?person=u&{links.ref_query(ref('u.profile', 'quokkakey', 'name'))}"
     before = agent.tables()
     for name, allowed in ALLOWED.items():
         for method in ("get", "post"):
             client = Client() if role == "anonymous" else sign_in(*{role} - {"no role"})
-            response = getattr(client, method)(reverse(name, args=ARGUMENTS.get(name)) + query)
+            response = getattr(client, method)(address(name) + query)
             turned_away = response.status_code == 403 or "/accounts/login/?next=" in response.get("Location", "")
             assert turned_away == (role not in allowed), (name, method, response.status_code)
             assert response.status_code < 500

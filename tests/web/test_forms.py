@@ -152,6 +152,22 @@ def test_typing_survives_the_facts_deletion_and_can_become_a_new_fact(agent, cli
     assert sorted(item.value["text"] for item in agent.store.search(("u",))) == ["Coffee", "Jam"]
 
 
+def test_a_conflict_in_a_list_never_aims_at_the_neighbour(agent, client):
+    agent.put("u.facts", "all", {"facts": ["Likes tea", "Nut allergy"]})
+    page = form(client, "Edit", "Likes tea")
+    agent.put("u.facts", "all", {"facts": ["Nut allergy"]})
+    conflict = pages.submit(client, page, {"Text": "Likes coffee", **WHY})
+    assert all(text in pages.text(conflict) for text in ("Nut allergy", "Likes coffee", "Add mine as a new fact"))
+    pages.submit(client, conflict)
+    assert agent.get("u.facts", "all") == {"facts": ["Nut allergy"]}
+
+
+def test_deleting_says_which_conversations_still_hold_the_text(agent, client):
+    agent.put("u.facts", "k", "Likes tea")
+    agent.talk("thread-7", "Likes tea", user_id="u")
+    assert "thread-7" in pages.text(form(client, "Delete"))
+
+
 def test_a_structured_fact_has_a_field_for_each_part(agent, client):
     agent.put("u.facts", "k", {"kind": "Episode", "content": {"action": "Refunded", "result": "Happy"}})
     pages.submit(client, form(client, "Edit"), {"Result": "Calm", **WHY})

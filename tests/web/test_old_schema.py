@@ -19,7 +19,6 @@ def test_every_job_works(agent, sign_in):
     pages.submit(client, client.get(pages.link(person, "Edit")), {"Text": "Coffee", "Why": "r"})
     pages.submit(client, client.get(pages.link(person, "Add a fact")), text="Jam", reason="r")
     assert agent.sql("SELECT value ->> 'text' FROM store ORDER BY 1") == [("Coffee",), ("Jam",)]
-    assert "found nothing of this person left" in pages.text(
-        pages.submit(client, client.get("/erase/?person=u"), typed="u")
-    )
+    receipt = client.get(pages.submit(client, client.get("/erase/?person=u"), typed="u").url)
+    assert "found nothing of this person left" in pages.text(receipt)
     assert not agent.addresses()

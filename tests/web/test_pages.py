@@ -9,10 +9,10 @@ from django.test.utils import CaptureQueriesContext
 
 from memoryadmin.logs import DiscreetFormatter
 from memoryadmin.models import AuditEntry
-from memoryadmin.services import people, sync
+from memoryadmin.services import people, requests, sync
 from memoryadmin.web import links
 from tests.support import pages
-from tests.support.staff import LAYOUTS, configure, ref, retype
+from tests.support.staff import ADMIN, LAYOUTS, configure, erase_now, ref, retype
 
 LISTS = [
     "/",
@@ -36,10 +36,15 @@ def test_following_every_link_changes_nothing_and_shows_content_as_text(agent, s
     agent.put(f"{MARKUP}.profile", MARKUP, {"name": MARKUP, MARKUP: MARKUP, "source": MARKUP})
     agent.put("u.notes", "k", MARKUP, ttl=60)
     agent.sql("INSERT INTO store VALUES ('u.facts', '', '{}', NULL, NULL)")
+    agent.sql("INSERT INTO store VALUES ('u.facts', 'endless', '{}', now(), now(), 'infinity')")
     agent.talk(MARKUP, user_id=MARKUP)
     configure()
     retype(ref("u.notes", "k"), MARKUP + "!", reason=MARKUP)
     agent.expire("k")
+    agent.put("gone.facts", "k", "x")
+    agent.put("handbook", "k", f"gone {MARKUP}")
+    erase_now("gone", decide=MARKUP)
+    requests.open_request(ADMIN, [MARKUP], requests.Details(reference=MARKUP), note=MARKUP)
     before, client = agent.tables(), sign_in("admin")
     seen, queue = set(), ["/", "/search/?q=img"]
     while queue:
@@ -47,7 +52,7 @@ def test_following_every_link_changes_nothing_and_shows_content_as_text(agent, s
             seen.add(url)
             response = client.get(url)
             assert response.status_code == 200, url
-            if not response.streaming:
+            if "html" in response["Content-Type"]:
                 assert b"<img src=x" not in response.content, url
                 queue += [a["href"] for a in pages.soup(response).select("a[href^='/']")]
     assert len(seen) > 100

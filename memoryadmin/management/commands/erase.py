@@ -110,6 +110,7 @@ def _planned(line: bulk.Line) -> Report:
         "counts": line.plan.counts if line.status == "would_erase" else {},
         "remaining": line.plan.undecided,
         "suggestions": similar,
+        "matched_by_label": line.plan.unconfirmed_labels,
         "request": line.request.pk,
         "receipt": line.receipt.document if line.receipt else None,
     }
@@ -130,6 +131,9 @@ def _as_text(report: Report) -> str:
     lines = [f"{report['person']}{given}: {report['outcome'].replace('_', ' ')}"]
     lines += [f"  {names[name]}: {count:,}" for name, count in report["counts"].items() if count]
     lines += [f"  Left in place: {names[name]}: {count:,}" for name, count in report["remaining"].items()]
+    lines += [
+        f"  Matched by the label {label} alone: nothing stored has the dots." for label in report["matched_by_label"]
+    ]
     for other in report["suggestions"]:
         lines.append(f"  Did you mean {other['person']}? {' '.join([other['name'], *other['contacts']])}")
     if explanation := EXPLANATIONS.get(report["outcome"]):
