@@ -6,10 +6,10 @@ DEBUG = False
 SECRET_KEY = environment.secret("session.key")
 AUDIT_KEY = environment.secret("audit.key")
 PERSON_KEY = environment.secret("person.key")
-ALLOWED_HOSTS = [
-    *("localhost", "127.0.0.1", "[::1]"),
-    *environment.variable(environment.ALLOWED_HOSTS).replace(",", " ").split(),
-]
+_hosts = environment.variable(environment.ALLOWED_HOSTS).replace(",", " ").split()
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *_hosts]
+# Behind a proxy that ends TLS, a form's origin is https while the request that we see is not.
+CSRF_TRUSTED_ORIGINS = [f"https://{host}" for host in _hosts]
 
 _url = environment.variable(environment.DATABASE_URL)
 PRIVATE_DATABASE = not _url

@@ -40,7 +40,7 @@ def texts(encoding: str, blob: bytes | None) -> Iterator[str]:
 
 
 def rewrite(encoding: str, blob: bytes, change: Callable[[str], str]) -> bytes:
-    """The blob with `change` applied to its strings, and LangGraph's objects intact. An unreadable one stays as it is."""
+    """The blob with `change` applied to its strings, and LangGraph's objects intact. An unreadable one stays."""
     if all(change(text) == text for text in texts(encoding, blob)) or decode(encoding, blob) == {
         "unreadable": encoding
     }:

@@ -178,7 +178,7 @@ def not_reached(actor: Actor) -> list[str]:
     notes = []
     if count := CatalogEntry.objects.filter(status=Status.UNASSIGNED).count():
         note = ngettext(
-            "%(count)d unassigned memory, searched only for their id and contacts.",
+            "%(count)d unassigned memory, searched only for their ids and contacts.",
             "%(count)d unassigned memories, searched only for their ids and contacts.",
             count,
         )

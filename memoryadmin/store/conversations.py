@@ -114,7 +114,7 @@ def holding_text(tables: CheckpointTables, thread_ids: Collection[str], texts: l
 
 
 def matching(tables: CheckpointTables, thread_ids: Collection[str], expression: str) -> list[str]:
-    """Those of these threads in which a regular expression of ASCII matches, ignoring case. An empty one matches all."""
+    """Those threads in which a regular expression of ASCII matches, ignoring case. An empty one matches all."""
     if not expression:
         return list(thread_ids)
     sql, params = (

@@ -26,6 +26,10 @@ OPTIONS = (
         _("Such as user-{person}-*, one per line"),
     ),
 )
+SWITCHES = (
+    ("second_approver", _("An erasure needs a second approver")),
+    ("customer_page", _("Customers can be sent a link to their own page")),
+)
 
 
 @dataclass
@@ -48,6 +52,7 @@ class Draft:
             key: "\n".join(data[section][key]) if is_list else data[section].get(key, "")
             for section, key, is_list, *_words in OPTIONS
         }
+        options |= {key: "on" if data["privacy"][key] else "" for key, _label in SWITCHES}
         return cls(config.to_toml(source), as_toml, layouts, options)
 
     @classmethod
@@ -55,6 +60,7 @@ class Draft:
         names = ("origin", *LAYOUT_COLUMNS)
         layouts = [dict(zip(names, row, strict=True)) for row in zip(*map(data.getlist, names), strict=False)]
         options = {key: str(data.get(key, "")) for _section, key, *_rest in OPTIONS}
+        options |= {key: str(data.get(key, "")) for key, _label in SWITCHES}
         return cls(inputs.normalize(str(data.get("toml", ""))), "guided" not in data, layouts, options)
 
     @property
@@ -63,6 +69,10 @@ class Draft:
             {"name": key, "is_list": is_list, "label": label, "hint": hint, "text": self.options[key]}
             for _section, key, is_list, label, hint in OPTIONS
         ]
+
+    @property
+    def switches(self) -> list[tuple[str, Any, bool]]:
+        return [(key, label, bool(self.options[key])) for key, label in SWITCHES]
 
     def config(self) -> Config:
         base = config.from_toml(self.toml)
@@ -80,4 +90,5 @@ class Draft:
             data[section].pop(key, None)
             if is_list or lines:
                 data[section][key] = lines if is_list else lines[0]
+        data["privacy"] |= {key: on for key, _label, on in self.switches}
         return config.from_data(data)

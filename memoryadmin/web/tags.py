@@ -27,6 +27,7 @@ register.filter("memory_url", links.memory)
 register.filter("ref_query", links.ref_query)
 register.filter("is_generated", search.is_generated)
 register.filter("word", words.word)
+register.filter("count_name", words.count_name)
 
 
 @register.simple_tag

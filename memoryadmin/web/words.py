@@ -54,3 +54,8 @@ _ALL = KINDS | OWNERS | AGES | REGIMES | GROUNDS | LINE_STATES | erasure_plan.CA
 
 def word(code: str) -> str:
     return str(_ALL.get(code, code))
+
+
+def count_name(code: str) -> str:
+    """The name of a number in an audit entry."""
+    return str(erasure_plan.CATEGORIES.get(code, code.replace("_", " ").capitalize()))

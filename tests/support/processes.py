@@ -34,9 +34,11 @@ def environment(**variables):
     return {name: str(value) for name, value in merged.items() if value is not None and not name.startswith("DJANGO")}
 
 
-def command(*arguments, stdin="", **variables):
+def command(*arguments, stdin="", seconds=120, **variables):
     line = [sys.executable, CHECKOUT / "manage.py", *map(str, arguments)]
-    return subprocess.run(line, input=stdin, text=True, capture_output=True, env=environment(**variables), timeout=120)
+    return subprocess.run(
+        line, input=stdin, text=True, capture_output=True, env=environment(**variables), timeout=seconds
+    )
 
 
 def eventually(condition, seconds=90):

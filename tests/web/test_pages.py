@@ -10,6 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from memoryadmin.logs import DiscreetFormatter
 from memoryadmin.models import AuditEntry
 from memoryadmin.services import people, requests, sync
+from memoryadmin.services.attachment import attach
 from memoryadmin.web import links
 from tests.support import pages
 from tests.support.staff import ADMIN, LAYOUTS, configure, erase_now, ref, retype
@@ -166,6 +167,15 @@ def test_the_first_run_proposes_previews_and_confirms(agent, sign_in):
     assert "3 people" in pages.text(page, "#preview")
     pages.submit(client, page)
     assert "Tea" in pages.text(client.get("/people/100/"))
+
+
+def test_the_guided_form_keeps_what_it_does_not_show(agent, sign_in):
+    configure('[[layouts]]\nnamespace = "{person}"\nsource_field = "via"\n[privacy]\nsecond_approver = true')
+    client = sign_in("admin")
+    pages.submit(client, client.get("/settings/"), customer_page="on", kind="notes")
+    saved = attach().config
+    assert (saved.layouts[0].kind, saved.layouts[0].source_field) == ("notes", "via")
+    assert (saved.privacy.second_approver, saved.privacy.customer_page) == (True, True)
 
 
 def test_settings_keep_the_typing_when_they_are_wrong(agent, sign_in):

@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -9,7 +10,7 @@ from memoryadmin.errors import SetupError
 from memoryadmin.management.commands import serve
 from memoryadmin.models import Role
 from memoryadmin.rules import config
-from memoryadmin.services import accounts, configure
+from memoryadmin.services import accounts, configure, requests
 from memoryadmin.services.access import COMMAND_LINE
 
 
@@ -30,6 +31,7 @@ class Command(serve.Command):
         if configure.current(COMMAND_LINE) is None:
             demo.seed(private_postgres.connection_url(environment.home()), now=timezone.now(), report=self.progress)
             configure.save(COMMAND_LINE, config.from_toml(demo.CONFIG_TOML))
+            _open_sample_requests()
         lines = [f"  {'Sign in as':<14}Password"]
         for role in Role.values:
             password = environment.secret(f"demo-{role}.password", length=9)
@@ -37,3 +39,12 @@ class Command(serve.Command):
                 accounts.add(COMMAND_LINE, name=role, roles=[role], password=password)
             lines.append(f"  {role:<14}{password}")
         return lines
+
+
+def _open_sample_requests() -> None:
+    for person, kind, regime, days_ago in demo.REQUESTS:
+        received_on = timezone.localdate() - timedelta(days=days_ago)
+        details = requests.Details(
+            kind, regime, received_on=received_on, reference=f"HD-{5600 - days_ago}", identity="contact"
+        )
+        requests.open_request(COMMAND_LINE, [person], details)
