@@ -1,6 +1,7 @@
 """A conversation's rows, as `store.whole_rows` gives them: reading them, and rewriting their texts."""
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import TypeAlias
 
 from memoryadmin.rules import blobs, facts, mentions
@@ -10,9 +11,17 @@ from memoryadmin.rules.values import Json
 ThreadRows: TypeAlias = dict[str, list[dict[str, Json]]]
 
 
-def latest_state(rows: ThreadRows) -> dict[str, Json]:
-    top = [row["checkpoint"] for row in rows["checkpoints"] if not row["checkpoint_ns"]]
-    latest: Json = max(top, key=lambda checkpoint: str(checkpoint.get("id")), default={})
+def states(rows: ThreadRows) -> list[dict[str, Json]]:
+    """The last state of each time that the conversation began afresh, which is once unless it was moved away."""
+    top = sorted(
+        (row for row in rows["checkpoints"] if not row["checkpoint_ns"]),
+        key=lambda row: str(row["checkpoint"].get("id")),
+    )
+    last = [row for row, following in pairwise(top) if not following.get("parent_checkpoint_id")]
+    return [_state(rows, row["checkpoint"]) for row in [*last, *top[-1:]]]
+
+
+def _state(rows: ThreadRows, latest: dict[str, Json]) -> dict[str, Json]:
     versions = {channel: str(version) for channel, version in latest.get("channel_versions", {}).items()}
     state = dict(latest.get("channel_values", {}))
     for row in rows["checkpoint_blobs"]:

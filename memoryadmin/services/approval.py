@@ -35,7 +35,14 @@ def drafts(actor: Actor, ids: Sequence[str], details: requests.Details) -> list[
     for person in ids:
         ownership.check_id(person)
     existing, privacy = unfinished(ids), attach().config.privacy
+    for request in existing.values():
+        as_a_fresh_erasure(request)
     return [existing.get(person) or requests.draft(actor, [person], details, privacy) for person in dict.fromkeys(ids)]
+
+
+def as_a_fresh_erasure(request: Request) -> None:
+    """Somebody who takes up what a replay left open erases everything, not only what was older than the ledger."""
+    request.cutoff = None
 
 
 def checked(plan: Plan, choices: Mapping[str, Choice]) -> dict[str, dict[str, str]]:
@@ -61,7 +68,7 @@ def approve(
     wanted: Sequence[Request],
     *,
     decisions: dict[str, dict[str, str]] | None = None,
-    previewed: Snapshot | None = None,
+    previewed: Mapping[str, Snapshot] | None = None,
 ) -> list[Request]:
     """Saves new requests, and returns all as they are now: approved, waiting for a second approver, or done already.
 
@@ -77,18 +84,22 @@ def approve(
         for request in (request for request in current if request.state in (State.OPEN, State.PROPOSED)):
             if request.kind != Request.Kind.ERASURE:
                 raise InvalidInput(_("This is not an erasure request."))
+            if needs_two and request.state == State.PROPOSED and request.decisions and decisions is None:
+                continue  # decisions about other people's data are approved only by somebody who sees them
             agrees = request.state == State.PROPOSED and decisions in (None, request.decisions)
             if needs_two and agrees and actor.name in (request.proposed_by, COMMAND_LINE.name):
                 if actor == COMMAND_LINE or len(wanted) > 1:
                     continue
                 raise NotAllowed(_("You proposed this erasure, so somebody else has to approve it."))
+            as_a_fresh_erasure(request)
             request.decisions = request.decisions if decisions is None else decisions
             if needs_two and not agrees:
-                request.state, request.proposed_by, request.previewed = State.PROPOSED, actor.name, previewed or {}
+                request.state, request.proposed_by = State.PROPOSED, actor.name
+                request.previewed = (previewed or {}).get(request.person, {})
             else:
                 request.state, request.approved_by, request.approved_at = State.APPROVED, actor.name, timezone.now()
             changed.append(request)
-        requests.save(changed, "state", "decisions", "previewed", "proposed_by", "approved_by", "approved_at")
+        requests.save(changed, "state", "cutoff", "decisions", "previewed", "proposed_by", "approved_by", "approved_at")
         for state, action in ((State.PROPOSED, Action.REQUEST_PROPOSED), (State.APPROVED, Action.REQUEST_APPROVED)):
             audit.record_each(
                 actor, action, [(one.person, {"request": one.pk}) for one in changed if one.state == state]

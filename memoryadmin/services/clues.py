@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
+from memoryadmin.models import Revision
 from memoryadmin.rules import mentions, search, values
 from memoryadmin.rules.ownership import Spellings
-from memoryadmin.services import keys, people, vault
+from memoryadmin.rules.patterns import Address
+from memoryadmin.services import keys, people, revise, vault
 from memoryadmin.services.attachment import Attachment, Examined
 from memoryadmin.services.holdings import Holdings
 
@@ -53,6 +55,11 @@ def gather(attachment: Attachment, cases: Sequence[tuple[Holdings, Clues]], spel
             _learn(attachment, by_address[examined.address], examined)
     for item, memory in vault.memories_of(attachment, by_id):
         _learn(attachment, by_id[item.person], attachment.examine(memory, spellings))
+    # An address that staff corrected was theirs too.
+    for revision in Revision.objects.filter(person__any=by_id, before__isnull=False).defer("after", "vectors"):
+        if earlier := revise.restored(Address(revision.prefix, revision.key), revision.before):
+            earlier = replace(earlier, fields=attachment.rules.fields_of(earlier.value))
+            _learn(attachment, by_id[revision.person], attachment.examine(earlier, spellings))
 
 
 def _learn(attachment: Attachment, clues: Clues, examined: Examined) -> None:

@@ -10,6 +10,9 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
+from django.utils.translation import gettext as _
+
+from memoryadmin.errors import MemoryAdminError
 from memoryadmin.models import Action, LedgerEntry, Request
 from memoryadmin.rules.mentions import Sought
 from memoryadmin.rules.ownership import Spellings
@@ -18,14 +21,13 @@ from memoryadmin.services import (
     catalog,
     clues,
     decisions,
+    erase_facts,
     erasure_plan,
-    forget,
     holdings,
     loose_ends,
     people,
     receipts,
     requests,
-    revise,
 )
 from memoryadmin.services.access import Actor
 from memoryadmin.services.attachment import Attachment, attach, write_lock
@@ -34,7 +36,6 @@ from memoryadmin.services.erasers import ERASERS
 from memoryadmin.services.erasure_plan import Plan
 from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.services.loose_ends import Decision, LooseEnd
-from memoryadmin.services.protections import Protected
 from memoryadmin.store import conversations, database, writes
 
 PEOPLE_PER_TRANSACTION = 200
@@ -51,7 +52,7 @@ def execute(actor: Actor, request_ids: Iterable[int], progress: Progress = lambd
     attachment.require_privileges()
     approved = _approved(request_ids)
     for request in (request for request in approved if request.only_facts):
-        _erase_facts(actor, request)
+        erase_facts.execute(actor, request)
     erased = 0
     for batch in batches([request for request in approved if not request.only_facts], PEOPLE_PER_ROUND):
         # Read once: deleting one person's conversations must not make their twin's label look unambiguous.
@@ -141,6 +142,7 @@ def _cases(attachment: Attachment, request_ids: list[int], spellings: Spellings)
             sizes = zip(found.threads.get(thread.id, [0, 0, 0]), THREAD_COUNTS, strict=True)
             found.threads[thread.id] = [max(before, getattr(thread, name)) for before, name in sizes]
         request.clues = found.sealed()
+    requests.scrub([(held.people, Sought({}, {held.person: found.contacts})) for held, found in known])
     return cases
 
 
@@ -173,8 +175,10 @@ def _carry_out_decisions(actor: Actor, request: Request, plan: Plan) -> bool:
     for end, decision in doable:
         sought = loose_ends.sought_for([(plan.held, Clues.unsealed(request.clues))])
         redacted = "redacted_conversations" if isinstance(end.subject, str) else "redacted_memories"
-        count = partial(_count, request.pk, redacted if decision is Decision.REDACT else end.category.value, 1)
-        with suppress(Protected):  # it stays, and the recount says so
+        count = partial(
+            requests.count_deleted, request.pk, redacted if decision is Decision.REDACT else end.category.value, 1
+        )
+        with suppress(MemoryAdminError):  # a hold, a lock or the embedder: it stays, and the recount says so
             decisions.carry_out(actor, plan.held, sought, end, decision, count)
     if doable:
         # Our rows about an ambiguous memory or conversation were spared while it was there.
@@ -187,14 +191,10 @@ def _carry_out_decisions(actor: Actor, request: Request, plan: Plan) -> bool:
 
 
 def _decision(request: Request, end: LooseEnd) -> Decision | None:
+    """A replayed decision does not cover what was written after it."""
     decided = request.decisions.get(end.token)
-    return Decision(decided["decision"]) if decided else None
-
-
-def _count(request_id: int, category: str, number: int) -> None:
-    request = Request.objects.get(pk=request_id)
-    request.deleted = dict(Counter(request.deleted) + Counter({category: number}))
-    request.save(update_fields=["deleted"])
+    overtaken = request.cutoff and end.touched and end.touched > request.cutoff
+    return Decision(decided["decision"]) if decided and not overtaken else None
 
 
 def _findings(request: Request, plan: Plan) -> receipts.Findings:
@@ -202,8 +202,10 @@ def _findings(request: Request, plan: Plan) -> receipts.Findings:
     sought = loose_ends.sought_for([(plan.held, known)])
     sizes = {name: sum(sizes[index] for sizes in known.threads.values()) for index, name in enumerate(THREAD_COUNTS)}
     deleted = {"memories": 0, "embeddings": 0, "conversations": len(known.threads), **sizes, **request.deleted}
-    remaining = +Counter(plan.own_counts) + Counter(updated_since=len(plan.held.updated_since))
+    remaining = +Counter(plan.own_counts)
     kept: Counter[tuple[str, str]] = Counter()
+    if flagged := len(plan.held.updated_since):
+        kept["updated_since", _("They may hold what a returning customer said, and await a decision.")] = flagged
     for end in plan.loose_ends:
         decision = _decision(request, end)
         if decision is Decision.KEEP:
@@ -211,34 +213,4 @@ def _findings(request: Request, plan: Plan) -> receipts.Findings:
         # A redacted conversation is still named by the owner table or by a source. The receipt states it either way.
         elif not (decision is Decision.REDACT and isinstance(end.subject, str) and not end.excerpt and end.redactable):
             remaining[end.category.value] += 1
-    request.reference = Sought({}, {request.person: known.contacts}).redact(request.reference)
     return receipts.Findings(request, deleted, dict(remaining), dict(kept), Clues(threads=known.threads).sealed())
-
-
-def _erase_facts(actor: Actor, request: Request) -> None:
-    """A fact that was reworded since the request is no longer what was asked for, so it is reported, not guessed at."""
-    refs = requests.refs(request)
-    present = [ref for ref in refs if forget.is_present(ref)]
-    try:
-        if present:
-            forget.forget(actor, present, then=partial(_forgotten, request, present))
-    except Protected:
-        with write_lock():
-            requests.withdraw_approval([request])
-        return
-    except revise.Conflict:
-        pass
-    not_reached = [forget.conversations_note(), *erasure_plan.not_reached(actor)]
-    audit.seal(wait=True)
-    with write_lock():
-        for current in _approved([request.pk]):
-            left = sum(attach().read_one(ref.address) is not None for ref in requests.refs(current))
-            remaining = {"chosen_facts": left} if left else {}
-            receipts.issue(
-                actor, [receipts.Findings(current, {"chosen_facts": 0} | current.deleted, remaining)], not_reached
-            )
-
-
-def _forgotten(request: Request, refs: list[revise.Ref]) -> None:
-    request.facts.filter(fingerprint__in=[ref.fingerprint for ref in refs]).delete()
-    _count(request.pk, "chosen_facts", len(refs))

@@ -28,6 +28,11 @@ class Eraser:
         found = [
             (by_alias[alias], row_id) for row_id, alias in rows.filter(person__any=by_alias).values_list("id", "person")
         ]
+        if self.category == REQUEST_NOTES:  # filed under the first of their request's ids
+            for row_id, ids in rows.filter(request__people__overlap=list(by_alias)).values_list(
+                "id", "request__people"
+            ):
+                found += [(by_alias[person], row_id) for person in ids if person in by_alias]
         if self.about:
             owned = {item: held for held in holdings for item in self._subjects(held.memories, held.conversations)}
             for row_id, named, *subject in self._about(owned).values_list("id", "person", *self.about):

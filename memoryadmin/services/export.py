@@ -139,7 +139,8 @@ def _memory(row: Examined) -> Item:
 def _conversation(thread_id: str, rows: transcripts.ThreadRows) -> Item:
     times = [str(row["checkpoint"].get("ts")) for row in rows["checkpoints"]]
     dates = {"started": min(times, default=None), "last_active": max(times, default=None)}
-    return {"thread_id": thread_id, **dates, "checkpoints": len(times), "state": transcripts.latest_state(rows)}
+    *earlier, state = transcripts.states(rows) or [{}]
+    return {"thread_id": thread_id, **dates, "checkpoints": len(times), "state": state, "earlier_states": earlier}
 
 
 def _revision(revision: Revision) -> Item:
@@ -156,7 +157,7 @@ def _lines(document: dict[str, Any]) -> Iterator[Item]:
             yield {"part": "memory", "namespace": ".".join(memory["namespace"]), **shared, **fact}
     for talk in document["conversations"]:
         shared = {"part": "conversation", "key": talk["thread_id"], "created_at": talk["started"] or ""}
-        messages = transcripts.messages(talk["state"])
+        messages = [said for state in [*talk["earlier_states"], talk["state"]] for said in transcripts.messages(state)]
         rest = [
             (name, facts.readable(item)) for name, item in talk["state"].items() if name != "messages" or not messages
         ]

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from django.utils.translation import gettext as _
-
-from memoryadmin.models import Action, Confirmation, LedgerEntry, Revision
+from memoryadmin.models import Action, Confirmation, LedgerEntry, RequestFact, Revision
 from memoryadmin.rules import values
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.patterns import Address
@@ -87,6 +85,9 @@ def forget(actor: Actor, refs: Sequence[Ref], *, only_of: str = "", then: Callab
             theirs = {Address(one.prefix, one.key) for one in saved.revisions if one.person == person}
             tokens = sorted({token(ref) for ref in refs if ref.address in theirs})
             LedgerEntry.objects.create(people=[audit.person_hash(person)], at=database.now(), facts=tokens)
+        for ref in refs:
+            asked = RequestFact.objects.filter(**ref.address._asdict())
+            (asked.filter(fingerprint=ref.fingerprint) if ref.path else asked).delete()
         then()
 
     return revise.commit(actor, decide, reason="", finish=finish)
@@ -103,10 +104,6 @@ def is_present(ref: Ref) -> bool:
     except revise.Conflict:
         return False
     return True
-
-
-def conversations_note() -> str:
-    return _("The person's other memories, and their conversations, which may hold the same words.")
 
 
 def forget_history(actor: Actor, address: Address) -> str:

@@ -17,13 +17,16 @@ from memoryadmin import environment
 from memoryadmin.errors import InvalidInput, SetupError
 from memoryadmin.models import Action, CatalogEntry, Conversation, LedgerEntry, Outcome, Request
 from memoryadmin.rules import signing, text_files
-from memoryadmin.services import approval, audit, erase, erasure_plan, forget, holdings, keys, requests, sync
+from memoryadmin.rules.mentions import Sought
+from memoryadmin.services import approval, audit, decisions, erase, erasure_plan, forget, holdings, keys, requests, sync
 from memoryadmin.services.access import SYSTEM, Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach, write_lock
 from memoryadmin.services.erasers import ERASERS
 from memoryadmin.services.known_ids import KnownIds
+from memoryadmin.services.loose_ends import Category, Decision, LooseEnd
 from memoryadmin.services.protections import Protected
 from memoryadmin.services.revise import Ref
+from memoryadmin.store import conversations
 
 KIND = "memoryadmin ledger"
 FORMAT = 1
@@ -35,6 +38,7 @@ class Replayed:
     entries: int
     erased: list[Request] = field(default_factory=list)
     facts: int = 0
+    conversations: int = 0
     # By person: memories and conversations older than their erasure but updated since, which are left for a decision.
     flagged: dict[str, list[str]] = field(default_factory=dict)
     on_hold: list[str] = field(default_factory=list)
@@ -90,15 +94,16 @@ def replay(actor: Actor, text: str, progress: erase.Progress = lambda erased: No
     ids = {audit.person_hash(person): person for person in _known_ids()}
     result = Replayed(len(entries))
     latest: dict[str, LedgerEntry] = {}
-    decisions: dict[str, dict[str, dict[str, str]]] = defaultdict(dict)
+    decided: dict[str, dict[str, dict[str, str]]] = defaultdict(dict)
     facts: dict[str, dict[str, datetime]] = defaultdict(dict)
     for entry in LedgerEntry.objects.order_by("at"):
         for person in (ids[one] for one in entry.people if one in ids):
             facts[person] |= dict.fromkeys(entry.facts, entry.at)
             if not entry.facts:
                 latest[person] = entry
-                decisions[person] |= _decisions(entry)
-    _erase_again(actor, result, latest, decisions, progress)
+                decided[person] |= _decisions(entry)
+    _erase_again(actor, result, latest, decided, progress)
+    _erase_conversations_again(actor, result, entries)
     _forget_again(actor, result, {person: tokens for person, tokens in facts.items() if tokens})
     sync.sync(thorough=False)
     return result
@@ -108,7 +113,7 @@ def _erase_again(
     actor: Actor,
     result: Replayed,
     latest: dict[str, LedgerEntry],
-    decisions: dict[str, dict[str, dict[str, str]]],
+    decided: dict[str, dict[str, dict[str, str]]],
     progress: erase.Progress,
 ) -> None:
     groups: dict[LedgerEntry, list[str]] = defaultdict(list)
@@ -121,7 +126,7 @@ def _erase_again(
         # One opened after the erasure is a new request, which a replay does not answer.
         if request is None or not (request.cutoff or request.opened_at <= entry.at):
             request = requests.draft(actor, sorted(ids), requests.Details(), privacy)
-        request.cutoff, request.decisions = entry.at, decisions[ids[0]] | request.decisions
+        request.cutoff, request.decisions = entry.at, decided[ids[0]] | request.decisions
         drafts.append(request)
     wanted = []
     for request, plan in zip(drafts, erasure_plan.preview(actor, drafts, with_loose_ends=False), strict=True):
@@ -139,11 +144,29 @@ def _erase_again(
     result.erased = list(Request.objects.filter(id__any=[request.pk for request in wanted]))
 
 
+def _erase_conversations_again(actor: Actor, result: Replayed, entries: list[LedgerEntry]) -> None:
+    """An unassigned conversation may be all that the backup has of somebody, so it is looked for by itself."""
+    erased = {token: entry.at for entry in entries for token in entry.decisions.get(Decision.ERASE, ())}
+    attachment = attach()
+    for batch in holdings.all_conversations(attachment) if erased else ():
+        ends = (LooseEnd(Category.UNASSIGNED_CONVERSATIONS, *item) for item in batch.items() if not item[1].candidates)
+        matched = {end.subject: end for end in ends if end.token in erased}
+        assert attachment.checkpoints
+        for thread in conversations.describe(attachment.checkpoints, list(map(str, matched))):
+            at = erased[matched[thread.id].token]
+            if (thread.last_active or at) <= at:
+                nobody = holdings.Holdings(("",), set())
+                decisions.carry_out(actor, nobody, Sought({}, {}), matched[thread.id], Decision.ERASE, lambda: None)
+                result.conversations += 1
+            elif (thread.started or at) <= at:
+                result.flagged.setdefault(_("unassigned"), []).append(thread.id)
+
+
 def _forget_again(actor: Actor, result: Replayed, facts: dict[str, dict[str, datetime]]) -> None:
     attachment = attach()
     spellings = KnownIds(attachment) if facts else None
     for held in holdings.survey(attachment, [(person,) for person in facts], spellings) if spellings else ():
-        refs = list(_forgotten(attachment, held, facts[held.person]))
+        refs = list(_forgotten(attachment, result, held, facts[held.person]))
         try:
             if refs:
                 forget.forget(actor, refs)
@@ -152,7 +175,9 @@ def _forget_again(actor: Actor, result: Replayed, facts: dict[str, dict[str, dat
             result.on_hold.append(held.person)
 
 
-def _forgotten(attachment: Attachment, held: holdings.Holdings, tokens: dict[str, datetime]) -> Iterable[Ref]:
+def _forgotten(
+    attachment: Attachment, result: Replayed, held: holdings.Holdings, tokens: dict[str, datetime]
+) -> Iterable[Ref]:
     for row in attachment.read(held.memories):
         whole = Ref(row.address, (), row.memory.fingerprint)
         for ref in dict.fromkeys([whole, *(Ref(row.address, one.path, one.fingerprint) for one in row.reading.facts)]):
@@ -160,6 +185,8 @@ def _forgotten(attachment: Attachment, held: holdings.Holdings, tokens: dict[str
             at = tokens.get(forget.token(ref))
             if at and (row.memory.updated_at or at) <= at:
                 yield ref
+            elif at and (row.memory.created_at or at) <= at:
+                result.flagged.setdefault(held.person, []).append(" / ".join(row.address))
 
 
 def _known_ids() -> set[str]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 from memoryadmin.models import Revision
@@ -44,6 +45,7 @@ class LooseEnd:
     version: str = ""
     # Not where the mention is in a key or an id, or where all of it may be theirs.
     redactable: bool = False
+    touched: datetime | None = None
 
     @property
     def token(self) -> str:
@@ -62,9 +64,14 @@ def find(
     if not cases:
         return found
     for held, _clues in cases:
-        found[held.person] += [LooseEnd(Category.AMBIGUOUS_MEMORIES, *item) for item in held.ambiguous_memories.items()]
         found[held.person] += [
-            LooseEnd(Category.SHARED_CONVERSATIONS, thread.id, owner, version=str(thread.checkpoints), redactable=True)
+            LooseEnd(Category.AMBIGUOUS_MEMORIES, address, owner, touched=held.dates[address][1])
+            for address, owner in held.ambiguous_memories.items()
+        ]
+        found[held.person] += [
+            LooseEnd(
+                Category.SHARED_CONVERSATIONS, thread.id, owner, "", str(thread.checkpoints), True, thread.last_active
+            )
             for thread, owner in held.ambiguous_conversations.items()
         ]
     sought = sought_for(cases)
@@ -85,8 +92,9 @@ def find(
 
 def address_texts(attachment: Attachment, examined: Examined) -> list[str]:
     """A label counts only where no layout explains it: elsewhere it is an organisation, a category or its owner."""
-    unexplained = examined.owner.status is Status.UNASSIGNED
-    labels = [label for label in examined.memory.namespace if unexplained and label not in attachment.rules.reserved]
+    layout = examined.owner.layout
+    unexplained = examined.memory.namespace[len(layout.pattern.labels) if layout else 0 :]
+    labels = [label for label in unexplained if label not in attachment.rules.reserved]
     return [examined.address.key, *labels]
 
 
@@ -99,10 +107,10 @@ def _in_memories(
         examined = attachment.examine(memory, spellings)
         in_address = sought.people_in(address_texts(attachment, examined))
         for person, excerpt in (in_address | sought.people_in(mentions.texts_of(memory.value))).items():
-            redactable = person not in in_address
+            end = (memory.address, examined.owner, excerpt, memory.fingerprint)
             yield (
                 person,
-                LooseEnd(Category.MENTIONS, memory.address, examined.owner, excerpt, memory.fingerprint, redactable),
+                LooseEnd(Category.MENTIONS, *end, redactable=person not in in_address, touched=memory.updated_at),
             )
 
 
@@ -118,13 +126,14 @@ def _in_conversations(
     for batch in holdings.all_conversations(attachment):
         unassigned = {thread_id for thread_id, owner in batch.items() if owner.status is Status.UNASSIGNED}
         suspects = set(conversations.matching(tables, unassigned, sought.prefilter)) | (unassigned & by_source.keys())
-        for thread_id in sorted(suspects):
+        for thread in conversations.describe(tables, suspects):
+            thread_id = thread.id
             rows = whole_rows.of_thread(tables, thread_id)
             in_id, in_text = sought.people_in([thread_id]), sought.people_in(transcripts.texts(rows))
             for person, excerpt in (dict.fromkeys(by_source.get(thread_id, ()), "") | in_id | in_text).items():
                 end = (thread_id, batch[thread_id], excerpt, str(len(rows["checkpoints"])))
                 redactable = person in in_text and person not in in_id
-                yield person, LooseEnd(Category.UNASSIGNED_CONVERSATIONS, *end, redactable)
+                yield person, LooseEnd(Category.UNASSIGNED_CONVERSATIONS, *end, redactable, thread.last_active)
 
 
 def _in_history(sought: Sought, aliases: set[str], theirs: set[Address]) -> Iterator[tuple[str, LooseEnd]]:
@@ -139,5 +148,5 @@ def _in_history(sought: Sought, aliases: set[str], theirs: set[Address]) -> Iter
             texts = [revision.key, revision.reason, revision.summary, *mentions.texts_of(versions)]
             owner = Owner(Status.OWNED, frozenset([revision.person])) if revision.person else Owner(Status.UNASSIGNED)
             for person, excerpt in sought.people_in(texts).items():
-                yield person, LooseEnd(Category.HISTORY, address, owner, excerpt)
+                yield person, LooseEnd(Category.HISTORY, address, owner, excerpt, touched=revision.at)
         last_id = batch[-1].pk

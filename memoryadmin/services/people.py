@@ -8,7 +8,7 @@ from functools import reduce
 
 from django.db.models import Q, QuerySet
 
-from memoryadmin.models import Person
+from memoryadmin.models import Person, Protection
 from memoryadmin.rules import mentions, search
 from memoryadmin.services import audit, paging
 from memoryadmin.services.access import Actor, Permission
@@ -42,6 +42,11 @@ def refresh(attachment: Attachment, people: Iterable[str]) -> None:
     section = attachment.config.people
     directory = attachment.directory.look_up(wanted) if attachment.directory else {}
     listed = named(wanted)
+    # A restricted person has no rows to learn from, and must still be found by name and contact.
+    restricted = Protection.objects.filter(kind=Protection.Kind.RESTRICTION, person__any=listed)
+    if kept := set(restricted.values_list("person", flat=True)):
+        Person.objects.filter(person__any=kept).update(memories=0, conversations=0)
+        wanted, listed = wanted - kept, {person: row for person, row in listed.items() if person not in kept}
     changed = []
     for person, memories, conversations, last_active, identities in database.rows(TOTALS, [list(wanted)]):
         held = json.loads(identities or "[]")

@@ -82,7 +82,7 @@ def issue(actor: Actor, recounts: Sequence[Findings], not_reached: list[str]) ->
         issued, update_conflicts=True, unique_fields=["request"], update_fields=["at", "document"]
     )
     done = [findings.request for findings in recounts]
-    requests.save(done, "state", "outcome", "closed_at", "previewed", "decisions", "clues", "reference")
+    requests.save(done, "state", "outcome", "closed_at", "previewed", "decisions", "clues")
     RequestFact.objects.filter(request__in=[request for request in done if request.closed_at]).delete()
     counts = [
         (one.request.person, {"request": one.request.pk, "remaining": sum(one.remaining.values())}) for one in recounts

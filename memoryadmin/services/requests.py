@@ -1,6 +1,7 @@
 """The inbox of privacy requests: opening them, their deadlines, and closing those that are not erasures."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -24,14 +25,16 @@ from memoryadmin.models import (
 from memoryadmin.models.requests import DUE_SOON_DAYS
 from memoryadmin.rules import deadlines, ownership
 from memoryadmin.rules.config import PrivacySection
+from memoryadmin.rules.mentions import Sought
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import audit, holdings, paging, people, revise, vault
+from memoryadmin.services import audit, clues, holdings, loose_ends, paging, people, revise, vault
 from memoryadmin.services.access import SYSTEM, Actor, Permission
 from memoryadmin.services.attachment import attach, write_lock
 from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.services.revise import Ref
 
 MAX_IDS = 20
+FREE_TEXT = ("reference", "extension_reason", "closing_reason")
 State = Request.State
 
 
@@ -77,6 +80,9 @@ def open_request(
         ownership.check_id(person)
     attachment = attach()
     meant = people.resolve(ids) if resolve else {}
+    if shared := next((typed for typed, found in meant.items() if len(found) > 1), None):
+        names = {"contact": shared, "ids": ", ".join(meant[shared][:MAX_IDS])}
+        raise InvalidField("people", _("Several people have %(contact)s: %(ids)s. Give the id.") % names)
     ids = list(dict.fromkeys(meant[typed][0] if len(meant.get(typed, ())) == 1 else typed for typed in ids))
     request = draft(actor, ids, details, attachment.config.privacy)
     request.only_facts = bool(facts)
@@ -183,9 +189,14 @@ def complete(actor: Actor, request_id: int, *, nothing_found: bool = False) -> N
 def matches_somebody(request: Request) -> bool:
     attachment = attach()
     attachment.require_confirmed()
-    [held] = holdings.survey(attachment, [request.people], KnownIds(attachment, request.people))
+    spellings = KnownIds(attachment, request.people)
+    [held] = holdings.survey(attachment, [request.people], spellings)
     ours = (model.objects.filter(person__any=held.aliases).exists() for model in (Revision, VaultItem))
-    return bool(request.deleted) or not held.is_empty or any(ours)
+    if request.deleted or not held.is_empty or any(ours):
+        return True
+    cases = [(held, clues.Clues())]
+    clues.gather(attachment, cases, spellings)
+    return bool(loose_ends.find(attachment, cases, spellings)[held.person])
 
 
 def expire() -> None:
@@ -203,6 +214,24 @@ def save(changed: Sequence[Request], *fields: str) -> None:
     Request.objects.bulk_create(
         changed, update_conflicts=True, unique_fields=["id"], update_fields=fields, batch_size=500
     )
+
+
+def count_deleted(request_id: int, category: str, number: int) -> None:
+    """In the transaction that deleted them, under the write lock."""
+    request = Request.objects.get(pk=request_id)
+    request.deleted = dict(Counter(request.deleted) + Counter({category: number}))
+    request.save(update_fields=["deleted"])
+
+
+def scrub(cases: Sequence[tuple[Collection[str], Sought]]) -> None:
+    """Take each person's contacts out of what staff typed into any of their requests."""
+    by_id = {person: sought for ids, sought in cases for person in ids}
+    typed = Request.objects.filter(people__overlap=list(by_id)).exclude(**dict.fromkeys(FREE_TEXT, ""))
+    for request in typed.only("people", *FREE_TEXT):
+        sought = next(by_id[person] for person in request.people if person in by_id)
+        scrubbed = {name: sought.redact(getattr(request, name)) for name in FREE_TEXT}
+        if any(getattr(request, name) != text for name, text in scrubbed.items()):
+            Request.objects.filter(pk=request.pk).update(**scrubbed)
 
 
 def withdraw_approval(stopped: Sequence[Request]) -> None:

@@ -37,11 +37,15 @@ def protect(actor: Actor, person: str, kind: Kind, *, reason: str) -> None:
         fields = {"reason": reason, "account": actor.name}
         if Protection.objects.get_or_create(person=person, kind=kind, defaults=fields)[1]:
             audit.record(actor, PLACED[kind], person=person)
+            if kind is Kind.HOLD:
+                for item in VaultItem.objects.filter(person=person, kind=Kind.RESTRICTION):
+                    item.pk, item.kind = None, kind
+                    item.save()
     collect([person])
 
 
 def release(actor: Actor, person: str, kind: Kind) -> int:
-    """Ends a hold and drops its copy, or lifts a restriction. Returns how many memories had a newer version."""
+    """Ends a hold and drops its copy, or lifts a restriction. Returns how many items had a newer version."""
     actor.require(Permission.ERASE)
 
     def attempt() -> int:
@@ -117,6 +121,7 @@ def _copy(attachment: Attachment, held: Holdings) -> None:
 
 
 def _move(attachment: Attachment, held: Holdings, spellings: ownership.Spellings) -> None:
+    catalog.refresh(attachment, held.memories)  # so that their name and contacts are on record before they go
     holdings.lock(attachment, [held], spellings)
     found = whole_rows.of_memories(attachment.store, held.memories)
     items = [_item(held, Kind.RESTRICTION, rows, address=address) for address, rows in found.items()]
@@ -144,11 +149,25 @@ def _put_back(actor: Actor, attachment: Attachment, newest_first: Iterable[Vault
             if not whole_rows.put_memory(attachment.store, rows):
                 superseded += _keep_in_history(actor, attachment, item)
         elif attachment.checkpoints:
-            whole_rows.put_thread(attachment.checkpoints, rows)
+            superseded += _put_back_conversation(attachment, item, rows)
         else:
             raise InvalidInput(_("There are conversations to put back, but the checkpointer's tables are gone."))
     catalog.refresh(attachment, addresses)
     return superseded
+
+
+def _put_back_conversation(attachment: Attachment, item: VaultItem, rows: ThreadRows) -> bool:
+    """The shallow saver has room for one state per id, so beside a newer one ours gets an id of its own."""
+    tables, thread_id = attachment.checkpoints, item.thread_id or ""
+    assert tables
+    live = whole_rows.of_thread(tables, thread_id)["checkpoints"] if tables.shallow else []
+    if displaced := bool(live) and live != rows["checkpoints"]:
+        rows = {name: [row | {"thread_id": f"{thread_id}~{item.pk}"} for row in held] for name, held in rows.items()}
+        # The old id may have been all that said whose it is.
+        owner = dict.fromkeys(attachment.config.threads.metadata_keys[:1], item.person)
+        rows["checkpoints"] = [row | {"metadata": owner | row["metadata"]} for row in rows["checkpoints"]]
+    whole_rows.put_thread(tables, rows)
+    return displaced
 
 
 def _keep_in_history(actor: Actor, attachment: Attachment, item: VaultItem) -> bool:
@@ -169,7 +188,7 @@ def _keep_in_history(actor: Actor, attachment: Attachment, item: VaultItem) -> b
         at=entry.at,
         summary=revise.describe(attachment.examine(older))[: revise.MAX_SUMMARY_LENGTH],
         before=revise.snapshot(older),
-        after=revise.snapshot(newer.memory),
+        after=revise.snapshot(newer.memory) if newer.owner == attachment.examine(older).owner else None,
         vectors={row["field_name"]: row["embedding"] for row in values.loads(item.content).get("store_vectors", [])},
     )
     return True

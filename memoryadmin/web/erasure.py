@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidField
 from memoryadmin.models import Request
-from memoryadmin.services import approval, erase, erasure_plan, people, receipts, request_file, requests
+from memoryadmin.services import approval, erase, erase_facts, erasure_plan, people, receipts, request_file, requests
 from memoryadmin.services.attachment import attach
 from memoryadmin.services.erasure_plan import Plan
 from memoryadmin.web import http
@@ -38,12 +38,15 @@ def of_person(request: http.Request) -> HttpResponse:
 
 def of_request(request: http.Request, request_id: int) -> HttpResponse:
     item = requests.get(request.actor, request_id)
+    approval.as_a_fresh_erasure(item)
     return redirect("request", item.pk) if item.closed_at or item.kind != item.Kind.ERASURE else _page(request, item)
 
 
 def _page(request: http.Request, item: Request) -> HttpResponse:
     [plan] = erasure_plan.preview(request.actor, [item], with_loose_ends=not item.only_facts)
-    can_run = bool(plan.found or (item.pk and (plan.loose_ends or item.approved_at)))
+    # Mentions alone are erased only for an id that is not some known person's contact, whose own data would stay.
+    only_mentioned = plan.loose_ends and not any(people.resolve(item.people).values())
+    can_run = bool(plan.found or (item.pk and (only_mentioned or item.approved_at or item.only_facts)))
     snapshot = {} if item.only_facts else plan.snapshot
     form = ConfirmForm(http.posted(request))
     seen = form.cleaned_data["previewed"] if form.is_valid() else item.previewed or snapshot
@@ -53,7 +56,10 @@ def _page(request: http.Request, item: Request) -> HttpResponse:
         with http.errors_into(form):
             if form.cleaned_data["typed"].split() != item.person.split():
                 raise InvalidField("typed", _("That is not this person's id, so nothing was erased."))
-            return _execute(request, item, approval.checked(plan, choices), snapshot)
+            gone = item.only_facts and "changed_are_gone" in request.POST
+            return _execute(
+                request, item, erase_facts.CHANGED_ARE_GONE if gone else approval.checked(plan, choices), snapshot
+            )
     context = {
         "form": form,
         "item": item,
@@ -90,7 +96,7 @@ def _choices(request: http.Request, item: Request, plan: Plan) -> dict[str, appr
 def _execute(
     request: http.Request, item: Request, decisions: dict[str, dict[str, str]], snapshot: erasure_plan.Snapshot
 ) -> HttpResponse:
-    [item] = approval.approve(request.actor, [item], decisions=decisions, previewed=snapshot)
+    [item] = approval.approve(request.actor, [item], decisions=decisions, previewed={item.person: snapshot})
     erase.execute(request.actor, [item.pk])
     [(item, receipt)] = receipts.of_requests([item.pk])
     if item.state == Request.State.PROPOSED:

@@ -52,8 +52,8 @@ def release(request: http.Request) -> HttpResponse:
     def save(form: forms.Form) -> None:
         if count := vault.release(request.actor, person, kind):
             note = ngettext(
-                "%(count)d memory had a newer version, which stays. The older one is in the history.",
-                "%(count)d memories had newer versions, which stay. The older ones are in the history.",
+                "%(count)d item had a newer version, which stays. The older one is in the history, or beside it.",
+                "%(count)d items had newer versions, which stay. The older ones are in the history, or beside them.",
                 count,
             )
             messages.warning(request, note % {"count": count})

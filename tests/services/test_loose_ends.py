@@ -109,3 +109,17 @@ def test_a_pickled_conversation_is_searched_but_cannot_pass_for_redacted(agent):
     agent.talk("odd")
     agent.sql("UPDATE checkpoint_blobs SET type = 'pickle', blob = '\\x8004'::bytea || ' quokka@example.com '::bytea")
     assert erase_now("ursula", decide="redact")["remaining"] == {"unassigned_conversations": 1}
+
+
+def test_a_former_e_mail_and_a_label_below_somebody_else_are_found(agent):
+    agent.put("v.facts", "k", "Write to quokka@example.com")
+    agent.put("v.contacts.ursula", "k", "x")
+    retype(ref("ursula.profile", "p", "email"), "new@example.com")
+    assert ends() == {("mentions", ("v.facts", "k")), ("mentions", ("v.contacts.ursula", "k"))}
+
+
+def test_a_redaction_that_fails_leaves_an_incomplete_receipt_not_a_stuck_request(agent, needs_vectors, settings):
+    agent.put("v.facts", "k", "Friend of ursula")
+    settings.EMBEDDINGS = "tests.support.embedders:short"
+    assert erase_now("ursula", decide="redact")["outcome"] == "incomplete"
+    assert erase_now("ursula", decide="erase")["outcome"] == "erased"

@@ -6,8 +6,8 @@ from django.db import connection
 from django.utils import timezone
 
 from memoryadmin.errors import InvalidInput, NotAllowed
-from memoryadmin.models import AuditEntry, CatalogEntry, Receipt, Request
-from memoryadmin.services import approval, consent, customer, erase, erasure_plan, requests
+from memoryadmin.models import AuditEntry, CatalogEntry, Protection, Receipt, Request
+from memoryadmin.services import approval, consent, customer, edit, erase, erase_facts, erasure_plan, requests, vault
 from memoryadmin.services.access import COMMAND_LINE, Actor
 from memoryadmin.services.requests import Details
 from tests.support.staff import ADMIN, LAYOUTS, configure, erase_now, ref
@@ -147,3 +147,50 @@ def test_the_difference_between_two_previews(agent):
     assert erasure_plan.differences(before, snapshot()) == [
         *(erasure_plan.Difference("memories", 0, 1, 0), erasure_plan.Difference("mentions", 1, 0, 0))
     ]
+
+
+def executed(item, **options):
+    erase.execute(ADMIN, [one.pk for one in approval.approve(ADMIN, [item], **options)])
+    return Receipt.objects.get(request=item).document["outcome"]
+
+
+def test_a_chosen_fact_that_was_deleted_meanwhile_leaves_the_history_too(agent):
+    item = opened(facts=[seen := ref("ursula.facts", "zebrakey", "facts", 0)])
+    edit.delete(ADMIN, seen, reason="r")
+    assert (executed(item), agent.dump_holds("narwhal")) == ("incomplete", [])
+    assert executed(item, decisions=erase_facts.CHANGED_ARE_GONE) == "erased"
+
+
+def test_a_chosen_fact_under_a_restriction_is_not_signed_as_erased():
+    item = opened(facts=[ref("ursula.facts", "zebrakey", "facts", 0)])
+    vault.protect(ADMIN, "ursula", Protection.Kind.RESTRICTION, reason="r")
+    assert executed(item, decisions=erase_facts.CHANGED_ARE_GONE) == "incomplete"
+    assert opened("quokka@example.com").people == ["ursula"]
+
+
+def test_a_contact_that_several_people_have_names_nobody(agent):
+    agent.put("husband.profile", "p", {"email": "quokka@example.com"})
+    configure()
+    with pytest.raises(InvalidInput, match="husband, ursula"):
+        opened("quokka@example.com")
+
+
+def test_an_unassigned_conversation_is_a_match(agent):
+    agent.talk("web", "I am zed@example.com")
+    with pytest.raises(InvalidInput, match="is stored"):
+        requests.complete(ADMIN, opened("zed@example.com").pk, nothing_found=True)
+
+
+def test_their_other_requests_are_scrubbed(agent):
+    requests.refuse(
+        ADMIN, opened(kind="access", reference="From quokka@example.com").pk, reason="Not quokka@example.com"
+    )
+    opened("old-id", "ursula", kind="access", note="narwhal")
+    erase_now("ursula")
+    assert agent.dump_holds("quokka", "narwhal") == []
+
+
+def test_decisions_are_not_approved_unseen():
+    configure(LAYOUTS + "[privacy]\nsecond_approver = true")
+    proposed = approval.approve(OFFICER, [opened()], decisions={"token": {"decision": "erase", "reason": ""}})
+    assert approval.approve(ADMIN, proposed)[0].state == "proposed"

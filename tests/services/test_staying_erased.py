@@ -98,3 +98,24 @@ def test_the_scheduled_export(agent, tmp_path, monkeypatch):
     erase_now("ursula")
     ledger.export_on_schedule()
     assert audit.person_hash("ursula") in path.read_text()
+
+
+def test_a_replay_erases_unassigned_conversations_unless_they_went_on(agent, tmp_path):
+    agent.talk("only-trace", "I am zed")
+    agent.talk("went-on", "I am ursula")
+    agent.put("walter.facts", "list", {"facts": ["narwhal", "Tea"]})
+    dump, path = agent.run("pg_dump", "--format=custom"), tmp_path / "ledger.json"
+    agent.put("zed.facts", "k", "x")
+    for person in ("zed", "ursula"):
+        erase_now(person, decide="erase")
+    forget.forget(ADMIN, [ref("walter.facts", "list", "facts", 0)])
+    ledger.export(ADMIN, path)
+    restore(agent, dump)
+    agent.talk("went-on", "I am back")
+    agent.put("ursula.facts", "new", "Said after")
+    agent.put("walter.facts", "list", {"facts": ["narwhal", "Tea", "Jazz"]})
+    result = ledger.replay(ADMIN, path.read_text())
+    assert agent.threads() == {"went-on", "old-v", "old-w"}
+    assert result.flagged == {"unassigned": ["went-on"], "walter": ["walter.facts / list"]}
+    # Taking up the request that the replay left open is a whole erasure.
+    assert (erase_now("ursula", decide="erase")["outcome"], agent.get("ursula.facts", "new")) == ("erased", None)

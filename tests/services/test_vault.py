@@ -1,10 +1,13 @@
 import pytest
 from django.utils import timezone
+from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.checkpoint.postgres.shallow import ShallowPostgresSaver
 
 from memoryadmin.models import Protection, Revision, VaultItem
 from memoryadmin.services import add, approval, edit, erase, export, forget, history, sweep, vault
 from memoryadmin.services.protections import Protected
 from memoryadmin.services.requests import Details
+from tests.support.agent import Agent
 from tests.support.staff import ADMIN, configure, erase_now, ref, retype
 
 HOLD, RESTRICTION = Protection.Kind.HOLD, Protection.Kind.RESTRICTION
@@ -87,3 +90,38 @@ def test_erasure_reaches_restricted_data(agent):
     vault.protect(ADMIN, "u", RESTRICTION, reason="quokka dispute")
     assert erase_now("u")["deleted"]["set_aside"] == 4
     assert agent.dump_holds("quokka") == []
+
+
+def test_a_hold_preserves_what_a_restriction_already_moved(agent):
+    agent.expire("k")
+    vault.protect(ADMIN, "u", RESTRICTION, reason="r")
+    vault.protect(ADMIN, "u", HOLD, reason="r")
+    vault.release(ADMIN, "u", RESTRICTION)
+    agent.store.sweep_ttl()
+    assert '"quokka"' in exported()
+
+
+def test_an_address_that_passed_to_somebody_else_stays_out_of_the_export(agent):
+    agent.put("crm.facts", "slot", {"text": "narwhal", "customer": {"id": "u"}})
+    vault.protect(ADMIN, "u", RESTRICTION, reason="r")
+    agent.put("crm.facts", "slot", {"text": "walrus", "customer": {"id": "v"}})
+    vault.release(ADMIN, "u", RESTRICTION)
+    assert ("narwhal" in exported(), "walrus" in exported()) == (True, False)
+
+
+@pytest.mark.filterwarnings("ignore:ShallowPostgresSaver is deprecated")
+@pytest.mark.parametrize("saver", [PostgresSaver, ShallowPostgresSaver])
+def test_a_conversation_that_began_afresh_keeps_both_parts(agent, saver):
+    agent.sql("DROP TABLE checkpoints, checkpoint_blobs, checkpoint_writes, checkpoint_migrations")
+    with Agent(agent.url, saver=saver) as talker:
+        talker.saver.setup()
+        talker.talk("u@@1", "old words")
+        vault.protect(ADMIN, "u", RESTRICTION, reason="r")
+        talker.talk("u@@1", "new words")
+        vault.collect()
+        vault.release(ADMIN, "u", RESTRICTION)
+        assert (
+            talker.graph.get_state({"configurable": {"thread_id": "u@@1"}}).values["messages"][0].content == "new words"
+        )
+    assert all(words in exported() for words in ("old words", "new words"))
+    assert (erase_now("u")["outcome"], agent.threads()) == ("erased", set())

@@ -32,7 +32,7 @@ def fields(response):
         elif field.get("type") in ("checkbox", "radio") and not field.has_attr("checked"):
             continue
         else:
-            value = field.get("value", "")
+            value = field.get("value", "on" if field.get("type") == "checkbox" else "")
         found[labels.get(field.get("id", "-"), field["name"])] = (field["name"], value)
     return found
 

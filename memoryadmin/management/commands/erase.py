@@ -10,6 +10,7 @@ from memoryadmin.models import Outcome, Receipt, Request
 from memoryadmin.rules import id_lists
 from memoryadmin.services import approval, bulk, erase, erasure_plan, receipts, requests
 from memoryadmin.services.access import COMMAND_LINE
+from memoryadmin.services.attachment import attach
 
 DONE = (Outcome.ERASED, Outcome.WITH_EXCEPTIONS, "already_erased")
 EXPLANATIONS = {
@@ -41,8 +42,9 @@ class Command(base.Command):
         if not (typed := [*options["people"], *from_file]):
             raise InvalidInput("Name somebody, or give --from-file.")
         shown = options["dry_run"] or not options["yes"]
+        needs_two = attach().config.privacy.second_approver
         details = requests.Details(reference=options["reference"])
-        lines = bulk.preview(COMMAND_LINE, typed, details, resolving=from_file, with_loose_ends=shown)
+        lines = bulk.preview(COMMAND_LINE, typed, details, resolving=from_file, with_loose_ends=shown or needs_two)
         reports = list(map(_planned, lines))
         if options["dry_run"]:
             self._print(reports, options)
@@ -53,7 +55,7 @@ class Command(base.Command):
             self._confirm([request.person for request in wanted])
         if options["receipts"]:
             _make_folder(options["receipts"])
-        done = self._execute(wanted)
+        done = self._execute(wanted, {line.plan.person: line.plan.snapshot for line in lines if needs_two})
         bulk.note_unknown(COMMAND_LINE, lines)
         reports = [report | done.get(report["person"], {}) for report in reports]
         for receipt in (report["receipt"] for report in reports if report["receipt"] and options["receipts"]):
@@ -80,12 +82,12 @@ class Command(base.Command):
         if sys.stdin.readline().strip() != phrase.strip():
             raise InvalidInput("Not confirmed, so nothing was erased. In a script, use --yes.")
 
-    def _execute(self, wanted: list[Request]) -> dict[str, Report]:
+    def _execute(self, wanted: list[Request], previewed: dict[str, erasure_plan.Snapshot]) -> dict[str, Report]:
         def show(erased: int) -> None:
             if len(wanted) > 1:
                 self.progress(f"Deleted the data of {erased:,} of {len(wanted):,} people")
 
-        ids = [request.pk for request in approval.approve(COMMAND_LINE, wanted)] if wanted else []
+        ids = [request.pk for request in approval.approve(COMMAND_LINE, wanted, previewed=previewed)] if wanted else []
         erase.execute(COMMAND_LINE, ids, show)
         return {request.person: _executed(request, receipt) for request, receipt in receipts.of_requests(ids)}
 

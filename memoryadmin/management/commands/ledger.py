@@ -22,7 +22,10 @@ class Command(base.Command):
             return
         text = base.read_text(options["file"], limit=ledger.MAX_BYTES)
         result = ledger.replay(COMMAND_LINE, text, lambda erased: self.progress(f"Erased {erased:,} people again"))
-        self.say(f"Entries: {result.entries:,}. Erased again: {len(result.erased):,} people, {result.facts:,} facts.")
+        again = (
+            f"{len(result.erased):,} people, {result.conversations:,} unassigned conversations, {result.facts:,} facts"
+        )
+        self.say(f"Entries: {result.entries:,}. Erased again: {again}.")
         for person, names in result.flagged.items():
             for name in names:
                 self.say(base.printable(f"Flagged: {person}: {name} is older than the erasure but was updated since."))
