@@ -14,6 +14,7 @@ from memoryadmin.services.attachment import Attachment, Examined
 from memoryadmin.services.holdings import Holdings
 
 READ_BATCH = 1000
+THREAD_COUNTS = ("checkpoints", "blobs", "writes")
 THREAD_FIELDS = frozenset({"thread_id", "conversation_id", "session_id", "chat_id"})
 
 

@@ -6,13 +6,9 @@ finished by the next one, and two runs at once erase and count each row once.
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
-from django.utils.translation import gettext as _
-
-from memoryadmin.errors import MemoryAdminError
 from memoryadmin.models import Action, LedgerEntry, Request
 from memoryadmin.rules.mentions import Sought
 from memoryadmin.rules.ownership import Spellings
@@ -20,28 +16,26 @@ from memoryadmin.services import (
     audit,
     catalog,
     clues,
-    decisions,
     erase_facts,
     erasure_plan,
     holdings,
-    loose_ends,
     people,
     receipts,
+    recount,
     requests,
 )
 from memoryadmin.services.access import Actor
 from memoryadmin.services.attachment import Attachment, attach, write_lock
-from memoryadmin.services.clues import Clues
+from memoryadmin.services.clues import THREAD_COUNTS, Clues
 from memoryadmin.services.erasers import ERASERS
 from memoryadmin.services.erasure_plan import Plan
 from memoryadmin.services.known_ids import KnownIds
-from memoryadmin.services.loose_ends import Decision, LooseEnd
+from memoryadmin.services.loose_ends import Decision
 from memoryadmin.store import conversations, database, writes
 
 PEOPLE_PER_TRANSACTION = 200
 # A round shares one search for loose ends, which reads the whole store.
 PEOPLE_PER_ROUND = 10_000
-THREAD_COUNTS = ("checkpoints", "blobs", "writes")
 
 Progress = Callable[[int], None]
 
@@ -50,7 +44,7 @@ def execute(actor: Actor, request_ids: Iterable[int], progress: Progress = lambd
     """Those of these requests that are approved."""
     attachment = erasure_plan.prepare(actor, [])
     attachment.require_privileges()
-    approved = _approved(request_ids)
+    approved = requests.approved(request_ids)
     for request in (request for request in approved if request.only_facts):
         erase_facts.execute(actor, request)
     erased = 0
@@ -97,10 +91,6 @@ def ledger_entry(request: Request, plan: Plan, *, at: datetime) -> LedgerEntry:
     return LedgerEntry(people=hashes, at=at, decisions={kind: tokens for kind, tokens in decided.items() if tokens})
 
 
-def _approved(request_ids: Iterable[int]) -> list[Request]:
-    return list(Request.objects.filter(id__any=request_ids, state=Request.State.APPROVED).order_by("id"))
-
-
 def _erase(actor: Actor, request_ids: list[int], spellings: Spellings) -> None:
     attachment = attach()
     if attachment.checkpointer_apart:
@@ -130,7 +120,7 @@ def _erase(actor: Actor, request_ids: list[int], spellings: Spellings) -> None:
 
 def _cases(attachment: Attachment, request_ids: list[int], spellings: Spellings) -> list[tuple[Request, Plan]]:
     """The requests that may go ahead, each with its plan, and with its clues brought up to date but not saved."""
-    approved = _approved(request_ids)
+    approved = requests.approved(request_ids)
     cases = list(zip(approved, erasure_plan.plans(attachment, approved, spellings), strict=True))
     requests.withdraw_approval([request for request, plan in cases if plan.on_hold])
     cases = [(request, plan) for request, plan in cases if not plan.on_hold]
@@ -147,70 +137,13 @@ def _cases(attachment: Attachment, request_ids: list[int], spellings: Spellings)
 
 
 def _finish(actor: Actor, request_ids: list[int], spellings: Spellings) -> None:
-    recounted = _recount(request_ids, spellings)
-    decided = [request.pk for request, plan in recounted.values() if _carry_out_decisions(actor, request, plan)]
-    recounted |= _recount(decided, spellings)
+    recounted = recount.recount(request_ids, spellings)
+    decided = [request.pk for request, plan in recounted.values() if recount.carry_out_decisions(actor, request, plan)]
+    recounted |= recount.recount(decided, spellings)
     not_reached = erasure_plan.not_reached(actor)
     for chunk in batches([request for request, _plan in recounted.values()], PEOPLE_PER_TRANSACTION):
         audit.seal(wait=True)
         with write_lock():
-            current = _approved(request.pk for request in chunk)
-            findings = [_findings(request, recounted[request.pk][1]) for request in current]
+            current = requests.approved(request.pk for request in chunk)
+            findings = [recount.findings(request, recounted[request.pk][1]) for request in current]
             receipts.issue(actor, findings, not_reached)
-
-
-def _recount(request_ids: list[int], spellings: Spellings) -> dict[int, tuple[Request, Plan]]:
-    attachment, approved = attach(), _approved(request_ids)
-    plans = erasure_plan.plans(attachment, approved, spellings) if approved else []
-    cases = [(plan.held, Clues.unsealed(request.clues)) for request, plan in zip(approved, plans, strict=True)]
-    ends = loose_ends.find(attachment, cases, spellings)
-    for plan in plans:
-        plan.loose_ends = ends[plan.person]
-    return {request.pk: (request, plan) for request, plan in zip(approved, plans, strict=True)}
-
-
-def _carry_out_decisions(actor: Actor, request: Request, plan: Plan) -> bool:
-    wanted = [(end, _decision(request, end)) for end in plan.loose_ends]
-    doable = [(end, one) for end, one in wanted if one is Decision.ERASE or (one is Decision.REDACT and end.redactable)]
-    for end, decision in doable:
-        sought = loose_ends.sought_for([(plan.held, Clues.unsealed(request.clues))])
-        redacted = "redacted_conversations" if isinstance(end.subject, str) else "redacted_memories"
-        count = partial(
-            requests.count_deleted, request.pk, redacted if decision is Decision.REDACT else end.category.value, 1
-        )
-        with suppress(MemoryAdminError):  # a hold, a lock or the embedder: it stays, and the recount says so
-            decisions.carry_out(actor, plan.held, sought, end, decision, count)
-    if doable:
-        # Our rows about an ambiguous memory or conversation were spared while it was there.
-        with write_lock():
-            attachment = attach()
-            [now] = erasure_plan.plans(attachment, [request], KnownIds(attachment, request.people))
-            for eraser, row_ids in now.ours.items():
-                eraser.delete(() if request.cutoff else row_ids)
-    return bool(doable)
-
-
-def _decision(request: Request, end: LooseEnd) -> Decision | None:
-    """A replayed decision does not cover what was written after it."""
-    decided = request.decisions.get(end.token)
-    overtaken = request.cutoff and end.touched and end.touched > request.cutoff
-    return Decision(decided["decision"]) if decided and not overtaken else None
-
-
-def _findings(request: Request, plan: Plan) -> receipts.Findings:
-    known = Clues.unsealed(request.clues)
-    sought = loose_ends.sought_for([(plan.held, known)])
-    sizes = {name: sum(sizes[index] for sizes in known.threads.values()) for index, name in enumerate(THREAD_COUNTS)}
-    deleted = {"memories": 0, "embeddings": 0, "conversations": len(known.threads), **sizes, **request.deleted}
-    remaining = +Counter(plan.own_counts)
-    kept: Counter[tuple[str, str]] = Counter()
-    if flagged := len(plan.held.updated_since):
-        kept["updated_since", _("They may hold what a returning customer said, and await a decision.")] = flagged
-    for end in plan.loose_ends:
-        decision = _decision(request, end)
-        if decision is Decision.KEEP:
-            kept[end.category.value, sought.redact(request.decisions[end.token]["reason"])] += 1
-        # A redacted conversation is still named by the owner table or by a source. The receipt states it either way.
-        elif not (decision is Decision.REDACT and isinstance(end.subject, str) and not end.excerpt and end.redactable):
-            remaining[end.category.value] += 1
-    return receipts.Findings(request, deleted, dict(remaining), dict(kept), Clues(threads=known.threads).sealed())

@@ -38,7 +38,7 @@ def execute(actor: Actor, request: Request) -> None:
     not_reached = [note, *erasure_plan.not_reached(actor)]
     audit.seal(wait=True)
     with write_lock():
-        for current in Request.objects.filter(pk=request.pk, state=Request.State.APPROVED):
+        for current in requests.approved([request.pk]):
             left = sum(_may_remain(ref, current.decisions == CHANGED_ARE_GONE) for ref in requests.refs(current))
             findings = receipts.Findings(
                 current, {"chosen_facts": 0} | current.deleted, {"chosen_facts": left} if left else {}

@@ -63,17 +63,12 @@ def find(
     found: dict[str, list[LooseEnd]] = defaultdict(list)
     if not cases:
         return found
-    for held, _clues in cases:
+    for held, known in cases:
         found[held.person] += [
             LooseEnd(Category.AMBIGUOUS_MEMORIES, address, owner, touched=held.dates[address][1])
             for address, owner in held.ambiguous_memories.items()
         ]
-        found[held.person] += [
-            LooseEnd(
-                Category.SHARED_CONVERSATIONS, thread.id, owner, "", str(thread.checkpoints), True, thread.last_active
-            )
-            for thread, owner in held.ambiguous_conversations.items()
-        ]
+        found[held.person] += _shared_conversations(attachment, held, known)
     sought = sought_for(cases)
     # What belongs to any of these people is erased with them, or stays with a returning customer.
     theirs = {address for held, _clues in cases for address in (*held.memories, *held.newer_memories)}
@@ -96,6 +91,19 @@ def address_texts(attachment: Attachment, examined: Examined) -> list[str]:
     unexplained = examined.memory.namespace[len(layout.pattern.labels) if layout else 0 :]
     labels = [label for label in unexplained if label not in attachment.rules.reserved]
     return [examined.address.key, *labels]
+
+
+def _shared_conversations(attachment: Attachment, held: Holdings, known: Clues) -> Iterator[LooseEnd]:
+    for thread, owner in held.ambiguous_conversations.items():
+        assert attachment.checkpoints
+        rows = whole_rows.of_thread(attachment.checkpoints, thread.id)
+        named = [
+            row["metadata"].get(key) for row in rows["checkpoints"] for key in attachment.config.threads.metadata_keys
+        ]
+        texts = [*transcripts.texts(rows), *mentions.texts_of(named), thread.id]
+        excerpt = sought_for([(held, known)]).people_in(texts).get(held.person, "")
+        version = str(thread.checkpoints)
+        yield LooseEnd(Category.SHARED_CONVERSATIONS, thread.id, owner, excerpt, version, True, thread.last_active)
 
 
 def _in_memories(

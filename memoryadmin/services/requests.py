@@ -1,7 +1,7 @@
 """The inbox of privacy requests: opening them, their deadlines, and closing those that are not erasures."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -214,6 +214,10 @@ def save(changed: Sequence[Request], *fields: str) -> None:
     Request.objects.bulk_create(
         changed, update_conflicts=True, unique_fields=["id"], update_fields=fields, batch_size=500
     )
+
+
+def approved(request_ids: Iterable[int]) -> list[Request]:
+    return list(Request.objects.filter(id__any=request_ids, state=State.APPROVED).order_by("id"))
 
 
 def count_deleted(request_id: int, category: str, number: int) -> None:

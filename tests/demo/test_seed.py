@@ -113,7 +113,7 @@ def test_memories_have_a_growing_past_and_some_have_expired(url, items):
     assert 60 <= query(url, "SELECT count(*) FROM store WHERE expires_at < %s", NOW)[0][0] <= 100
 
 
-def test_every_text_has_a_vector_as_old_as_itself_and_can_be_searched(url, items):
+def test_every_text_has_a_vector_as_old_as_itself_and_can_be_searched(url, items, needs_vectors):
     same_age = "SELECT count(*) FROM store JOIN store_vectors USING (prefix, key, created_at, updated_at)"
     assert query(url, same_age) == [(sum("text" in item.value for item in items),)]
     with PostgresStore.from_conn_string(url, index={"dims": 64, "embed": embed, "fields": ["text"]}) as store:

@@ -5,7 +5,7 @@ from memoryadmin.models import Protection, Receipt, Request
 from memoryadmin.rules import mentions
 from memoryadmin.services import approval, edit, erasure_plan, vault
 from memoryadmin.services.requests import Details
-from tests.support.staff import ADMIN, configure, erase_now, ref, retype
+from tests.support.staff import ADMIN, LAYOUTS, configure, erase_now, ref, retype
 
 TRACES = ["ursula", "quokka", "900 000-12-34", "9000001234"]
 
@@ -123,3 +123,13 @@ def test_a_redaction_that_fails_leaves_an_incomplete_receipt_not_a_stuck_request
     settings.EMBEDDINGS = "tests.support.embedders:short"
     assert erase_now("ursula", decide="redact")["outcome"] == "incomplete"
     assert erase_now("ursula", decide="erase")["outcome"] == "erased"
+
+
+@pytest.mark.parametrize(("held", "outcome"), [(True, "incomplete"), (False, "erased_with_exceptions")])
+def test_a_shared_conversation_that_stays_is_never_passed_over(agent, held, outcome):
+    agent.talk("shared", user_id="ursula")
+    agent.sql("CREATE TABLE chats AS VALUES ('shared', 'v'), ('shared', 'ursula')")
+    configure(LAYOUTS + 'owner_table = {name = "chats", thread_column = "column1", person_column = "column2"}')
+    if held:
+        vault.protect(ADMIN, "v", Protection.Kind.HOLD, reason="Lawsuit")
+    assert erase_now("ursula", decide="redact")["outcome"] == outcome

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from memoryadmin.errors import InvalidInput
 from memoryadmin.models import Receipt, Request
-from memoryadmin.services import aftercare, audit, forget, ledger, sync
+from memoryadmin.services import aftercare, audit, forget, ledger, replay, sync
 from tests.support.staff import ADMIN, configure, erase_now, ref
 
 
@@ -70,7 +70,7 @@ def test_a_real_restore_and_replay(agent, tmp_path):
     agent.put("ursula.facts", "new", "Said after")
     agent.put("ursula.facts", "updated", "After")
     agent.talk("new-u", user_id="ursula")
-    result = ledger.replay(ADMIN, path.read_text())
+    result = replay.replay(ADMIN, path.read_text())
 
     assert {key for prefix, key in agent.addresses() if prefix == "ursula.facts"} == {"new", "updated"}
     assert (result.flagged, result.complete) == ({"ursula": ["ursula.facts / updated"]}, False)
@@ -79,14 +79,14 @@ def test_a_real_restore_and_replay(agent, tmp_path):
     assert agent.dump_holds("alusru", "rotciv", "narwhal", "victor", but_requests=True) == []
     assert (came_back(), audit.verify(ADMIN).problem) == (["ursula"], "")
     before = agent.tables()
-    assert (ledger.replay(ADMIN, path.read_text()).erased, agent.tables()) == ([], before)
+    assert (replay.replay(ADMIN, path.read_text()).erased, agent.tables()) == ([], before)
 
 
 def test_an_altered_ledger_is_refused_and_a_strange_file_is_not_overwritten(agent, tmp_path):
     erase_now("ursula")
     ledger.export(ADMIN, path := tmp_path / "ledger.json")
     with pytest.raises(InvalidInput, match="altered"):
-        ledger.replay(ADMIN, path.read_text().replace(audit.person_hash("ursula"), audit.person_hash("victor")))
+        replay.replay(ADMIN, path.read_text().replace(audit.person_hash("ursula"), audit.person_hash("victor")))
     path.write_text("my notes")
     with pytest.raises(InvalidInput, match="left alone"):
         ledger.export(ADMIN, path)
@@ -114,7 +114,7 @@ def test_a_replay_erases_unassigned_conversations_unless_they_went_on(agent, tmp
     agent.talk("went-on", "I am back")
     agent.put("ursula.facts", "new", "Said after")
     agent.put("walter.facts", "list", {"facts": ["narwhal", "Tea", "Jazz"]})
-    result = ledger.replay(ADMIN, path.read_text())
+    result = replay.replay(ADMIN, path.read_text())
     assert agent.threads() == {"went-on", "old-v", "old-w"}
     assert result.flagged == {"unassigned": ["went-on"], "walter": ["walter.facts / list"]}
     # Taking up the request that the replay left open is a whole erasure.

@@ -5,7 +5,7 @@ from typing import Any
 
 from memoryadmin.management import base
 from memoryadmin.models import Outcome
-from memoryadmin.services import ledger
+from memoryadmin.services import ledger, replay
 from memoryadmin.services.access import COMMAND_LINE
 
 
@@ -21,7 +21,7 @@ class Command(base.Command):
             self.say(f"The ledger holds {ledger.export(COMMAND_LINE, Path(options['file'])):,} entries.")
             return
         text = base.read_text(options["file"], limit=ledger.MAX_BYTES)
-        result = ledger.replay(COMMAND_LINE, text, lambda erased: self.progress(f"Erased {erased:,} people again"))
+        result = replay.replay(COMMAND_LINE, text, lambda erased: self.progress(f"Erased {erased:,} people again"))
         again = (
             f"{len(result.erased):,} people, {result.conversations:,} unassigned conversations, {result.facts:,} facts"
         )
