@@ -1,5 +1,6 @@
 """The `memoryadmin` command: start the private PostgreSQL if it is the database, then run a management command."""
 
+import io
 import os
 import signal
 import sys
@@ -27,6 +28,10 @@ def main() -> None:
     # As an exception, so that whatever was started is stopped on the way out.
     for name in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(name, lambda number, frame: sys.exit(128 + number))
+    # Whatever the locale: exports and configurations are UTF-8 files.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         _run(sys.argv[1:])
     except KeyboardInterrupt:

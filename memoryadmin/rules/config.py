@@ -99,6 +99,11 @@ class Layout(Section):
     def shared(self) -> bool:
         return PERSON not in self.namespace and not self.keyed_by_person and self.person_field is None
 
+    @field_validator("kind", mode="before")
+    @classmethod
+    def _any_case(cls, kind: Any) -> Any:
+        return kind.lower() if isinstance(kind, str) else kind
+
     @field_validator("namespace")
     @classmethod
     def _check_namespace(cls, text: str) -> str:
@@ -208,6 +213,8 @@ def from_data(data: Mapping[str, Any]) -> Config:
 def from_toml(text: str) -> Config:
     if len(text) > MAX_CHARACTERS:
         raise InvalidInput(_("The configuration is too large: the limit is %(n)d KB.") % {"n": MAX_CHARACTERS // 1024})
+    if not text.strip():
+        raise InvalidInput(_("The configuration is empty. Storing it would remove every layout."))
     try:
         return from_data(tomllib.loads(text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:

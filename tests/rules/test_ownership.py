@@ -88,6 +88,7 @@ def test_whose_conversation(thread, recorded, expected):
 @pytest.mark.parametrize(
     ("toml", "named"),
     [
+        ("\n", "empty"),
         ("[stor]", "Unknown key stor"),
         (layouts("a") + "txt_field = 'x'", r"Unknown key layouts\[1\].txt_field"),
         ("[store]\nschema_name = 'x'", "Unknown key store.schema_name"),

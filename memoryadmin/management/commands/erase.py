@@ -131,7 +131,7 @@ def _as_text(report: Report) -> str:
     names = erasure_plan.CATEGORIES
     given = f" ({report['given']})" if report["given"] != report["person"] else ""
     lines = [f"{report['person']}{given}: {report['outcome'].replace('_', ' ')}"]
-    lines += [f"  {names[name]}: {count:,}" for name, count in report["counts"].items() if count]
+    lines += [f"  {label}: {count:,}" for name, label in names.items() if (count := report["counts"].get(name))]
     lines += [f"  Left in place: {names[name]}: {count:,}" for name, count in report["remaining"].items()]
     lines += [
         f"  Matched by the label {label} alone: nothing stored has the dots." for label in report["matched_by_label"]
