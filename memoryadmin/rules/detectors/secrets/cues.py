@@ -1,0 +1,184 @@
+"""The words that say what a value is, in a text or in the name of its field."""
+
+import re
+from bisect import bisect_right
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from memoryadmin.rules.detectors.secrets.words import LETTER, any_of, fold, whole
+
+_NOT_FOR_PAYING = any_of("""
+    loyalty gift bonus club member(?:ship)? discount rewards? library transit travel transport metro sim fuel gym
+    insurance medical student points store access business oyster
+""")
+_NOT_FOR_PAYING_RU = any_of("""
+    бонусн* подарочн* скидочн* дисконтн* клубн* транспортн* накопительн* топливн* социальн* медицинск* сим sim
+""")
+_PUBLIC_CODE = any_of("""
+    promo(?:tion(?:al)?)? discount coupon voucher referral invite zip post(?:al)? area country error status exit
+    product item source bar qr tax bank sort swift branch colou?r dress response tracking currency airport
+    (?:booking|order|reservation|flight|hotel)(?:+confirmation)?
+""")
+_PUBLIC_KEY = any_of("""
+    public publishable primary foreign cache idempotency partition sort row object s3 routing dedup* project issue
+    page next cursor pagination continuation lookup translation
+""")
+_LOCKED = any_of("door gate garage safe alarm lock(?:box|er)? unlock entry access keypad building")
+_LOCKED_RU = any_of("двер* сейф* сигнализаци* замк* ворот калитк* домофон* подъезд* доступа разблокировки")
+
+# Where two kinds match at one place, the earlier wins. `other` names numbers that are no secret, `phone` too.
+_VOCABULARY = {
+    "other": f"""
+        {_NOT_FOR_PAYING}+cards? {_NOT_FOR_PAYING_RU}+карт* {_PUBLIC_CODE}+codes? {_PUBLIC_KEY}+(?:key|token)s?
+        карт*+(?:лояльности|постоянного|покупателя|клуба|магазина|участника|тройка|памяти)
+        код*+(?:ошибки|товара|заказа|города|страны|региона|подразделения|брони*|скидки|купона|ответа|клиента)
+        код*+на+скидку код*+подтверждения+(?:брони*|заказа) (?:промо|штрих|qr|трек)+код* (?:публичн|открыт)*+ключ*
+        ключ*+идемпотентности (?:тех|вет)*+паспорт* паспорт*+(?:издели|товар|сделки|объект|качеств|оборудован)*
+        orders? tracking track invoices? receipts? tickets? bookings? reservations? shipments? parcels? packages?
+        waybill awb loyalty member(?:ship)? bonus rewards? miles flyer voucher coupon promo serial imei iccid sku
+        barcode ean upc gtin isbn article reference ref transactions? txn contract policy case claim meter
+        timestamp ts epoch id uuid guid hash sha md5 checksum commit fingerprint version build model error zip
+        flight room apartment apt port ein part fedex ups usps dhl
+        заказ(?:|а|у|е|ом|ы|ов) трек* отслеживани* отправлени* посылк* накладн* чек(?:|а|у|е) квитанци* билет*
+        брон[ьи] бронировани* лояльности бонусн* купон* сертификат* серийн* артикул* транзакци* операци* договор*
+        полис* заявк* обращени* тикет* счет+фактур* лицев*+счет* счетчик* идентификатор* хеш* хэш* коммит*
+        верси* модел* ошибк* индекс* рейс* квартир* кв огрн* кпп бик окпо уин тройк[аиуе] сдэк
+    """,
+    "phone": "phone tel mobile cell whatsapp fax call телефон* тел мобильн* звонит*",
+    "cvv": """
+        cv[vc]2? cvn csc card+(?:security|verification)+(?:code|value) (?:code|digits|numbers?)+on+(?:the+)?back
+        (?:код*|цифр*)+(?:на|с)+(?:оборот*|обратной) (?:код*|цифр*)+сзади трехзначн*+код* цвв свв
+    """,
+    "pin": f"""
+        m?pin(?:+code)?s? puk пин(?:+код*|а|ом)? pin+код* {_LOCKED}+(?:code|combination|combo)
+        (?:code|combination)+(?:to|for)+(?:the|my|his|her|their)+{_LOCKED} (?:код*|шифр)+(?:от|для|на)?+{_LOCKED_RU}
+        код*+от+карт*
+    """,
+    "code": """
+        t?otp(?!+(?:secret|seed|key)) (?:2fa|mfa|sms|text|login|sign+in|auth*|verif*|confirmation|security)+codes?
+        (?:one+time|backup|recovery|reset|two+factor|activation|digit|secret)+codes? (?:смс|sms)+код*
+        (?:одноразов|проверочн|резервн|секретн|защитн)*+код* codes?+(?:from|sent|texted|received)
+        код*+(?:подтверждения|из|верификации|авторизации|безопасности|восстановления|проверки|входа|2fa)
+        код*+для+(?:входа|подтверждения|авторизации)
+    """,
+    "phrase": """
+        pass+phrase (?:code|secret|security|memorable|control)+(?:word|phrase) (?:security|secret)+(?:answer|question)
+        (?:seed|recovery|mnemonic|backup)+(?:phrase|words) mnemonic wallet+seed
+        (?:кодов|секретн|контрольн|парольн|мнемоническ)*+(?:слов|фраз|вопрос)* (?:сид|seed)+фраз*
+        фраз*+(?:для+)?восстановления
+    """,
+    "password": """
+        (?:pg)?pass(?:word|wd|code)s? pwd? psw psk парол(?:ь|я|ю|ем|е|и|ей|ями|ьчик) пасс?ворд* parol
+        (?:wi+fi|wpa2?|network)+key ключ+(?:от+)?(?:wi+fi|вай+фа*|сети)
+    """,
+    "pass": "pass пасс?",
+    "login": """
+        credentials? creds log(?:s|ged)?+in(?:to)? sign(?:s|ed)?+in логин* учетк* учетн*+данн* креды доступы?
+    """,
+    "token": """
+        (?:api|access|secret|private|auth|app|license|licence|encryption|signing|master|account|service)+keys?
+        (?:api|access|refresh|auth|bot|session|bearer|oauth|id)+tokens? (?:client|app|api|webhook|totp|otp)+secret
+        bearer authorization (?:api|апи)+(?:ключ|токен)* (?:секретн|приватн|закрыт|лицензионн)*+ключ*
+        (?:ключ|токен)*+(?:api|апи|доступа|бота|авторизации|шифрования) session+cookie
+    """,
+    "secret": "token secret токен(?:|а|у|ом|е) секрет(?:|а|ом)",
+    "key": "key ключ(?:|а|у|ом|е|ик)",
+    "bare_code": "codes? код(?:|а|у|ом|ы|ик)",
+    "passport": "passports? (?:загран)?+паспорт* загран(?:ник*)? pasport серия(?:+и)?+номер travel+document",
+    "snils": "снилс* snils страхов*+(?:номер|свидетельств)* пенсионн*+(?:страхов*+)?свидетельств*",
+    "inn": "инн inn tin tax(?:payer)?+(?:id|number|identification) налогов*+номер* налогоплательщика",
+    "ssn": "ssn itin social(?:+security)? ss(?=\\s?#) социального+страхования",
+    "iban": "iban ибан",
+    "card": """
+        cards? cc pan visa master+card maestro amex american+express mir union+pay jcb debit credit
+        карт(?:а|ы|е|у|ой|очк*) кредитк* виз[аыуе] мастеркард* маэстро мир
+    """,
+}
+_CUE = re.compile(
+    rf"(?<!{LETTER})(?={LETTER}|2fa)(?:"
+    + "|".join(f"(?P<{kind}>{any_of(words)})" for kind, words in _VOCABULARY.items())
+    + rf")(?!{LETTER})"
+)
+# Every cue for a value that has no telling shape of its own holds one of these.
+STEMS = re.compile(
+    "pas[sp]|pw|ps[wk]|parol|pin|puk|cod|cv|csc|otp|key|token|secr|secur|word|phrase|mnemonic|seed|cred|log|sign"
+    "|bearer|authoriz|comb|back|cookie|document"
+    "|парол|пас|пин|код|шифр|ключ|токен|секрет|фраз|контрольн|логин|учетк|учетн|кред|доступ|загран|цифр|[цс]вв"
+)
+# After these a cue is the topic of something else: a password manager, a token limit, `pin_changed_at`.
+_ABOUT = """
+    managers? polic(?:y|ies) hints? length limits? count usage budget type name status strength rules? requirements?
+    attempts? expir* format field page form link url path file id ids ttl prefix last suffix mask* issue* date
+    protected required enabled photo scan office holder brand address symbol price
+"""
+_TOPIC = re.compile(rf"[ _-](?:(?:reset|change|recovery)[ _-])?{any_of(_ABOUT)}(?!{LETTER})")
+_FIELD_TOPIC = re.compile(
+    whole(f"""{_ABOUT} at on by changed updated created reset set used user(?:name)? email login method provider
+        country year month time error note notes problem help question storage подсказк* дата срок* выда* смен*""")
+)
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z]{2}|Id\b|At\b)|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+_HUMP_HINT = re.compile(r"[a-zA-Z][A-Z][a-z]")
+HARMLESS = ("other", "phone")
+
+
+class Cue(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+class Passage:
+    """A text with what is known around it."""
+
+    def __init__(self, text: str, folded: str, field_kind: str) -> None:
+        self.text = text
+        self.folded = folded
+        self.field_kind = field_kind
+
+    @cached_property
+    def cues(self) -> list[Cue]:
+        humps = [hump.start() for hump in _CAMEL_HUMP.finditer(self.text)] if _HUMP_HINT.search(self.text) else []
+        if not humps:
+            return _cues_in(self.folded)
+        # Read `dbPassword` as two words, then take the added spaces out of the offsets.
+        spaced = " ".join(self.folded[start:end] for start, end in zip([0, *humps], [*humps, None], strict=True))
+        spaces = [hump + added for added, hump in enumerate(humps)]
+        return [
+            Cue(start - bisect_right(spaces, start), end - bisect_right(spaces, end - 1), kind)
+            for start, end, kind in _cues_in(spaced)
+        ]
+
+    def cues_before(self, position: int, reach: int) -> list[Cue]:
+        """Nearest first."""
+        first = bisect_right(self.cues, position - reach, key=_end)
+        return self.cues[first : bisect_right(self.cues, position, key=_end)][::-1]
+
+    def cue_after(self, position: int) -> Cue | None:
+        index = bisect_right(self.cues, position, key=_end)
+        return self.cues[index] if index < len(self.cues) else None
+
+    def before(self, position: int, reach: int = 40) -> str:
+        return self.folded[max(position - reach, 0) : position]
+
+
+@lru_cache(maxsize=4096)
+def kind_of_field(field: str) -> str:
+    """What a field's name says it holds: the kind of its last cue, unless the words after that change the subject."""
+    name = fold(_CAMEL_HUMP.sub(" ", field))
+    cues = _cues_in(name)
+    if not cues:
+        return ""
+    last = cues[-1]
+    if last.kind in ("card", "phone") and len(cues) > 1:
+        # `pin_for_card` and `пароль от телефона` name their subject first.
+        last = cues[-2] if cues[-2].kind in ("pin", "cvv", "password") else last
+    return "" if last.kind not in HARMLESS and _FIELD_TOPIC.search(name, last.end) else last.kind
+
+
+def _cues_in(folded: str) -> list[Cue]:
+    cues = (Cue(*match.span(), match.lastgroup or "") for match in _CUE.finditer(folded))
+    return [cue for cue in cues if cue.kind in HARMLESS or not _TOPIC.match(folded, cue.end)]
+
+
+def _end(cue: Cue) -> int:
+    return cue.end
