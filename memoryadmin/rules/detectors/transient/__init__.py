@@ -1,0 +1,77 @@
+"""Passing states kept as if they were lasting facts: a headache, tomorrow's meeting, a flat battery."""
+
+from functools import cache
+
+from memoryadmin.i18n import gettext as _
+from memoryadmin.rules.detectors.phrases import Cue, Sentence, Vocabulary, signals
+from memoryadmin.rules.detectors.signals import Signal
+
+# The kinds of cue that are passing by themselves. Each is also the name of a reason.
+_STATES = ("ailment", "mood", "whereabouts", "circumstance")
+
+
+def find(text: str) -> list[Signal]:
+    """At most one signal for each sentence."""
+    return signals(text, filter(None, map(_judge, _vocabulary().sentences(text))))
+
+
+def explain(reason: str) -> str:
+    return {
+        "ailment": _("This describes how the person felt at the time, which passes within days."),
+        "mood": _("This describes the person's mood or haste during one conversation."),
+        "whereabouts": _("This says where the person was or what they were doing at that moment."),
+        "circumstance": _("This describes a passing circumstance, such as the weather or a flat battery."),
+        "moment": _("This is tied to a particular day or hour and goes out of date within days."),
+    }[reason]
+
+
+@cache
+def _vocabulary() -> Vocabulary:
+    return Vocabulary(__name__)
+
+
+def _judge(sentence: Sentence) -> tuple[Cue, str] | None:
+    if not sentence.has("anchor", "now", "soon", *_STATES):
+        return None
+    return _state(sentence) or _moment(sentence)
+
+
+def _state(sentence: Sentence) -> tuple[Cue, str] | None:
+    """A state passes unless the sentence makes it a habit, a taste or history. With a time, only its clause counts."""
+    states = [(state, kind) for kind in _STATES for state in sentence.all(kind)]
+    for state, kind in sorted(states, key=lambda found: found[0].first - found[0].last):
+        if times := sentence.beside(state, "anchor", "now"):
+            if not _lasts(sentence, state) and not sentence.before(state, "taste"):
+                return state.join(times[0]), kind
+        elif not (
+            sentence.has("habit", "condition", "lasting", "history", "long")
+            or sentence.before(state, "topic")
+            or any(taste.clause <= state.clause for taste in sentence.all("taste"))
+        ):
+            return state, kind
+    return None
+
+
+def _moment(sentence: Sentence) -> tuple[Cue, str] | None:
+    """A word like "tomorrow" is enough alone. "Now" needs something brief beside it, and "on Friday" needs an event."""
+    for anchor in sorted(sentence.all("anchor"), key=lambda cue: cue.first - cue.last):
+        if not _lasts(sentence, anchor) and not (
+            sentence.beside(anchor, "telling") and sentence.has("taste", "lasting")
+        ):
+            return anchor, "moment"
+    for now in sentence.all("now"):
+        for brief in sentence.beside(now, "brief"):
+            if not _lasts(sentence, now) and not sentence.beside(now, "taste", "occupation"):
+                return now.join(brief), "moment"
+    if not sentence.has("habit", "condition", "lasting", "history", "long", "taste"):
+        for soon in sentence.all("soon"):
+            for event in sentence.beside(soon, "event"):
+                return soon.join(event), "moment"
+    return None
+
+
+def _lasts(sentence: Sentence, cue: Cue) -> bool:
+    conditions = sentence.all("condition")
+    return bool(sentence.beside(cue, "habit", "lasting", "history", "long")) or any(
+        condition.clause == cue.clause and condition.first < cue.first for condition in conditions
+    )
