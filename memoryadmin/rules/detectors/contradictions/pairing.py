@@ -1,0 +1,49 @@
+"""Comparing each statement's claims with the latest earlier ones on the same topic."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from memoryadmin.i18n import gettext as _
+from memoryadmin.rules.detectors.contradictions import attributes, denials
+from memoryadmin.rules.detectors.signals import Pair, Statement
+from memoryadmin.rules.detectors.terms import Reading, read
+
+MAX_PAIRS = 2
+MAX_CLAUSES = 12
+
+
+def find(statements: Sequence[Statement]) -> list[Pair]:
+    readings = [read(statement) for statement in statements]
+    clauses = [
+        (index, clause)
+        for index, reading in enumerate(readings)
+        for clause in reading.clauses[:MAX_CLAUSES]
+        if "past" not in clause.marks and "unsure" not in clause.marks
+    ]
+    found: dict[tuple[int, int], Pair] = {}
+    for pair in (*attributes.clashes(clauses), *denials.clashes(clauses)):
+        if _same_person(readings[pair.older], readings[pair.newer]):
+            found.setdefault((pair.newer, -pair.older), pair)
+    return list(_few_each([found[key] for key in sorted(found)]))
+
+
+def explain(reason: str) -> str:
+    return {
+        "other_value": _("These entries give different answers to a question that has only one."),
+        "opposite": _("These entries name choices that rule each other out."),
+        "denied": _("One entry denies what the other says."),
+        "ended": _("One entry says that something has ended, and the other that it goes on."),
+        "restriction": _("One entry names a diet or a restriction that the other breaks."),
+    }[reason]
+
+
+def _same_person(one: Reading, other: Reading) -> bool:
+    return not (one.name and other.name) or not one.name.isdisjoint(other.name)
+
+
+def _few_each(pairs: list[Pair]) -> Iterator[Pair]:
+    uses = Counter[int]()
+    for pair in pairs:
+        if uses[pair.older] < MAX_PAIRS and uses[pair.newer] < MAX_PAIRS:
+            uses.update((pair.older, pair.newer))
+            yield pair

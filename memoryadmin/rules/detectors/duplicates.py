@@ -1,0 +1,216 @@
+"""The same fact, saved again in the same or nearly the same words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from memoryadmin.i18n import gettext as _
+from memoryadmin.rules.detectors.signals import Pair, Statement
+from memoryadmin.rules.detectors.terms import Reading, Term, is_typo, read
+
+# A statement is compared with the first few that share one of its rarest words, which keeps the time linear.
+RARE_WORDS = 3
+BUCKET_SIZE = 8
+
+# Light verbs that can stand for one another.
+_ALIKE = (
+    {"like", "prefer", "favourite"},
+    {"prefer", "want", "ask", "need", "receive"},
+    {"prefer", "take", "drink", "eat", "use", "wear"},
+    {"prefer", "take", "buy"},
+    {"have", "use", "wear"},
+    {"have", "drive"},
+)
+_WISHES = frozenset({"want", "ask", "need"})
+
+
+@dataclass(slots=True)
+class _Gist:
+    """What must stay the same for two statements to be one fact."""
+
+    reading: Reading
+    words: frozenset[str]
+    verbs: frozenset[str]
+    # Words that one wording may have and another lack, such as `colour` in "favourite colour is red".
+    optional: frozenset[str]
+    # Numbers, relatives, tense and whether anything is denied: no difference in these is a small one.
+    frame: tuple[frozenset[str], bool]
+    denied: frozenset[str]
+
+
+def find(statements: Sequence[Statement], similar: Iterable[tuple[int, int]] = ()) -> list[Pair]:
+    """Each later copy against the oldest. `similar` are the pairs whose embeddings are very close."""
+    gists = [_gist(read(statement)) for statement in statements]
+    close = defaultdict(list)
+    for one, other in similar:
+        if one != other:
+            close[max(one, other)].append(min(one, other))
+    usage = Counter(chain.from_iterable(gist.words for gist in gists))
+    first_with_text: dict[tuple[str, str], int] = {}
+    buckets: dict[object, list[int]] = defaultdict(list)
+    originals: dict[int, tuple[int, str]] = {}
+
+    for index, (statement, gist) in enumerate(zip(statements, gists, strict=True)):
+        text = " ".join(statement.text.casefold().split()).rstrip(".!")
+        if not text:
+            continue
+        blocks = _blocks(gist, usage)
+        twin = first_with_text.setdefault((statement.field.casefold(), text), index)
+        if twin != index:
+            originals[index] = originals.get(twin, (twin, "same_text"))
+            continue
+        for older in sorted({older for block in blocks for older in buckets.get(block, ())}):
+            if _comparable(statements[older], statement) and _reworded(gists[older], gist):
+                originals[index] = (older, "reworded")
+                break
+        else:
+            for older in sorted(close.get(index, ())):
+                original = originals.get(older, (older, ""))[0]
+                if all(
+                    _comparable(statements[one], statement) and _may_agree(gists[one], gist)
+                    for one in (older, original)
+                ):
+                    originals[index] = (original, "close_meaning")
+                    break
+            else:
+                for block in blocks:
+                    if len(buckets[block]) < BUCKET_SIZE:
+                        buckets[block].append(index)
+    return [
+        Pair(older, newer, reason, (0, len(statements[older].text)), (0, len(statements[newer].text)))
+        for newer, (older, reason) in originals.items()
+    ]
+
+
+def explain(reason: str) -> str:
+    return {
+        "same_text": _("The same text is saved twice."),
+        "reworded": _("Both entries say the same thing in slightly different words."),
+        "close_meaning": _("The agent's own search finds these two entries almost identical in meaning."),
+    }[reason]
+
+
+def _gist(reading: Reading) -> _Gist:
+    words, verbs, optional, fixed, denied = set(), set(), set(), set(), set()
+    for clause in reading.clauses:
+        denies = clause.denies
+        for term in clause.terms:
+            if term.kind == "verb":
+                verbs.add(term.key)
+            elif term.kind == "soft":
+                optional.add(term.key)
+            else:
+                words.add(term.key)
+                if term.kind in ("number", "code", "relative"):
+                    fixed.add(term.key)
+                if denies or term.role == "without":
+                    denied.add(term.key)
+        if clause.marks:
+            fixed.update(clause.marks.keys() & {"past", "unsure"})
+    frame = (frozenset(fixed), bool(denied))
+    return _Gist(reading, frozenset(words), frozenset(verbs), frozenset(optional), frame, frozenset(denied))
+
+
+def _blocks(gist: _Gist, usage: Counter[str]) -> list[object]:
+    shared = sorted([(usage[word], word) for word in gist.words if usage[word] > 1])
+    blocks: list[object] = [(gist.frame, word) for _count, word in shared[:RARE_WORDS]]
+    if len(shared) == len(gist.words):
+        blocks.append((gist.frame, gist.words))
+    if len(gist.words) <= 2:
+        # The only word that counts may be the misspelt one.
+        blocks += [(gist.frame, term.word.form[:2]) for term in gist.reading.terms if term.key in gist.words]
+    return blocks
+
+
+def _comparable(one: Statement, other: Statement) -> bool:
+    """Equal values of different fields are different facts."""
+    if not (one.field and other.field) or one.field == other.field:
+        return True
+    names = [{term.key for term in read(Statement("", statement.field)).terms} for statement in (one, other)]
+    return bool(names[0]) and names[0] == names[1]
+
+
+def _reworded(one: _Gist, other: _Gist) -> bool:
+    if len(one.words ^ other.words) > 6 or not (one.words and other.words):
+        return False
+    left, right = _unmatched(one, other)
+    if any(term.key in one.words for term in left) or any(term.key in other.words for term in right):
+        return False
+    if any(term.kind == "soft" for term in left) and any(term.kind == "soft" for term in right):
+        return False
+    verbs = [{term.key for term in terms if term.kind == "verb"} for terms in (left, right)]
+    return _verbs_agree(verbs[0], verbs[1], one.verbs & other.verbs) and _same_roles(one, other)
+
+
+def _unmatched(one: _Gist, other: _Gist) -> tuple[list[Term], list[Term]]:
+    """The terms of each that the other has in no spelling."""
+    left, right = _lacking(one, other), _lacking(other, one)
+    if len(left) + len(right) <= 12:
+        for term in left[:]:
+            if twin := next((candidate for candidate in right if _misspelt(term, candidate)), None):
+                left.remove(term)
+                right.remove(twin)
+    return left, right
+
+
+def _lacking(one: _Gist, other: _Gist) -> list[Term]:
+    known = other.words | other.verbs | other.optional | other.reading.name
+    return list({term.key: term for term in one.reading.terms if term.key not in known}.values())
+
+
+def _misspelt(one: Term, other: Term) -> bool:
+    if "word" not in (one.kind, other.kind):
+        return False
+    if one.kind == other.kind and one.word.capital and other.word.capital and one.start and other.start:
+        # Ivanov and Ivanova, Marina and Karina: only swapped letters make a typo in a name.
+        return sorted(one.word.form) == sorted(other.word.form) and is_typo(one.word.form, other.word.form)
+    return is_typo(one.word.form, other.word.form)
+
+
+def _verbs_agree(left: set[str], right: set[str], shared: frozenset[str]) -> bool:
+    if left and right:
+        return any(left & group and right & group for group in _ALIKE)
+    # Wanting to do a thing is not doing it.
+    return not (left | right) & _WISHES or bool(shared & (_WISHES | {"prefer"}))
+
+
+def _same_roles(one: _Gist, other: _Gist) -> bool:
+    """Whether the same words are about the same person, and play the same parts."""
+    names = one.reading.name, other.reading.name
+    if all(names) and not (names[0] <= names[1] or names[1] <= names[0]):
+        return False
+    shared = one.words & other.words
+    denied = one.denied & shared, other.denied & shared
+    if not (denied[0] <= denied[1] or denied[1] <= denied[0]):
+        return False
+    roles = {term.key: term.role for term in one.reading.terms}
+    for term in other.reading.terms:
+        if term.key in shared and {term.role, roles[term.key]} == {"from", "to"} and len(shared) > 1:
+            return False
+    rejected = [{t.key for t in gist.reading.terms if t.role == "over"} & shared for gist in (one, other)]
+    if all(rejected):
+        return rejected[0] == rejected[1]
+    return not any(_swaps(one, other, shared))
+
+
+def _swaps(one: _Gist, other: _Gist, shared: frozenset[str]) -> Iterator[bool]:
+    """Two words that changed places while all else stood still: "tea at home, coffee at work" and its reverse."""
+    rows = [[term for term in gist.reading.terms if term.key in shared] for gist in (one, other)]
+    moved = [(index, a, b) for index, (a, b) in enumerate(zip(*rows, strict=False)) if a.key != b.key]
+    if len(moved) == 2 and len(rows[0]) == len(rows[1]):
+        (first, a, b), (second, c, d) = moved
+        yield a.role == b.role != c.role == d.role and a.kind == c.kind
+        yield second - first > 1 and len(rows[0]) > 3 and a.kind == c.kind and a.role == b.role and c.role == d.role
+        yield "prefer" in one.verbs & other.verbs and a.word.form != d.word.form and b.word.form != c.word.form
+
+
+def _may_agree(one: _Gist, other: _Gist) -> bool:
+    """The objections to a pair that embeddings call close. They are blind to just these differences."""
+    if one.frame != other.frame or not _same_roles(one, other):
+        return False
+    left, right = _unmatched(one, other)
+    if any(term.kind in ("place", "condition") or (term.word.capital and term.start) for term in left + right):
+        return False
+    left, right = [term for term in left if term.key in one.words], [term for term in right if term.key in other.words]
+    return not (len(left) == len(right) == 1) and abs(len(left) - len(right)) <= 2

@@ -1,0 +1,208 @@
+"""A statement as clauses: what each says, of whom, under what conditions, and whether it denies it."""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from memoryadmin.rules.detectors.signals import Statement
+from memoryadmin.rules.detectors.terms.lexicon import FIRST_NAMES, look_up
+from memoryadmin.rules.detectors.terms.scanning import Term, scan
+
+# Longer texts are rare and would fill the cache's memory.
+MAX_CACHED_LENGTH = 400
+
+_ROLES = frozenset({"without", "over", "from", "to", "in", "with", "as", "by", "about"})
+_MARKS = frozenset({"not", "ended", "past", "unsure", "only", "now"})
+_GRAMMAR = _ROLES | _MARKS | {"filler", "person", "be", "dash", "stop", "comma", "and", "free", "dislike", "none"}
+_PREDICATES = frozenset({"verb", "action", "be", "not", "ended", "dislike"})
+_STATES = frozenset({"live", "work", "study", "like", "have", "drive", "smoke", "wear"})
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|[./]")
+_VERB_ENDING = re.compile(r"(?:[a-z]{2}[^su']s|ed|[еи]т|[еи]тся|[аиея]ла?|лся|лась)$")
+
+
+@dataclass(slots=True)
+class Clause:
+    # The words that carry meaning, in order.
+    terms: list[Term] = field(default_factory=list)
+    # Of `not`, `ended` (quit, sold), `past` (used to), `unsure` (may, plans to), `event`, `only` and `now`.
+    marks: dict[str, Term] = field(default_factory=dict)
+    # How many terms stand before "is", a colon or a dash, or make up the field's name.
+    label: int = 0
+    keys: frozenset[str] = frozenset()
+    # Relatives and pets it speaks of, and the times and places it is limited to.
+    others: frozenset[str] = frozenset()
+    conditions: frozenset[str] = frozenset()
+
+    @property
+    def denies(self) -> bool:
+        return ("not" in self.marks) != ("ended" in self.marks)
+
+
+@dataclass(slots=True)
+class Reading:
+    clauses: list[Clause]
+    terms: list[Term]
+    # The personal name it opens with, which may well be the person's own.
+    name: frozenset[str]
+
+
+def read(statement: Statement) -> Reading:
+    """The result is shared between callers, so treat it as frozen."""
+    return (_read_cached if len(statement.text) <= MAX_CACHED_LENGTH else _read)(statement)
+
+
+def _read(statement: Statement) -> Reading:
+    row = scan(statement.text)
+    name = frozenset[str]()
+    if statement.field:
+        row = [*_field_terms(statement), *row]
+    elif named := _opening_name(row):
+        name = frozenset(term.key for term in named)
+        row = [term for term in row if term not in named]
+    clauses = _clauses(row)
+    return Reading(clauses, [term for clause in clauses for term in clause.terms], name)
+
+
+_read_cached = lru_cache(maxsize=10_240)(_read)
+
+
+def _field_terms(statement: Statement) -> list[Term]:
+    """The field's name and a colon. They have no place in the text, so they stand for all of it."""
+    terms = scan(_CAMEL_HUMP.sub(" ", statement.field).lower() + ":")
+    for term in terms:
+        term.start, term.end = 0, len(statement.text)
+    return terms
+
+
+def _opening_name(row: list[Term]) -> list[Term]:
+    """`Anna` in "Anna likes tea", "Customer Anna Lee likes tea" or "У Анны есть кот"."""
+    start = 0
+    while start < len(row) and row[start].kind in ("filler", "person"):
+        start += 1
+    end = start
+    while end < min(start + 3, len(row)) and row[end].word.capital and row[end].kind == "word":
+        end += 1
+    if end in (start, len(row)):
+        return []
+    first, following = row[start].word, row[end]
+    if first.stem in FIRST_NAMES:
+        return row[start:end] if following.key not in ("name", "and") else []
+    # An unlisted word is a name before a verb that only people do, unless it looks like a verb or an object itself.
+    if following.kind in ("verb", "action") and _VERB_ENDING.search(following.word.form) and not following.word.past:
+        plain = first.form.isascii() and not first.form.endswith(("s", "ly", "ed", "ing"))
+        return row[start:end] if (plain and following.key != "have") or end - start > 1 else []
+    return []
+
+
+def _clauses(row: list[Term]) -> list[Clause]:
+    clauses = [clause := Clause()]
+    role = ""
+    for index, term in enumerate(row):
+        kind = term.kind
+        if kind not in _GRAMMAR:
+            if kind == "verb" and role not in ("over", "without"):
+                role = ""
+            term.role = role
+            clause.terms.append(term)
+        elif kind in ("filler", "person"):
+            if term.word.form == "a" and term.word.capital and clause.terms and row[index - 1].kind != "filler":
+                # Vitamin A, but not the article in a text that is all capitals.
+                if not row[index - 1].word.capital or index == len(row) - 1:
+                    clause.terms.append(Term(term.word._replace(key="a", kind="word"), term.start, term.end))
+        elif kind in _ROLES:
+            role = _role(term, clause, role)
+        elif kind in ("stop", "comma", "and"):
+            if _opens_contrast(row, index) and clause.terms:
+                row[index + 1].kind = "over"
+            elif clause.terms and (kind == "stop" or _opens_clause(row, index)):
+                clauses.append(clause := Clause())
+                role = ""
+        elif kind in ("be", "dash"):
+            clause.label = clause.label or len(clause.terms)
+            role = ""
+            if term.word.past:
+                clause.marks["event"] = term
+        elif kind == "none" and _after_object(clause) and index + 1 < len(row) and row[index + 1].kind != "stop":
+            role = "without"
+        elif kind == "free":
+            _read_free(term, clause, row[index - 1])
+        else:
+            _mark(term, clause)
+    for clause in clauses:
+        _finish(clause, clauses[0])
+    return [clause for clause in clauses if clause.terms]
+
+
+def _role(term: Term, clause: Clause, current: str) -> str:
+    if term.kind == "to" and term.word.form == "to" and len(clause.terms) > 1 and current in ("", "by"):
+        verbs = [earlier.key for earlier in clause.terms[:8] if earlier.kind in ("verb", "action")]
+        if verbs == ["prefer"] and clause.terms[0].key == "prefer":
+            return "over"
+    return current if current == "over" else term.kind
+
+
+def _after_object(clause: Clause) -> bool:
+    """Whether "no" comes after the thing it is missing from, as in "takes coffee with no sugar"."""
+    return not clause.label and len(clause.terms) > 1 and clause.terms[0].kind == "verb"
+
+
+def _opens_contrast(row: list[Term], index: int) -> bool:
+    """The comma in "tea, not coffee"."""
+    following = row[index + 1 : index + 3]
+    return len(following) == 2 and following[0].word.form in ("not", "не") and not _is_predicate(following[1])
+
+
+def _opens_clause(row: list[Term], index: int) -> bool:
+    """A comma or an "and" parts clauses when a verb follows, and the items of a list otherwise."""
+    for term in row[index + 1 : index + 5]:
+        if term.kind in ("comma", "and", "stop", "over"):
+            break
+        if _is_predicate(term) or term.kind == "now" or term.word.form == "нет":
+            return True
+    return False
+
+
+def _is_predicate(term: Term) -> bool:
+    form = term.word.form
+    return term.kind in _PREDICATES or (term.kind == "word" and form >= "а" and bool(_VERB_ENDING.search(form)))
+
+
+def _read_free(term: Term, clause: Clause, before: Term) -> None:
+    if clause.terms and clause.terms[-1] is before and before.kind != "verb":
+        before.role = "without"
+    else:
+        term.kind = "word"
+        clause.terms.append(term)
+
+
+def _mark(term: Term, clause: Clause) -> None:
+    if term.kind == "dislike":
+        clause.terms.append(Term(look_up("like"), term.start, term.end))
+    mark = "not" if term.kind in ("dislike", "none") else term.kind
+    if mark == "not" and term.kind == "dislike" and mark in clause.marks:
+        del clause.marks[mark]
+    elif not (
+        mark == "ended" and term.word.form.startswith(("longer", "больше", "уже", "no")) and "not" in clause.marks
+    ):
+        clause.marks[mark] = term
+
+
+def _finish(clause: Clause, first: Clause) -> None:
+    terms = clause.terms
+    clause.keys = frozenset([term.key for term in terms])
+    for index, term in enumerate(terms):
+        if term.kind == "relative":
+            if term.role != "with":
+                clause.others |= {term.key}
+        elif term.kind == "condition":
+            clause.conditions |= {term.key}
+        elif term.word.past and not term.word.form.startswith("prefer"):
+            perfect = index and terms[index - 1].key == "have"
+            if term.key in _STATES:
+                if not perfect:
+                    clause.marks["past"] = term
+            elif index <= 1 and not clause.label and (term.kind != "word" or not index):
+                clause.marks["event"] = term
+    # "Her mother is 70 and lives in Tver" goes on about the mother.
+    if first.terms and first.terms[0].kind == "relative" and not clause.others:
+        clause.others = first.others

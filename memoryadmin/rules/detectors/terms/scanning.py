@@ -1,0 +1,61 @@
+"""A text as a row of terms: words and set phrases with their meanings and places."""
+
+import re
+
+from memoryadmin.rules.detectors.terms.lexicon import PHRASES, Word, look_up
+
+MONTHS = ("january", "february", "march", "april", "may", "june")
+MONTHS += ("july", "august", "september", "october", "november", "december")
+
+_WORDS = r"[^\W\d_]++(?!\d|(?<=\b[A-ZА-Я])-\d)(?:['’][^\W\d_]++)?"
+_OTHERS = (
+    r"(?P<iso>\d{4}-\d\d-\d\d)(?!\d)|(?P<dotted>\d\d?\.\d\d\.\d{4})(?!\d)"
+    r"|\+\d[\d ()-]{8,16}\d|8[ (-]{1,2}\d{3}[ )-]{1,2}\d{3}[ -]?\d\d[ -]?\d\d|\d{1,3}(?:[, \xa0]\d{3}){1,4}(?!\d)"
+    r"|\d++(?:[.,:/-]\d++)*+(?:(?:st|nd|rd|th|-?(?:го|ого|ом|ой|ый|ая)|-[ймеях]|[^\W\d_])\b)?"
+    r"|[A-ZА-Я]-\d++|[^\W_]++|[,;:!?—–=$€£₽%&<>]|\.(?!\w)|(?<= )-(?= )|(?<=\w)[+#]++|(?<!\w)-(?=\d)"
+)
+_TOKEN = re.compile(f"{_WORDS}|{_OTHERS}")
+_TOKEN_OR_EMAIL = re.compile(rf"[\w.+-]{{1,64}}+@[\w-]++(?:\.[\w-]++)++|{_WORDS}|{_OTHERS}")
+
+
+class Term:
+    """A word in its place. Reading the clause fills in `role`, and nothing changes it afterwards."""
+
+    __slots__ = ("end", "key", "kind", "role", "start", "word")
+
+    def __init__(self, word: Word, start: int, end: int) -> None:
+        self.word, self.key, self.kind, self.start, self.end = word, word.key, word.kind, start, end
+        # The kind of the preposition that governs it, such as `without`, `over` or `from`.
+        self.role = ""
+
+
+def scan(text: str) -> list[Term]:
+    terms = []
+    for match in (_TOKEN_OR_EMAIL if "@" in text else _TOKEN).finditer(text):
+        if match.lastgroup:
+            terms += [Term(look_up(part), *match.span()) for part in _date_parts(match[0])]
+        else:
+            terms.append(Term(look_up(match[0]), match.start(), match.end()))
+    _join_phrases(terms)
+    return terms
+
+
+def keys_of(listed: str) -> frozenset[str]:
+    """The keys of the words and `set_phrases` that a vocabulary file lists."""
+    return frozenset(term.key for entry in listed.split() for term in scan(entry))
+
+
+def _date_parts(date: str) -> list[str]:
+    day, month, year = date.split(".") if "." in date else date.split("-")[::-1]
+    return [day, MONTHS[int(month) - 1], year] if 1 <= int(month) <= len(MONTHS) else [date]
+
+
+def _join_phrases(terms: list[Term]) -> None:
+    for index, term in enumerate(terms):
+        if term.word.stem in PHRASES and index + 1 < len(terms):
+            following = terms[index + 1].word.stem
+            for rest, key, kind in PHRASES[term.word.stem]:
+                if rest[0] == following and [t.word.stem for t in terms[index + 1 : index + 1 + len(rest)]] == rest:
+                    term.key, term.kind, term.end = key, kind, terms[index + len(rest)].end
+                    del terms[index + 1 : index + 1 + len(rest)]
+                    break
