@@ -15,13 +15,20 @@ _TERMS = {
         eczema psoriasis anemia anaemia anorexia bulimia alcoholism rehab cholesterol thyroid hypothyroid* metformin
         sertraline cardiologist lactose+intoleran* gluten+intoleran* blood+pressure blood+type blood+sugar
         heart+attack heart+condition heart+failure panic+attack* mental+health multiple+sclerosis chronic+pain
+        hay+fever fibromyalgia endometriosis osteoporosis glaucoma cataract* lupus copd apnea apnoea gout ibs colitis
+        ulcer* hernia sciatica scoliosis pcos menopaus* tinnitus amputee prosthe* transplant remission postpartum
+        addiction alcoholic sober suicid* statins warfarin lithium prozac zoloft adderall ozempic epipen colorblind
+        chronic* syndrome disorder* prescribed physiotherap* kidney hearing+loss hip+replacement knee+replacement
         back+pain sick+leave hearing+aid* visually+impaired eating+disorder in+therapy a+stroke is+blind
         аллерги* диабет* инсулин* астм* ингалятор* онколог* опухол* химиотерап* диагноз* диагностирован* болезн*
-        заболеван* болеет болен больна беремен* выкидыш* аборт* бесплоди* депресси* антидепрессант* биполярн*
+        заболеван* болен больна беремен* выкидыш* аборт* бесплоди* депресси* антидепрессант* биполярн*
         шизофрен* сдвг птср аутизм* дислекси* эпилеп* мигрен* гипертони* артрит* артроз* целиаки* вич гепатит*
         туберкулез* ковид* деменци* альцгеймер* паркинсон* инвалид* слабослышащ* слабовидящ* незряч* лекарств*
         госпитализ* диализ* кардиостимулятор* кардиолог* психиатр* психотерап* бессонниц* экзем экзема экземой
         псориаз* анеми* анорекси* булими* алкоголизм* холестерин* щитовид* гипотиреоз* инфаркт* инсульт* гастрит*
+        хроническ* синдром* поллиноз* подагр* глауком* катаракт* панкреатит* сколиоз* эндометриоз* аритми* ишеми*
+        варикоз* ожирени* остеопороз* протез* ремисси* наркозависим* суицид* дцп окр дальтони* гипертоник* астматик*
+        делала+эко проходи*+эко после+эко язв*+желудка сердечн*+недостаточност* порок*+сердца тяжело+болеет лечится
         непереносимост* больничн* метформин* остеохондроз* грыж* панические+атак* тревожн*+расстройств*
         высок*+давлени* повышенн*+давлени* групп*+крови перенес*+операци* слухов*+аппарат* рак+груди рак+легк*
         от+рака от+давления принимает+таблетк* рассеянн*+склероз*
@@ -38,18 +45,20 @@ _TERMS = {
     "ethnicity": """
         ethnic+background ethnic+origin ethnicity ethnically biracial hispanic latino latina indigenous caucasian
         romani ashkenazi african+american asian+american native+american mixed+race is+black is+asian
-        black+woman black+man ancestry of+descent
+        black+woman black+man as+black black+british black+caribbean ancestry descent roma+heritage is+roma
+        of+roma kurdish uyghur maori aboriginal inuit navajo cherokee tatar first+nations
+       
         национальност* этническ* татарин татарка еврей еврейка армянин армянка грузин грузинка чеченец чеченка цыган
         цыганка башкир башкирка бурят бурятка якут якутка узбек узбечка таджик таджичка казах казашка чуваш чувашка
         азербайджанец азербайджанка осетин осетинка темнокож* чернокож* афроамерикан* коренн*+народ*
     """,
     "politics": """
-        democrat democrats republican republicans libertarian socialist communist anarchist tory tories
-        political+view* political+part* politically labour+party green+party conservative+party liberal+party
+        votes+green voted+green trump biden brexit party+member* political* liberals democrat democrats republican republicans libertarian socialist communist anarchist tory tories
+        labour+party green+party conservative+party liberal+party
         left+wing right+wing voted+labour votes+labour voted+conservative votes+conservative election* protests
         opposition+activist opposition+rall*
         коммунист* либерал* оппозици* анархист* монархист* кпрф лдпр единоросс* митинг* политическ*+взгляд*
-        един*+росси* член*+партии за+партию поддерживает+партию на+выборах
+        голосует+за голосовал*+за навальн* един*+росси* член*+партии за+партию поддерживает+партию на+выборах
     """,
     "sexuality": """
         gay lesbian* bisexual* homosexual* heterosexual* asexual pansexual queer lgbt* transgender nonbinary

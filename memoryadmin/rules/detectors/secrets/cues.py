@@ -8,8 +8,8 @@ from typing import NamedTuple
 from memoryadmin.rules.detectors.secrets.words import LETTER, any_of, fold, whole
 
 _NOT_FOR_PAYING = any_of("""
-    loyalty gift bonus club member(?:ship)? discount rewards? library transit travel transport metro sim fuel gym
-    insurance medical student points store access business oyster
+    loyalty gift bonus club member(?:ship)? discount rewards? library transit transport metro sim fuel gym
+    insurance medical student points access oyster
 """)
 _NOT_FOR_PAYING_RU = any_of("""
     бонусн* подарочн* скидочн* дисконтн* клубн* транспортн* накопительн* топливн* социальн* медицинск* сим sim
@@ -23,8 +23,10 @@ _PUBLIC_KEY = any_of("""
     public publishable primary foreign cache idempotency partition sort row object s3 routing dedup* project issue
     page next cursor pagination continuation lookup translation
 """)
-_LOCKED = any_of("door gate garage safe alarm lock(?:box|er)? unlock entry access keypad building")
-_LOCKED_RU = any_of("двер* сейф* сигнализаци* замк* ворот калитк* домофон* подъезд* доступа разблокировки")
+_LOCKED = any_of(
+    "door gate garage safe alarm lock(?:box|er)? unlock entry access keypad building atm cash+machine voicemail"
+)
+_LOCKED_RU = any_of("двер* сейф* сигнализаци* замк* ворот калитк* домофон* подъезд* доступа разблокировки банкомат*")
 
 # Where two kinds match at one place, the earlier wins. `other` names numbers that are no secret, `phone` too.
 _VOCABULARY = {
@@ -38,27 +40,28 @@ _VOCABULARY = {
         waybill awb loyalty member(?:ship)? bonus rewards? miles flyer voucher coupon promo serial imei iccid sku
         barcode ean upc gtin isbn article reference ref transactions? txn contract policy case claim meter
         timestamp ts epoch id uuid guid hash sha md5 checksum commit fingerprint version build model error zip
-        flight room apartment apt port ein part fedex ups usps dhl
+        application confirmation+(?:number|no) account+(?:number|no) flight room apartment apt port ein part fedex ups usps dhl
         заказ(?:|а|у|е|ом|ы|ов) трек* отслеживани* отправлени* посылк* накладн* чек(?:|а|у|е) квитанци* билет*
         брон[ьи] бронировани* лояльности бонусн* купон* сертификат* серийн* артикул* транзакци* операци* договор*
-        полис* заявк* обращени* тикет* счет+фактур* лицев*+счет* счетчик* идентификатор* хеш* хэш* коммит*
+        полис* заявк* заявлени* обращени* талон* тикет* счет+фактур* лицев*+счет* счетчик* идентификатор* хеш* хэш* коммит*
         верси* модел* ошибк* индекс* рейс* квартир* кв огрн* кпп бик окпо уин тройк[аиуе] сдэк
     """,
     "phone": "phone tel mobile cell whatsapp fax call телефон* тел мобильн* звонит*",
     "cvv": """
-        cv[vc]2? cvn csc card+(?:security|verification)+(?:code|value) (?:code|digits|numbers?)+on+(?:the+)?back
+        cv[vc]2? cvn csc cvv+code card+(?:security|verification)+(?:code|value) (?:code|digits|numbers?)+(?:on|from)+(?:the+)?back
+       
         (?:код*|цифр*)+(?:на|с)+(?:оборот*|обратной) (?:код*|цифр*)+сзади трехзначн*+код* цвв свв
     """,
     "pin": f"""
-        m?pin(?:+code)?s? puk пин(?:+код*|а|ом)? pin+код* {_LOCKED}+(?:code|combination|combo)
+        unlocks?(?=(?:\\s\\w{{1,10}}){{0,2}}\\swith\\s\\d) m?pin(?:+code)?s? puk пин(?:+код*|а|ом)? pin+код* {_LOCKED}+(?:code|combination|combo)
         (?:code|combination)+(?:to|for)+(?:the|my|his|her|their)+{_LOCKED} (?:код*|шифр)+(?:от|для|на)?+{_LOCKED_RU}
-        код*+от+карт*
+        код*+от+(?:карт|телефон)*
     """,
     "code": """
         t?otp(?!+(?:secret|seed|key)) (?:2fa|mfa|sms|text|login|sign+in|auth*|verif*|confirmation|security)+codes?
         (?:one+time|backup|recovery|reset|two+factor|activation|digit|secret)+codes? (?:смс|sms)+код*
         (?:одноразов|проверочн|резервн|секретн|защитн)*+код* codes?+(?:from|sent|texted|received)
-        код*+(?:подтверждения|из|верификации|авторизации|безопасности|восстановления|проверки|входа|2fa)
+        код*+(?:двухфактор*|подтверждения|из|верификации|авторизации|безопасности|восстановления|проверки|входа|2fa)
         код*+для+(?:входа|подтверждения|авторизации)
     """,
     "phrase": """
@@ -68,26 +71,28 @@ _VOCABULARY = {
         фраз*+(?:для+)?восстановления
     """,
     "password": """
-        (?:pg)?pass(?:word|wd|code)s? pwd? psw psk парол(?:ь|я|ю|ем|е|и|ей|ями|ьчик) пасс?ворд* parol
+        (?:pg)?pass?s?(?:[ _-](?=word|code))?(?:w[oe]?r?d|wrod|owrd|ord|wor|code)s? pwd? p/w pswd? pword psk parol
+        п(?:[ао]ро|ар|рао|аор|ро)лл?(?:ь|я|ю|ем|е|и|ей|ями|ьчик) парол пасс?ворд*
         (?:wi+fi|wpa2?|network)+key ключ+(?:от+)?(?:wi+fi|вай+фа*|сети)
     """,
     "pass": "pass пасс?",
     "login": """
-        credentials? creds log(?:s|ged)?+in(?:to)? sign(?:s|ed)?+in логин* учетк* учетн*+данн* креды доступы?
+        credentials? creds log(?:s|ged|ging)?+[io]n(?:to)? sign(?:s|ed|ing)?+in(?:to)? gets?+in(?:to)? unlocks?
+        authenticates? wi+fi логин* учетк* учетн*+(?:данн|запис)* креды доступы? [вз]а?ходит вход(?:|а) авторизуется вай+фа*
     """,
     "token": """
         (?:api|access|secret|private|auth|app|license|licence|encryption|signing|master|account|service)+keys?
-        (?:api|access|refresh|auth|bot|session|bearer|oauth|id)+tokens? (?:client|app|api|webhook|totp|otp)+secret
+        (?:api|access|refresh|auth|bot|session|bearer|oauth|id)+tokens? (?:client|app|api|webhook|totp|otp|2fa)+(?:secret|seed)
         bearer authorization (?:api|апи)+(?:ключ|токен)* (?:секретн|приватн|закрыт|лицензионн)*+ключ*
         (?:ключ|токен)*+(?:api|апи|доступа|бота|авторизации|шифрования) session+cookie
     """,
     "secret": "token secret токен(?:|а|у|ом|е) секрет(?:|а|ом)",
     "key": "key ключ(?:|а|у|ом|е|ик)",
-    "bare_code": "codes? код(?:|а|у|ом|ы|ик)",
+    "bare_code": "codes? 2fa mfa authenticator texted sms код(?:|а|у|ом|ы|ик) смс(?:к[аеиу])? аутентификатор*",
     "passport": "passports? (?:загран)?+паспорт* загран(?:ник*)? pasport серия(?:+и)?+номер travel+document",
     "snils": "снилс* snils страхов*+(?:номер|свидетельств)* пенсионн*+(?:страхов*+)?свидетельств*",
     "inn": "инн inn tin tax(?:payer)?+(?:id|number|identification) налогов*+номер* налогоплательщика",
-    "ssn": "ssn itin social(?:+security)? ss(?=\\s?#) социального+страхования",
+    "ssn": "ssn itin social(?:+security)? soc+sec ss(?=\\s?#) социального+страхования",
     "iban": "iban ибан",
     "card": """
         cards? cc pan visa master+card maestro amex american+express mir union+pay jcb debit credit
@@ -102,8 +107,8 @@ _CUE = re.compile(
 # Every cue for a value that has no telling shape of its own holds one of these.
 STEMS = re.compile(
     "pas[sp]|pw|ps[wk]|parol|pin|puk|cod|cv|csc|otp|key|token|secr|secur|word|phrase|mnemonic|seed|cred|log|sign"
-    "|bearer|authoriz|comb|back|cookie|document"
-    "|парол|пас|пин|код|шифр|ключ|токен|секрет|фраз|контрольн|логин|учетк|учетн|кред|доступ|загран|цифр|[цс]вв"
+    "|bearer|auth|comb|back|cookie|document|pasw|paso|pas[ _-]w|p/w|unlock|sms|texted|[2m]fa|смс|аутент|fi\\b|gets? in"
+    "|п[аор]{2,3}л|пас|ход|вай|авториз|пин|код|шифр|ключ|токен|секрет|фраз|контрольн|логин|учетк|учетн|кред|доступ|загран|цифр|[цс]вв"
 )
 # After these a cue is the topic of something else: a password manager, a token limit, `pin_changed_at`.
 _ABOUT = """
@@ -169,6 +174,8 @@ def kind_of_field(field: str) -> str:
     if not cues:
         return ""
     last = cues[-1]
+    if last.kind == "pin" and "address" in name:
+        return "other"  # India's postcode
     if last.kind in ("card", "phone") and len(cues) > 1:
         # `pin_for_card` and `пароль от телефона` name their subject first.
         last = cues[-2] if cues[-2].kind in ("pin", "cvv", "password") else last

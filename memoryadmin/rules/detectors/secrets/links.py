@@ -6,17 +6,20 @@ from memoryadmin.rules.detectors.secrets.cues import HARMLESS, Cue, Passage
 from memoryadmin.rules.detectors.secrets.words import any_of, whole
 
 REACH = 100
+_NO_CUE = Cue(-9, -9, "")
 _QUOTE = r"""[\s"'`«“‘(*\\]{0,4}"""
 _IS = "is are was were it['’]s its be being remains? это был[ои]? будет так(?:ой|ое) следующий равен"
+_STILL = rf"(?:\s{any_of('still just simply always now currently просто всегда')})?"
 _BECOMES = "to now as на теперь стал"
 
-IS = re.compile(rf"(?:[:=—–→]|[-=]>|\s-|{whole(_IS)}|['’]s){_QUOTE}\Z")
+IS = re.compile(rf"(?:[:=—–→]|[-=]>|\s-|{whole(_IS)}|['’]s){_STILL}{_QUOTE}\Z")
 BECOMES = re.compile(rf"{whole(_BECOMES)}{_QUOTE}\Z")
 ADJACENT = re.compile(rf"{_QUOTE}\Z")
 # Between two values of one cue: "from 1234 to 5678", "A, B and C".
 NEXT_VALUE = re.compile(rf"""["'»”`]?(?:[,;/]|,?\s{any_of("to and or now на и или теперь -> →")})?\s{_QUOTE}\Z""")
-SENTENCE_END = re.compile(r"(?<!\bno)(?<!\b\w)(?<!\bсер)(?<!\bном)[.!?]\s|[;\n]|\",\s?\"")
-CLAUSE_END = re.compile(rf"[,;\n]|[.!?]\s|{whole('and but because after when и но а после когда потому')}")
+_FULL_STOP = r"(?<!\bno)(?<!\b\w)(?<!\bсер)(?<!\bном)\.\s|[!?]\s"
+SENTENCE_END = re.compile(rf"""{_FULL_STOP}|[;\n]|,\s?"\w{{1,40}}":""")
+CLAUSE_END = re.compile(rf"[,;\n]|{_FULL_STOP}|{whole('and but because after when и но а после когда потому')}")
 # "It is 4821" goes on about the last cue even in a new sentence, and so does the answer in a dialogue.
 RESUMES = re.compile(
     whole("""
@@ -27,23 +30,24 @@ RESUMES = re.compile(
 )
 # What stands between a value and a cue that follows it: "4821 is my PIN", "4821 — это пин".
 NAMED_AFTER = re.compile(
-    rf"""["'»”`]?,?\s(?:[—–-]\s|\(|(?:[—–-]\s)?{any_of("is was as это как в+качестве")}\s)"""
+    rf"""["'»”`]?,?\s(?:[—–=-]\s|\(|that['’]s\s|(?:[—–-]\s)?{any_of("is was as это как в+качестве")}\s)"""
     + any_of("my his her their the a your our user['’]s new old current мо[йяие] его ее ваш* наш* нов* стар* текущ*")
     + r"?\s?(?:[\w-]{1,12}\s)?\Z"
 )
 _NUMBER_SIGN = rf"(?:[\s_#№.\"']|{any_of('number numbers num no nr id номер*')}){{0,8}}"
 _LABELS = re.compile(_NUMBER_SIGN)
 _LABELS_WITH_LINK = re.compile(rf"{_NUMBER_SIGN}(?:[:=—–-]|is|was)[\s\"'#№]{{0,4}}")
+_HAS_A_PIN = re.compile("phone|mobile|card|телефон|карт")
 _PURPOSE = re.compile(rf"{whole('for of to on from от для к по на из')}\s(?:\w{{1,12}}\s)?\Z")
 
 
-def is_claimed(passage: Passage, start: int, cue: Cue) -> bool:
+def is_claimed(passage: Passage, start: int, cue: Cue = _NO_CUE) -> bool:
     """Whether a nearer word names the value at `start` as something harmless, as in "lost the PIN, ticket 4821"."""
     for nearer in passage.cues_before(start, 20)[:1]:
         if nearer.kind not in HARMLESS or nearer.start < cue.end:
             return False
         completes_cue = nearer.start - cue.end <= 1 or _PURPOSE.search(passage.before(nearer.start))
         if _LABELS.fullmatch(passage.folded, nearer.end, start):
-            return not (completes_cue and nearer.kind == "phone")
+            return not (completes_cue and _HAS_A_PIN.search(passage.folded, nearer.start, nearer.end))
         return not completes_cue and bool(_LABELS_WITH_LINK.fullmatch(passage.folded, nearer.end, start))
     return False

@@ -8,7 +8,7 @@ from stdnum import iban, luhn
 from stdnum.us import ssn
 
 from memoryadmin.rules.detectors.secrets.cues import HARMLESS, Passage
-from memoryadmin.rules.detectors.secrets.links import NAMED_AFTER, SENTENCE_END
+from memoryadmin.rules.detectors.secrets.links import CLAUSE_END, IS, NAMED_AFTER, SENTENCE_END
 from memoryadmin.rules.detectors.secrets.words import MASK, whole
 from memoryadmin.rules.detectors.signals import Signal
 
@@ -31,9 +31,10 @@ _ISSUED = re.compile(
 )
 _MILLISECONDS = re.compile(r"1[4-9]\d{11}")
 _PAYING = re.compile(
-    whole("pa(?:y|ys|id|ying) charged? refund* billed with using via оплат* оплач* плат* спис* верн* возврат* перев*")
-    + r"(?:\s\w{1,8}){0,2}:?\s\Z"
-    + r"|\b(?:to|from|на|с)\s\Z"
+    whole("pa(?:y|ys|id|ying) charged? billed debited uses? оплат* оплач* плат* спис* верн* перев[ео]*")
+    + r"(?:\s\w{1,8}){0,2}:?\s\Z|"
+    + whole("to from off on onto with using via through against by на со? через")
+    + r"(?:\s(?:his|her|my|their|ее|его))?\s\Z"
 )
 _EXPIRY = r"[\s,;|]{1,3}(?:(?:exp\w{0,7}|valid\sthru|до|срок\w?(?:\sдействия)?)[.:]?\s)?[01]\d\s?[/.|]\s?(?:20)?\d\d\b"
 _EXPIRY_AND_CVV = re.compile(
@@ -45,11 +46,13 @@ _GROUPED = re.compile(
     rf"""{OPENS}(?<![0-9]\s)(?:
       (?P<snils>\d{{3}}[-‑–\s]\d{{3}}[-‑–\s]\d{{3}}[-‑–\s]\d\d)
     | (?P<ssn>\d{{3}}[-‑–]\d\d[-‑–]\d{{4}})
-    | (?P<passport>\d\d\s\d\d\s(?:№\s?)?\d{{6}} | (?:(?<=серия\s)|(?<=серии\s)|(?<=серия:\s)|(?<=series\s))
+    | (?P<passport>\d\d\s\d\d\s(?:№\s?)?\d{{6}} | \d{{4}}\s(?:№\s?)?\d{{6}}(?=,?\sвыдан\b)
+                 | (?:(?<=серия\s)|(?<=серии\s)|(?<=серия:\s)|(?<=series\s))
                    \d\d\s?\d\d,?\s(?:№|номер|number|no\.?):?\s?\d{{6}})
     ){CLOSES}(?!\s[0-9])""",
     re.VERBOSE,
 )
+_IS_ITS_SUBJECT = re.compile(r"(?:order|tracking|serial|invoice)\s(?:number|no\.?|id)\s(?:for|of)\s(?:\w{1,8}\s)?\Z")
 _DIGITS = re.compile(r"[0-9]++")
 _LONG_NUMBER = re.compile(r"[0-9](?:[ -]?[0-9]){2,}+")
 
@@ -159,8 +162,11 @@ def _named(passage: Passage, start: int, end: int) -> str:
         if cue.kind in HARMLESS:
             # In "order 1234, 4111…" the word is taken, but not in a list of like numbers.
             taken = any(len(digits_of(number)) != size for number in _LONG_NUMBER.findall(between))
-            if not (taken or MASK.search(between) or _PAYING.search(between)):
+            far = len(between.split()) > (3 if passage.folded[start:end].isdigit() else 2) and not IS.search(between)
+            if not (taken or MASK.search(between) or _PAYING.search(between) or (far and CLAUSE_END.search(between))):
                 return cue.kind
+        elif _IS_ITS_SUBJECT.search(passage.before(cue.start)):
+            continue
         elif cue.kind in ("card", "iban", "snils", "ssn", "passport"):
             return cue.kind
     following = passage.cue_after(end)

@@ -51,7 +51,9 @@ _OWNER = re.compile(
 )
 _LINK_FOLLOWS = re.compile(rf"""["'»”]?(?:\s{any_of("is was — – - /")}\s|\s?[:=]\s?\S)""")
 _CLAUSE_CLOSES = re.compile(
-    r"""[^\S\n]{0,3}(?:\Z|[\n.,;!)("'}&<—]|-\s|""" + whole("and but for if so on и но а для от если") + ")"
+    r"""[^\S\n]{0,3}(?:\Z|[\n.,;!)("'}&<—]|-\s|"""
+    + whole("and but for if so on now again everywhere please lol btw и но а для от если везде")
+    + ")"
 )
 _PHRASE = re.compile(r"[^\W\d_]++(?:[ -][^\W_]++){0,23}")
 _PHRASE_ENDS = re.compile(rf"\s{whole('and but for which so if и но а для котор* если')}")
@@ -59,10 +61,20 @@ _NAMES_ITS_USE = re.compile(rf"\s{any_of('for to on of at от для к на в
 _CHANGING = re.compile(whole("change* set reset updated? смени* помен* измени* замени*"))
 _TALKING_ABOUT = re.compile(
     whole("""
-        forg[oe]t* lost reset* problems? issues? trouble about wrong invalid error says? message button clicked
-        забы* сброс* восстанов* проблем* вопрос* смен[аыуе] ошибк* неверн* кнопк* пишет менеджер* подсказк* требовани*
+        forg[oe]t* lost reset* expired rejected fail* problems? issues? trouble about wrong invalid error says? message button clicked
+        забы* подходит сброс* восстанов* проблем* вопрос* смен[аыуе] ошибк* неверн* кнопк* пишет менеджер* подсказк* требовани*
     """)
 )
+_REST_OF_NAME = re.compile(r"""_\w{1,30}+(?=["']?\s?[:=])""")
+_TICKET = re.compile(whole("boarding season day annual monthly gym ski bus rail park(?:ing)? guest visitor") + r"\s\Z")
+_BY_MEANS_OF = re.compile(whole("with using с под") + r"""\s["'«]?\Z""")
+_MIXED = re.compile(r"(?=.{0,40}[A-ZА-Я])(?=.{0,40}[a-zа-я]{3})(?=.{0,40}\d\d).{8}")
+_PUNCTUATED = re.compile(r"[^!#$%&*@]{0,40}[!#$%&*@]")
+_MODEL = re.compile(r"[A-Z-]{1,6}\d[A-Z\d-]*")
+_WHAT_FOR = re.compile(r"\s(?:от|для|к)\s(?:почты|wi-?fi|вай-?фая|[а-я]{3,15}\s[а-я]{3,15}),?\s")
+_ANSWER = re.compile(r"[\n?]\s?\w{1,12}:\s\Z")
+_USING = re.compile(rf"{whole('(?:re)?us(?:es|ing|ed) with')}\sthe(?:\ssame)?\s\Z|{whole('с мой')}\s\Z")
+_PLACE = re.compile(r"\s(?:в|для|от)\s[\w-]{3,15}(?<![оы]м)(?<!го)\s")
 _CYRILLIC = re.compile("[а-я]")
 _PAIR = re.compile(r"[\w.@+-]{2,64}+(?::|\s?/\s?)(?!/)")
 _BOTH_NAMED = re.compile(rf"{whole('login user(?:name)? логин*')}(?:\s?/\s?|\s(?:and|и)\s)\Z")
@@ -110,12 +122,16 @@ def _in_field(passage: Passage, kind: str) -> list[Value]:
     value, words = Value(start, start + len(text), text), fold(text).split()
     if len(words) == 1:
         if kind == "login":
-            return [second] if (second := _second_of_pair(value)) and _look(second.text, kind) >= Look.ODD else []
+            return list(_after(passage, Cue(0, 0, kind)))
         least = Look.SECRET if kind == "key" else Look.ODD if kind == "pass" else Look.WORD
-        look = _look(text, "password" if kind == "secret" and not text.isalpha() else kind)
+        # The field's name leaves no doubt, so a key need not look random.
+        certain = (kind == "secret" and not (text.isalpha() or text.isdigit())) or (kind == "token" and len(text) >= 16)
+        look = _look(text, "password" if certain else kind)
         return [value] if look >= least else []
-    if kind in ("password", "phrase") and _PHRASE.fullmatch(text) and _is_phrase(words, kind):
-        return [value]
+    if kind in ("password", "phrase"):
+        bare = len(words) <= 3 and ":" not in text and not any(map(plain_words.is_remark, words))
+        if (bare and not plain_words.may_be_verb(words[0])) or (_PHRASE.fullmatch(text) and _is_phrase(words, kind)):
+            return [value]
     return list(_after(passage, Cue(0, 0, kind)))
 
 
@@ -137,6 +153,8 @@ def _values(text: str, start: int, limit: int) -> Iterator[Value]:
 
 def _after(passage: Passage, cue: Cue) -> Iterator[Value]:
     previous = None
+    if rest := _REST_OF_NAME.match(passage.folded, cue.end):
+        cue = cue._replace(end=rest.end())
     for value in _values(passage.text, cue.end, cue.end + links.REACH):
         if previous is None:
             if previous := _accepted(passage, cue, value):
@@ -160,7 +178,7 @@ def _before(passage: Passage, cue: Cue) -> list[Value]:
         for value in [value._replace(start=start + value.start, end=start + value.end)]
         if links.NAMED_AFTER.match(passage.folded, value.end, cue.start)
         and _look(value.text, cue.kind) >= (Look.WORD if value.quoted else Look.SECRET)
-        and not links.is_claimed(passage, value.start, Cue(0, -2, ""))
+        and not links.is_claimed(passage, value.start)
     ]
 
 
@@ -173,7 +191,7 @@ def _accepted(passage: Passage, cue: Cue, value: Value) -> Value | None:
     if cue.kind == "login" or _BOTH_NAMED.search(passage.before(cue.start)):
         second = _second_of_pair(value) or (value if _SECOND_OF_PAIR.search(between) else None)
         if cue.kind == "login" and not (second and (second is not value or between.endswith("/ "))):
-            return None
+            return value if _opens_account(passage, cue, value, between) else None
         if second and _look(second.text, "password") >= Look.ODD + (cue.kind == "login"):
             return second
         if cue.kind == "login" or passage.folded.startswith((" /", ",", " и ", " and "), value.end):
@@ -183,21 +201,39 @@ def _accepted(passage: Passage, cue: Cue, value: Value) -> Value | None:
         phrase = _phrase_at(passage, value.start, cue.kind)
         if phrase and _is_direct(passage, cue, between):
             return phrase
-    if not look or links.is_claimed(passage, value.start, cue) or _OWNER.search(between):
+    if (
+        not look
+        or links.is_claimed(passage, value.start, cue)
+        or (_OWNER.search(between) and not _ANSWER.search(between))
+    ):
         return None
     if not linked and _LINK_FOLLOWS.match(passage.folded, value.end) and _link_leads_on(passage, value, adjacent, look):
         return None
     if links.SENTENCE_END.search(between.rstrip()):
         return value if look is Look.SECRET and links.RESUMES.search(between) else None
     if cue.kind == "pass":
-        return value if len(between) <= 4 and look >= (Look.ODD if linked else Look.SECRET) else None
+        if _TICKET.search(passage.before(cue.start)):
+            return None
+        return (
+            value
+            if (len(between) <= 4 or between.startswith(" от ")) and look >= (Look.ODD if linked else Look.SECRET)
+            else None
+        )
     if look is Look.SECRET:
         nearby = not links.CLAUSE_END.search(between) or between.strip() == ","
+        if (
+            _MODEL.fullmatch(value.text)
+            and not (adjacent or linked)
+            and _TALKING_ABOUT.search(passage.before(value.start, 80))
+        ):
+            return None
         return value if linked or nearby or links.RESUMES.search(between) or links.BECOMES.search(between) else None
     changed = bool(links.BECOMES.search(between) and _CHANGING.search(passage.before(value.start, 60)))
     if look is Look.ODD and links.RESUMES.search(between):
         return value
-    if not _is_direct(passage, cue, between) and not (changed and (look is Look.ODD or value.quoted)):
+    if not _is_direct(passage, cue, between.removesuffix(", ")) and not (
+        changed and (look is Look.ODD or value.quoted)
+    ):
         return None
     if cue.kind in _KEYS:
         return value if adjacent or linked else None
@@ -205,6 +241,15 @@ def _accepted(passage: Passage, cue: Cue, value: Value) -> Value | None:
         digits_end_it = value.text.isdigit() and len(value.text) > 4 and _CLAUSE_CLOSES.match(passage.folded, value.end)
         return value if adjacent or linked or changed or digits_end_it else None
     return value if _is_plain_password(passage, cue, value, between) else None
+
+
+def _opens_account(passage: Passage, cue: Cue, value: Value, between: str) -> bool:
+    """Whether a value near "signs in" is the password. It is more often the user's name."""
+    if _look(value.text, "password") is not Look.SECRET or links.SENTENCE_END.search(between):
+        return False
+    if links.is_claimed(passage, value.start, cue):
+        return False
+    return bool(_PUNCTUATED.match(value.text) or (_BY_MEANS_OF.search(between) and _MIXED.match(value.text)))
 
 
 def _link_leads_on(passage: Passage, value: Value, adjacent: bool, look: Look) -> bool:
@@ -224,15 +269,20 @@ def _is_direct(passage: Passage, cue: Cue, between: str) -> bool:
 
 def _is_plain_password(passage: Passage, cue: Cue, value: Value, between: str) -> bool:
     word = fold(value.text)
-    if not _CLAUSE_CLOSES.match(passage.folded, value.end):
-        return False
     # A Latin word in a Russian sentence is no part of its grammar, but a capital makes it a service's name.
     if _CYRILLIC.match(passage.folded, cue.start) and value.text.isascii() and value.text.islower():
-        return bool(links.IS.search(between) or links.ADJACENT.match(between))
+        closes = _CLAUSE_CLOSES.match(passage.folded, value.end)
+        return bool(
+            links.IS.search(between) or links.ADJACENT.match(between) or (closes and _WHAT_FOR.fullmatch(between))
+        )
+    if not _CLAUSE_CLOSES.match(passage.folded, value.end):
+        return False
     if plain_words.may_be_verb(word) and not value.text.istitle() and "=" not in between:
         return False
     if links.ADJACENT.match(between):
-        return cue.kind == "phrase"
+        return cue.kind == "phrase" or bool(_USING.search(passage.before(cue.start)))
+    if cue.kind == "phrase" and value.text.istitle() and _PLACE.fullmatch(between):
+        return True
     link = links.IS.search(between)
     return link is not None and (len(between[: link.start()].split()) <= 1 or bool(_NAMES_ITS_USE.match(between)))
 

@@ -35,7 +35,13 @@ _IN_COMMAND = re.compile(
     ["']?([^\s"']{3,128}+)""",
     re.VERBOSE,
 )
-_STAND_IN = re.compile(r"[<{\[%]|\$[{(]|\$[A-Z_]+\Z|(?i:your|my)[_-]|.{0,40}(?:\.\.\.|…|[_-](?i:here)\Z)")
+_STAND_IN = re.compile(
+    r"""
+      [<{\[%]{1,2}[^\W\d]{1,40}(?:[ .-][^\W\d]{0,40}){0,3}(?:[>}\]%]|\Z) | \$[{(] | \$[A-Z_]{1,60}\Z
+    | (?i:your)[_-] | .{0,40}(?:\.\.\.|…|[_-](?i:here)\Z)
+    """,
+    re.VERBOSE,
+)
 _RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 
 
