@@ -3,15 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 
 from memoryadmin.i18n import gettext as _
 from memoryadmin.rules.detectors.signals import Pair, Statement
-from memoryadmin.rules.detectors.terms import Reading, Term, is_typo, read
+from memoryadmin.rules.detectors.terms import Reading, Term, is_typo, read, same_root
 
 # A statement is compared with the first few that share one of its rarest words, which keeps the time linear.
 RARE_WORDS = 3
 BUCKET_SIZE = 8
+# With this many words in common, one more on one side is wording rather than news.
+MIN_SHARED_WORDS = 4
 
 # Light verbs that can stand for one another.
 _ALIKE = (
@@ -21,7 +23,17 @@ _ALIKE = (
     {"prefer", "take", "buy"},
     {"have", "use", "wear"},
     {"have", "drive"},
+    {"have", "receive"},
 )
+# Actions that go without saying beside these words, or beside no verb at all: "works as a nurse", "is a nurse".
+_IMPLIED = {
+    "live": {"city", "address"},
+    "work": {"company"},
+    "speak": {"language"},
+    "send": {"receive"},
+    "visit": set[str](),
+    "practise": set[str](),
+}
 _WISHES = frozenset({"want", "ask", "need"})
 
 
@@ -96,16 +108,16 @@ def _gist(reading: Reading) -> _Gist:
     for clause in reading.clauses:
         denies = clause.denies
         for term in clause.terms:
+            if denies != (term.role == "without"):
+                denied.add(term.key)
             if term.kind == "verb":
                 verbs.add(term.key)
-            elif term.kind == "soft":
+            elif term.kind == "soft" or term.key == "1":
                 optional.add(term.key)
             else:
                 words.add(term.key)
                 if term.kind in ("number", "code", "relative"):
                     fixed.add(term.key)
-                if denies or term.role == "without":
-                    denied.add(term.key)
         if clause.marks:
             fixed.update(clause.marks.keys() & {"past", "unsure"})
     frame = (frozenset(fixed), bool(denied))
@@ -135,12 +147,31 @@ def _reworded(one: _Gist, other: _Gist) -> bool:
     if len(one.words ^ other.words) > 6 or not (one.words and other.words):
         return False
     left, right = _unmatched(one, other)
-    if any(term.key in one.words for term in left) or any(term.key in other.words for term in right):
+    if not (_adds_nothing(one, left, right) and _adds_nothing(other, right, left)):
         return False
     if any(term.kind == "soft" for term in left) and any(term.kind == "soft" for term in right):
         return False
     verbs = [{term.key for term in terms if term.kind == "verb"} for terms in (left, right)]
-    return _verbs_agree(verbs[0], verbs[1], one.verbs & other.verbs) and _same_roles(one, other)
+    return _verbs_agree(verbs[0], verbs[1], one.verbs & other.verbs, denied=bool(one.denied)) and _same_roles(
+        one, other
+    )
+
+
+def _adds_nothing(gist: _Gist, own: list[Term], others: list[Term]) -> bool:
+    """Whether the terms that only this wording has leave the fact as it is."""
+    added = [term for term in own if term.key in gist.words]
+    if len(added) != 1:
+        return not added
+    term = added[0]
+    if term.key in _IMPLIED and {other.key for other in others} <= _IMPLIED[term.key]:
+        return True
+    if any(other.kind != "soft" for other in others):
+        return False
+    if term.key == "student":
+        return term is gist.reading.terms[0] and len(gist.words) > 1
+    # One plain word more in a long sentence, but not under a denial, where it would narrow what is denied.
+    plain = term.kind in ("word", "action") and not term.word.capital and term.role not in ("over", "without")
+    return plain and not gist.denied and len(gist.words) > MIN_SHARED_WORDS
 
 
 def _unmatched(one: _Gist, other: _Gist) -> tuple[list[Term], list[Term]]:
@@ -151,7 +182,20 @@ def _unmatched(one: _Gist, other: _Gist) -> tuple[list[Term], list[Term]]:
             if twin := next((candidate for candidate in right if _misspelt(term, candidate)), None):
                 left.remove(term)
                 right.remove(twin)
+        _drop_split_words(left, right)
+        _drop_split_words(right, left)
     return left, right
+
+
+def _drop_split_words(own: list[Term], others: list[Term]) -> None:
+    """Matches "wheel chair" with "wheelchair"."""
+    for first, second in pairwise(own[:]):
+        whole = first.word.form + second.word.form
+        twin = next((term for term in others if term.word.form == whole), None)
+        if twin and first in own:
+            others.remove(twin)
+            own.remove(first)
+            own.remove(second)
 
 
 def _lacking(one: _Gist, other: _Gist) -> list[Term]:
@@ -165,14 +209,14 @@ def _misspelt(one: Term, other: Term) -> bool:
     if one.kind == other.kind and one.word.capital and other.word.capital and one.start and other.start:
         # Ivanov and Ivanova, Marina and Karina: only swapped letters make a typo in a name.
         return sorted(one.word.form) == sorted(other.word.form) and is_typo(one.word.form, other.word.form)
-    return is_typo(one.word.form, other.word.form)
+    return is_typo(one.word.form, other.word.form) or same_root(one.word.stem, other.word.stem)
 
 
-def _verbs_agree(left: set[str], right: set[str], shared: frozenset[str]) -> bool:
+def _verbs_agree(left: set[str], right: set[str], shared: frozenset[str], *, denied: bool) -> bool:
     if left and right:
         return any(left & group and right & group for group in _ALIKE)
-    # Wanting to do a thing is not doing it.
-    return not (left | right) & _WISHES or bool(shared & (_WISHES | {"prefer"}))
+    # Wanting a thing is not having it, but "wants no onions" is "no onions".
+    return "want" not in left | right or bool(shared & (_WISHES | {"prefer"})) or denied
 
 
 def _same_roles(one: _Gist, other: _Gist) -> bool:

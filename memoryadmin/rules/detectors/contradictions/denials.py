@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from memoryadmin.rules.detectors.contradictions.attributes import MAX_TERMS, span
@@ -13,7 +14,7 @@ from memoryadmin.rules.detectors.terms import Clause, Term
 # How many affirming clauses on either side of a denial are tried, which keeps the time linear.
 NEAREST = 6
 
-_CONSUMING = frozenset({"eat", "drink", "take", "like", "prefer", "favourite", "buy", "order", "cook"})
+_CONSUMING = frozenset({"eat", "drink", "take", "like", "prefer", "favourite", "buy", "order", "cook", "have"})
 # For a denied light verb, the ones that affirm the same thing.
 _AFFIRMED_BY = {
     "like": frozenset({"like", "prefer", "favourite", "drink", "eat"}),
@@ -26,6 +27,7 @@ _AFFIRMED_BY = {
     "drink": _CONSUMING,
     "take": _CONSUMING,
 }
+_HARMLESS = WORDS["imitations"] | {"allergy", "intolerance", "gift"}
 _NEUTRAL = WORDS["neutral"]
 
 
@@ -72,8 +74,13 @@ def _denials(clause: Clause) -> Iterator[Denial]:
     if clause.denies:
         yield from _negations(clause)
         return
+    left = _essential([term for term in clause.terms if term.role == "from"])
+    if left and "switch" in clause.keys and not any(term.kind in ("number", "place") for term in left):
+        yield Denial(frozenset(term.key for term in left), frozenset(), left, "ended")
     for term in clause.terms:
-        if term.role == "without" or (term.key == "black" and "coffee" in clause.keys):
+        if term.role == "without" and len(_essential(clause.terms)) == 1 and term.key in WORDS["foods"]:
+            yield Denial(frozenset({term.key}), _CONSUMING, [term], "restriction")
+        elif term.role == "without" or (term.key == "black" and "coffee" in clause.keys):
             hosts = {t.key for t in _essential(clause.terms) if t.role != "without" and t is not term}
             missing = "milk" if term.key == "black" else term.key
             yield Denial(frozenset({missing, *hosts}), frozenset(), [term], "denied")
@@ -92,12 +99,17 @@ def _negations(clause: Clause) -> Iterator[Denial]:
     terms = [term for term in _essential(clause.terms) if term.role != "over"]
     if reason == "ended":
         # When and why it ended is no part of what ended.
+        terms = list(takewhile(lambda term: term.key not in WORDS["causes"], terms))
         terms = [term for term in terms if term.key not in WORDS["dating"] and not _is_year(term)]
+    if len(terms) > 1:
+        terms = [term for term in terms if term.key not in WORDS["implied"]] or terms
     if any(term.role == "without" for term in terms):
         return
     verbs = _verbs(clause)
     affirmed_by = frozenset().union(*(_AFFIRMED_BY.get(verb, {verb}) for verb in verbs))
-    if keys := frozenset(term.key for term in terms) or verbs:
+    if "and" in clause.marks and all(term.key in WORDS["foods"] for term in terms):
+        yield from (Denial(frozenset({term.key}), affirmed_by, [mark, term], reason) for term in terms)
+    elif keys := frozenset(term.key for term in terms) or verbs:
         yield Denial(keys, affirmed_by, [mark, *(terms or clause.terms)], reason)
 
 
@@ -131,9 +143,11 @@ def _affirming_terms(denial: Denial, denying: Clause, clause: Clause) -> list[Te
     verbs = _verbs(clause)
     extra = [term for term in _essential(clause.terms) if term.key not in matched and term.kind != "condition"]
     if denial.reason == "restriction":
-        safe = clause.keys & WORDS["imitations"] or clause.keys & {"allergy", "intolerance", "gift"}
+        safe = bool(clause.keys & _HARMLESS) or (verbs == {"have"} and not clause.conditions)
         return terms if clause.keys & denial.verbs and not safe and not _modifies(terms, clause) else []
-    if "event" in clause.marks and (extra or "event" not in denying.marks) and "now" not in clause.marks:
+    # What happened once goes against "never" and against the same event denied, and nothing else.
+    once = "event" in clause.marks and "now" not in clause.marks
+    if once and denial.terms[0].word.form not in ("never", "никогда") and (extra or "event" not in denying.marks):
         return []
     if denial.verbs and verbs and verbs.isdisjoint(denial.verbs):
         return []

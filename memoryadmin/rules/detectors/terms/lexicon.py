@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-from collections import defaultdict
 from functools import lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -11,9 +10,11 @@ from memoryadmin.rules.detectors.terms.spelling import fold, stem
 
 _NEGATED = re.compile(r"\w+n't|(?:do|does|did|is|was|are|has|ca|wo)nt|cannot")
 _CLITIC = re.compile(r"'(?:s|m|re|ve|d|ll)$")
+_FIGURE = re.compile(r"[\d@]")
 _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th|-?(?:го|ого|ом|ой|ый|ая|й|м|е|я|х))$|[.,:]00$")
 _THOUSANDS = re.compile(r"\d{1,3}(?:[, \xa0]\d{3})+")
 _PHONE = re.compile(r"\+?\d[\d ()-]{8,}\d")
+_PREFIXED = re.compile(r"(?:un|non|dis|in(?=activ|exper|formal)|не)(\w{4,})")
 _PAST_TENSE = re.compile(r"[a-z]{2,}[^e]ed|[а-я]{2,}[аиеяу]л(?:[аио]|ся|[аио]сь)?|[а-я]{3,}[ае]н[аоы]?")
 
 
@@ -25,6 +26,8 @@ class Word(NamedTuple):
     form: str
     capital: bool = False
     past: bool = False
+    # For `unhappy` or `недоволен`, whose key is that of the word without its prefix.
+    negated: bool = False
 
 
 def _load(name: str) -> dict[str, Any]:
@@ -35,22 +38,41 @@ def _entries(listed: str) -> list[str]:
     return [fold(entry) for entry in listed.split()]
 
 
-_GRAMMAR, _CONCEPTS, _PLACES = _load("grammar.toml"), _load("concepts.toml"), _load("places.toml")
+_GRAMMAR = _load("grammar.toml")
 FIRST_NAMES = frozenset(stem(name) for name in _entries(_GRAMMAR["first_names"]))
 _IRREGULAR_PAST = frozenset(_entries(_GRAMMAR["irregular_past"]))
 _BY_FORM: dict[str, tuple[str, str]] = {}
 _BY_STEM: dict[str, tuple[str, str]] = {}
-# By the first word's stem: the stems that must follow, and the meaning. Longest first.
-PHRASES: dict[str, list[tuple[list[str], str, str]]] = defaultdict(list)
-COUNTRY_OF: dict[str, str] = {}
+# By the stems of the first two words: all the stems, the key and the kind. Longest first.
+PHRASES: dict[str, dict[str, list[tuple[list[str], str, str]]]] = {}
+# What each place lies directly in.
+PARENT_OF: dict[str, str] = {}
+REGIONS: set[str] = set()
+
+
+def _groups(listed: str) -> list[tuple[str, list[str]]]:
+    groups = [_entries(group) for group in re.split(r"[;\n]", listed)]
+    return [(entries[0].removeprefix("="), entries) for entries in groups if entries]
+
+
+def _plain(form: str) -> str:
+    return "not" if _NEGATED.fullmatch(form) else _CLITIC.sub("", form)
+
+
+def _known(form: str) -> tuple[str, str] | None:
+    return _BY_FORM.get(form) or _BY_STEM.get(stem(form))
 
 
 def _learn(key: str, kind: str, entries: list[str], *, inflected: bool = True) -> None:
     for entry in entries:
         first, *rest = entry.removeprefix("=").split("_")
         if rest:
-            PHRASES[stem(first)].append(([stem(part) for part in rest], key, kind))
-            PHRASES[stem(first)].sort(key=lambda phrase: -len(phrase[0]))
+            stems = [stem(_plain(part)) for part in (first, *rest)]
+            phrases = PHRASES.setdefault(stems[0], {}).setdefault(stems[1], [])
+            phrases.append((stems, key, kind))
+            phrases.sort(key=lambda phrase: -len(phrase[0]))
+            # An idiom's plainer words may name the phrase as one token.
+            _BY_FORM.setdefault(entry, (key, kind))
             continue
         _BY_FORM.setdefault(first, (key, kind))
         if inflected and not entry.startswith("="):
@@ -62,15 +84,18 @@ def _learn_all() -> None:
         _learn(kind, kind, _entries(listed), inflected=False)
     for number, listed in _GRAMMAR["numbers"].items():
         _learn(number, "number", _entries(listed), inflected=False)
-    for kind, listed in _CONCEPTS.items():
-        for group in re.split(r"[;\n]", listed):
-            if entries := _entries(group):
-                _learn(entries[0].removeprefix("="), kind, entries)
-    for listed in _PLACES["countries"]:
-        country, *cities = (_entries(group) for group in listed.split(";"))
-        for entries in (country, *cities):
-            _learn(entries[0].removeprefix("="), "place", entries)
-            COUNTRY_OF[entries[0].removeprefix("=")] = country[0]
+    for kind, listed in _load("concepts.toml").items():
+        for key, entries in _groups(listed):
+            _learn(key, kind, entries)
+    for plainer, listed in _load("idioms.toml").items():
+        _learn(plainer, "idiom", _entries(listed))
+    for table, places in _load("places.toml").items():
+        for parent, listed in places.items():
+            for key, entries in _groups(listed):
+                _learn(key, "place", entries)
+                PARENT_OF[key] = parent
+                if table == "regions":
+                    REGIONS.add(key)
 
 
 _learn_all()
@@ -79,19 +104,24 @@ _learn_all()
 @lru_cache(maxsize=65_536)
 def look_up(token: str) -> Word:
     form = fold(token)
-    if not form.isalpha():
-        if any(character.isdigit() or character == "@" for character in form):
-            return _figure(form)
-        form = "not" if _NEGATED.fullmatch(form) else _CLITIC.sub("", form)
-    elif _NEGATED.fullmatch(form):
-        form = "not"
+    if not form.isalpha() and form not in _BY_FORM and _FIGURE.search(form):
+        return _figure(form)
+    form = _plain(form)
     root = stem(form)
-    key, kind = _BY_FORM.get(form) or _BY_STEM.get(root) or (root, "word")
+    meaning = _BY_FORM.get(form) or _BY_STEM.get(root)
+    negated = False
+    if not meaning and (prefixed := _PREFIXED.fullmatch(form)):
+        base = _known(prefixed[1])
+        if base and base[1] in ("verb", "action", "noun"):
+            meaning, negated = base, True
+    key, kind = meaning or (root, "word")
     past = form in _IRREGULAR_PAST or (kind in ("word", "verb", "action") and bool(_PAST_TENSE.fullmatch(form)))
-    return Word(key, kind, root, form, token[0].isupper(), past)
+    return Word(key, kind, root, form, token[0].isupper(), past, negated)
 
 
 def _figure(form: str) -> Word:
+    if form.isdecimal() and 2 < len(form) < 10:
+        return Word(form, "number", form, form)
     key = _ORDINAL.sub("", form)
     if _THOUSANDS.fullmatch(key):
         key = re.sub(r"\D", "", key)
@@ -99,6 +129,6 @@ def _figure(form: str) -> Word:
         # 8 900… and +7 900… are one phone. A bare run of digits may be an order, where every digit counts.
         key = digits[-10:] if not key.isdigit() or key.startswith(("79", "89")) else digits
     key = key.replace(",", ".").replace(" ", "")
-    if len(key) == 2:
+    if len(key) == 2 or key[2:3] == ":":
         key = key.removeprefix("0")
-    return Word(key, "number" if key.replace(".", "").isdigit() else "code", key, form)
+    return Word(key, "number" if key.replace(".", "").replace(":", "").isdigit() else "code", key, form)

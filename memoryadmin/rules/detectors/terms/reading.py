@@ -11,9 +11,11 @@ from memoryadmin.rules.detectors.terms.scanning import Term, scan
 # Longer texts are rare and would fill the cache's memory.
 MAX_CACHED_LENGTH = 400
 
-_ROLES = frozenset({"without", "over", "from", "to", "in", "with", "as", "by", "about"})
-_MARKS = frozenset({"not", "ended", "past", "unsure", "only", "now"})
-_GRAMMAR = _ROLES | _MARKS | {"filler", "person", "be", "dash", "stop", "comma", "and", "free", "dislike", "none"}
+_ROLES = frozenset({"without", "over", "from", "to", "in", "on", "with", "as", "by", "about"})
+_MARKS = frozenset({"not", "ended", "past", "unsure", "only", "usual", "now"})
+_GRAMMAR = (
+    _ROLES | _MARKS | {"filler", "person", "be", "dash", "stop", "comma", "and", "free", "dislike", "none", "non"}
+)
 _PREDICATES = frozenset({"verb", "action", "be", "not", "ended", "dislike"})
 _STATES = frozenset({"live", "work", "study", "like", "have", "drive", "smoke", "wear"})
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|[./]")
@@ -24,7 +26,8 @@ _VERB_ENDING = re.compile(r"(?:[a-z]{2}[^su']s|ed|[еи]т|[еи]тся|[аие�
 class Clause:
     # The words that carry meaning, in order.
     terms: list[Term] = field(default_factory=list)
-    # Of `not`, `ended` (quit, sold), `past` (used to), `unsure` (may, plans to), `event`, `only` and `now`.
+    # Of `not`, `ended` (quit, sold), `past` (used to), `unsure` (might, plans to), `event` (ordered),
+    # `only`, `usual`, `now`, `and`.
     marks: dict[str, Term] = field(default_factory=dict)
     # How many terms stand before "is", a colon or a dash, or make up the field's name.
     label: int = 0
@@ -77,7 +80,7 @@ def _field_terms(statement: Statement) -> list[Term]:
 def _opening_name(row: list[Term]) -> list[Term]:
     """`Anna` in "Anna likes tea", "Customer Anna Lee likes tea" or "У Анны есть кот"."""
     start = 0
-    while start < len(row) and row[start].kind in ("filler", "person"):
+    while start < len(row) and row[start].kind in ("filler", "person", "dash"):
         start += 1
     end = start
     while end < min(start + 3, len(row)) and row[end].word.capital and row[end].kind == "word":
@@ -102,13 +105,17 @@ def _clauses(row: list[Term]) -> list[Clause]:
         if kind not in _GRAMMAR:
             if kind == "verb" and role not in ("over", "without"):
                 role = ""
-            term.role = role
+            term.role = "without" if term.word.negated or row[index - 1].kind == "non" else role
+            if term.key == "call" and _names_someone(row[index + 1 : index + 3]):
+                term.key, term.kind = "name", "soft"
             clause.terms.append(term)
         elif kind in ("filler", "person"):
             if term.word.form == "a" and term.word.capital and clause.terms and row[index - 1].kind != "filler":
                 # Vitamin A, but not the article in a text that is all capitals.
                 if not row[index - 1].word.capital or index == len(row) - 1:
                     clause.terms.append(Term(term.word._replace(key="a", kind="word"), term.start, term.end))
+            elif clause.label and term.word.form in ("she", "he", "they") and _is_pronouns(clause):
+                clause.terms.append(Term(term.word._replace(key=term.word.form, kind="word"), term.start, term.end))
         elif kind in _ROLES:
             role = _role(term, clause, role)
         elif kind in ("stop", "comma", "and"):
@@ -117,6 +124,8 @@ def _clauses(row: list[Term]) -> list[Clause]:
             elif clause.terms and (kind == "stop" or _opens_clause(row, index)):
                 clauses.append(clause := Clause())
                 role = ""
+            elif clause.terms:
+                clause.marks["and"] = term
         elif kind in ("be", "dash"):
             clause.label = clause.label or len(clause.terms)
             role = ""
@@ -126,7 +135,7 @@ def _clauses(row: list[Term]) -> list[Clause]:
             role = "without"
         elif kind == "free":
             _read_free(term, clause, row[index - 1])
-        else:
+        elif kind != "non":
             _mark(term, clause)
     for clause in clauses:
         _finish(clause, clauses[0])
@@ -139,6 +148,16 @@ def _role(term: Term, clause: Clause, current: str) -> str:
         if verbs == ["prefer"] and clause.terms[0].key == "prefer":
             return "over"
     return current if current == "over" else term.kind
+
+
+def _names_someone(following: list[Term]) -> bool:
+    """Whether "call" is that of "called Rex" or "call him Sam"."""
+    named = next((term for term in following if term.kind != "person"), None)
+    return named is not None and named.word.capital and named.kind != "filler"
+
+
+def _is_pronouns(clause: Clause) -> bool:
+    return clause.terms[clause.label - 1].key == "pronoun"
 
 
 def _after_object(clause: Clause) -> bool:
@@ -179,11 +198,9 @@ def _mark(term: Term, clause: Clause) -> None:
     if term.kind == "dislike":
         clause.terms.append(Term(look_up("like"), term.start, term.end))
     mark = "not" if term.kind in ("dislike", "none") else term.kind
-    if mark == "not" and term.kind == "dislike" and mark in clause.marks:
+    if term.kind == "dislike" and mark in clause.marks:
         del clause.marks[mark]
-    elif not (
-        mark == "ended" and term.word.form.startswith(("longer", "больше", "уже", "no")) and "not" in clause.marks
-    ):
+    else:
         clause.marks[mark] = term
 
 
@@ -192,7 +209,8 @@ def _finish(clause: Clause, first: Clause) -> None:
     clause.keys = frozenset([term.key for term in terms])
     for index, term in enumerate(terms):
         if term.kind == "relative":
-            if term.role != "with":
+            # In "lives with her sister" and "emergency contact is her sister", the fact is not the sister's.
+            if term.role != "with" and not (0 < clause.label <= index and not term.role):
                 clause.others |= {term.key}
         elif term.kind == "condition":
             clause.conditions |= {term.key}

@@ -52,10 +52,12 @@ def _date_parts(date: str) -> list[str]:
 
 def _join_phrases(terms: list[Term]) -> None:
     for index, term in enumerate(terms):
-        if term.word.stem in PHRASES and index + 1 < len(terms):
-            following = terms[index + 1].word.stem
-            for rest, key, kind in PHRASES[term.word.stem]:
-                if rest[0] == following and [t.word.stem for t in terms[index + 1 : index + 1 + len(rest)]] == rest:
-                    term.key, term.kind, term.end = key, kind, terms[index + len(rest)].end
-                    del terms[index + 1 : index + 1 + len(rest)]
+        if (openings := PHRASES.get(term.word.stem)) and index + 1 < len(terms):
+            for stems, key, kind in openings.get(terms[index + 1].word.stem, ()):
+                end = index + len(stems)
+                if [part.word.stem for part in terms[index:end]] == stems:
+                    term.key, term.kind, term.end = key, kind, terms[end - 1].end
+                    del terms[index + 1 : end]
                     break
+        if term.kind == "idiom":
+            terms[index : index + 1] = [Term(look_up(word), term.start, term.end) for word in term.key.split()]

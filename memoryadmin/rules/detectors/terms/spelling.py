@@ -42,6 +42,12 @@ def is_typo(one: str, other: str) -> bool:
     return longest >= 5 and one[0] == other[0]
 
 
+def same_root(one: str, other: str) -> bool:
+    """Whether one stem is the other with a short suffix, as `цитрус` and `цитрусов`, or `translat` and `translator`."""
+    short, long = sorted((one, other), key=len)
+    return len(short) >= 5 and len(long) - len(short) <= 3 and long.startswith(short) and long.isalpha()
+
+
 @lru_cache(maxsize=4096)
 def same_name(one: str, other: str) -> bool:
     """Whether two stems may be one name, generously: `яндекс` and `yandex`, `сбер` and `сбербанк`."""
