@@ -44,19 +44,18 @@ _TERMS = {
     """,
     "ethnicity": """
         ethnic+background ethnic+origin ethnicity ethnically biracial hispanic latino latina indigenous caucasian
-        romani ashkenazi african+american asian+american native+american mixed+race is+black is+asian
-        black+woman black+man as+black black+british black+caribbean ancestry descent roma+heritage is+roma
-        of+roma kurdish uyghur maori aboriginal inuit navajo cherokee tatar first+nations
-       
+        romani ashkenazi african+american asian+american native+american mixed+race is+black is+asian black+woman
+        black+man as+black black+british black+caribbean ancestry descent roma+heritage is+roma of+roma kurdish uyghur
+        maori aboriginal inuit navajo cherokee tatar first+nations
         национальност* этническ* татарин татарка еврей еврейка армянин армянка грузин грузинка чеченец чеченка цыган
         цыганка башкир башкирка бурят бурятка якут якутка узбек узбечка таджик таджичка казах казашка чуваш чувашка
         азербайджанец азербайджанка осетин осетинка темнокож* чернокож* афроамерикан* коренн*+народ*
     """,
     "politics": """
-        votes+green voted+green trump biden brexit party+member* political* liberals democrat democrats republican republicans libertarian socialist communist anarchist tory tories
-        labour+party green+party conservative+party liberal+party
-        left+wing right+wing voted+labour votes+labour voted+conservative votes+conservative election* protests
-        opposition+activist opposition+rall*
+        votes+green voted+green trump biden brexit party+member* political* liberals democrat democrats republican
+        republicans libertarian socialist communist anarchist tory tories labour+party green+party conservative+party
+        liberal+party left+wing right+wing voted+labour votes+labour voted+conservative votes+conservative election*
+        protests opposition+activist opposition+rall*
         коммунист* либерал* оппозици* анархист* монархист* кпрф лдпр единоросс* митинг* политическ*+взгляд*
         голосует+за голосовал*+за навальн* един*+росси* член*+партии за+партию поддерживает+партию на+выборах
     """,

@@ -1,32 +1,27 @@
 """Finding cards, document numbers, passwords, codes and keys in Russian and English text."""
 
-import re
-
 from memoryadmin.i18n import gettext as _
 from memoryadmin.rules.detectors.secrets import cued_numbers, cues, numbers, passwords, tokens
-from memoryadmin.rules.detectors.secrets.words import fold
+from memoryadmin.rules.detectors.secrets.glance import glance
 from memoryadmin.rules.detectors.signals import Signal
 
-_THREE_DIGITS = re.compile(r"[0-9][ -]?[0-9][ -]?[0-9]")
-_NINE_DIGITS = re.compile(r"[0-9](?:[^0-9]{0,10}+[0-9]){8}")
-_SHORTEST_TOKEN = 16
+_SILENT_FIELDS = ("", *cues.HARMLESS)
 
 
 def find(text: str, field: str = "") -> list[Signal]:
     """The secret values in a text, in order and apart. `field` is the path or key that holds the text."""
-    folded, field_kind = fold(text), cues.kind_of_field(field)
-    has_cue = field_kind not in ("", *cues.HARMLESS) or cues.STEMS.search(folded)
-    has_long_number = _NINE_DIGITS.search(text)
-    has_long_word = max(map(len, text.split()), default=0) >= _SHORTEST_TOKEN or " -" in text
-    if not (has_cue or has_long_number or has_long_word):
+    may_hold_cue, may_hold_number, may_hold_token = glance(text)
+    field_kind = cues.kind_of_field(field) if field else ""
+    may_hold_cue = may_hold_cue or field_kind not in _SILENT_FIELDS
+    if not (may_hold_cue or may_hold_number or may_hold_token):
         return []
-    passage = cues.Passage(text, folded, field_kind)
-    found = list(tokens.find(text)) if has_long_word else []
-    if has_long_number:
+    passage = cues.Passage(text, field_kind)
+    found = list(tokens.find(text)) if may_hold_token else []
+    if may_hold_number:
         found += numbers.find(passage)
-    if has_long_number or (has_cue and _THREE_DIGITS.search(text)):
+    if may_hold_cue or may_hold_number:
         found += cued_numbers.find(passage)
-    if has_cue:
+    if may_hold_cue:
         found += passwords.find(passage)
     return _merged(found)
 

@@ -1,7 +1,7 @@
 """The words that say what a value is, in a text or in the name of its field."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -38,24 +38,24 @@ _VOCABULARY = {
         ключ*+идемпотентности (?:тех|вет)*+паспорт* паспорт*+(?:издели|товар|сделки|объект|качеств|оборудован)*
         orders? tracking track invoices? receipts? tickets? bookings? reservations? shipments? parcels? packages?
         waybill awb loyalty member(?:ship)? bonus rewards? miles flyer voucher coupon promo serial imei iccid sku
-        barcode ean upc gtin isbn article reference ref transactions? txn contract policy case claim meter
-        timestamp ts epoch id uuid guid hash sha md5 checksum commit fingerprint version build model error zip
-        application confirmation+(?:number|no) account+(?:number|no) flight room apartment apt port ein part fedex ups usps dhl
+        barcode ean upc gtin isbn article reference ref transactions? txn contract policy case claim meter timestamp
+        ts epoch id uuid guid hash sha md5 checksum commit fingerprint version build model error zip application
+        confirmation+(?:number|no) account+(?:number|no) flight room apartment apt port ein part fedex ups usps dhl
         заказ(?:|а|у|е|ом|ы|ов) трек* отслеживани* отправлени* посылк* накладн* чек(?:|а|у|е) квитанци* билет*
         брон[ьи] бронировани* лояльности бонусн* купон* сертификат* серийн* артикул* транзакци* операци* договор*
-        полис* заявк* заявлени* обращени* талон* тикет* счет+фактур* лицев*+счет* счетчик* идентификатор* хеш* хэш* коммит*
-        верси* модел* ошибк* индекс* рейс* квартир* кв огрн* кпп бик окпо уин тройк[аиуе] сдэк
+        полис* заявк* заявлени* обращени* талон* тикет* счет+фактур* лицев*+счет* счетчик* идентификатор* хеш* хэш*
+        коммит* верси* модел* ошибк* индекс* рейс* квартир* кв огрн* кпп бик окпо уин тройк[аиуе] сдэк
     """,
     "phone": "phone tel mobile cell whatsapp fax call телефон* тел мобильн* звонит*",
     "cvv": """
-        cv[vc]2? cvn csc cvv+code card+(?:security|verification)+(?:code|value) (?:code|digits|numbers?)+(?:on|from)+(?:the+)?back
-       
+        cv[vc]2? cvn csc cvv+code card+(?:security|verification)+(?:code|value)
+        (?:code|digits|numbers?)+(?:on|from)+(?:the+)?back
         (?:код*|цифр*)+(?:на|с)+(?:оборот*|обратной) (?:код*|цифр*)+сзади трехзначн*+код* цвв свв
     """,
     "pin": f"""
-        unlocks?(?=(?:\\s\\w{{1,10}}){{0,2}}\\swith\\s\\d) m?pin(?:+code)?s? puk пин(?:+код*|а|ом)? pin+код* {_LOCKED}+(?:code|combination|combo)
-        (?:code|combination)+(?:to|for)+(?:the|my|his|her|their)+{_LOCKED} (?:код*|шифр)+(?:от|для|на)?+{_LOCKED_RU}
-        код*+от+(?:карт|телефон)*
+        unlocks?(?=(?:\\s\\w{{1,10}}){{0,2}}\\swith\\s\\d) m?pin(?:+code)?s? puk пин(?:+код*|а|ом)? pin+код*
+        {_LOCKED}+(?:code|combination|combo) (?:code|combination)+(?:to|for)+(?:the|my|his|her|their)+{_LOCKED}
+        (?:код*|шифр)+(?:от|для|на)?+{_LOCKED_RU} код*+от+(?:карт|телефон)*
     """,
     "code": """
         t?otp(?!+(?:secret|seed|key)) (?:2fa|mfa|sms|text|login|sign+in|auth*|verif*|confirmation|security)+codes?
@@ -78,17 +78,20 @@ _VOCABULARY = {
     "pass": "pass пасс?",
     "login": """
         credentials? creds log(?:s|ged|ging)?+[io]n(?:to)? sign(?:s|ed|ing)?+in(?:to)? gets?+in(?:to)? unlocks?
-        authenticates? wi+fi логин* учетк* учетн*+(?:данн|запис)* креды доступы? [вз]а?ходит вход(?:|а) авторизуется вай+фа*
+        authenticates? wi+fi логин* учетк* учетн*+(?:данн|запис)* креды доступы? [вз]а?ходит вход(?:|а) авторизуется
+        вай+фа*
     """,
     "token": """
         (?:api|access|secret|private|auth|app|license|licence|encryption|signing|master|account|service)+keys?
-        (?:api|access|refresh|auth|bot|session|bearer|oauth|id)+tokens? (?:client|app|api|webhook|totp|otp|2fa)+(?:secret|seed)
+        (?:api|access|refresh|auth|bot|session|bearer|oauth|id)+tokens?
+        (?:client|app|api|webhook|totp|otp|2fa)+(?:secret|seed)
         bearer authorization (?:api|апи)+(?:ключ|токен)* (?:секретн|приватн|закрыт|лицензионн)*+ключ*
         (?:ключ|токен)*+(?:api|апи|доступа|бота|авторизации|шифрования) session+cookie
     """,
     "secret": "token secret токен(?:|а|у|ом|е) секрет(?:|а|ом)",
     "key": "key ключ(?:|а|у|ом|е|ик)",
-    "bare_code": "codes? 2fa mfa authenticator texted sms код(?:|а|у|ом|ы|ик) смс(?:к[аеиу])? аутентификатор*",
+    "bare_code": "codes? код(?:|а|у|ом|ы|ик)",
+    "message": "2fa mfa authenticator texted sms смс(?:к[аеиу])? аутентификатор*",
     "passport": "passports? (?:загран)?+паспорт* загран(?:ник*)? pasport серия(?:+и)?+номер travel+document",
     "snils": "снилс* snils страхов*+(?:номер|свидетельств)* пенсионн*+(?:страхов*+)?свидетельств*",
     "inn": "инн inn tin tax(?:payer)?+(?:id|number|identification) налогов*+номер* налогоплательщика",
@@ -103,12 +106,6 @@ _CUE = re.compile(
     rf"(?<!{LETTER})(?={LETTER}|2fa)(?:"
     + "|".join(f"(?P<{kind}>{any_of(words)})" for kind, words in _VOCABULARY.items())
     + rf")(?!{LETTER})"
-)
-# Every cue for a value that has no telling shape of its own holds one of these.
-STEMS = re.compile(
-    "pas[sp]|pw|ps[wk]|parol|pin|puk|cod|cv|csc|otp|key|token|secr|secur|word|phrase|mnemonic|seed|cred|log|sign"
-    "|bearer|auth|comb|back|cookie|document|pasw|paso|pas[ _-]w|p/w|unlock|sms|texted|[2m]fa|смс|аутент|fi\\b|gets? in"
-    "|п[аор]{2,3}л|пас|ход|вай|авториз|пин|код|шифр|ключ|токен|секрет|фраз|контрольн|логин|учетк|учетн|кред|доступ|загран|цифр|[цс]вв"
 )
 # After these a cue is the topic of something else: a password manager, a token limit, `pin_changed_at`.
 _ABOUT = """
@@ -135,9 +132,9 @@ class Cue(NamedTuple):
 class Passage:
     """A text with what is known around it."""
 
-    def __init__(self, text: str, folded: str, field_kind: str) -> None:
+    def __init__(self, text: str, field_kind: str) -> None:
         self.text = text
-        self.folded = folded
+        self.folded = fold(text)
         self.field_kind = field_kind
 
     @cached_property
@@ -162,6 +159,19 @@ class Passage:
         index = bisect_right(self.cues, position, key=_end)
         return self.cues[index] if index < len(self.cues) else None
 
+    def repeated_at(self, cue: Cue, times: int = 1) -> int:
+        """Where a cue of this kind comes again. Searches stop there, so that no stretch is read over and over."""
+        starts = self._starts.get(cue.kind, [])
+        index = bisect_left(starts, cue.end) + times - 1
+        return starts[index] if index < len(starts) else len(self.text)
+
+    @cached_property
+    def _starts(self) -> dict[str, list[int]]:
+        starts: dict[str, list[int]] = {}
+        for cue in self.cues:
+            starts.setdefault(cue.kind, []).append(cue.start)
+        return starts
+
     def before(self, position: int, reach: int = 40) -> str:
         return self.folded[max(position - reach, 0) : position]
 
@@ -176,9 +186,9 @@ def kind_of_field(field: str) -> str:
     last = cues[-1]
     if last.kind == "pin" and "address" in name:
         return "other"  # India's postcode
-    if last.kind in ("card", "phone") and len(cues) > 1:
+    if last.kind in ("card", "phone", "message", "login") and len(cues) > 1:
         # `pin_for_card` and `пароль от телефона` name their subject first.
-        last = cues[-2] if cues[-2].kind in ("pin", "cvv", "password") else last
+        last = cues[-2] if cues[-2].kind in ("pin", "cvv", "code", "password") else last
     return "" if last.kind not in HARMLESS and _FIELD_TOPIC.search(name, last.end) else last.kind
 
 

@@ -34,11 +34,57 @@ NAMED_AFTER = re.compile(
     + any_of("my his her their the a your our user['’]s new old current мо[йяие] его ее ваш* наш* нов* стар* текущ*")
     + r"?\s?(?:[\w-]{1,12}\s)?\Z"
 )
+_CHANGING = re.compile(whole("change* set reset updated? смени* помен* измени* замени*"))
+_TROUBLE = re.compile(
+    whole("""
+        forg[oe]t* lost reset* expired rejected blocked fail* problems? issues? trouble about wrong invalid error
+        message button clicked
+        забы* потеря* подходит сброс* восстанов* проблем* вопрос* смен[аыуе] ошибк* неверн* кнопк* пишет менеджер*
+        подсказк* требовани*
+    """)
+)
 _NUMBER_SIGN = rf"(?:[\s_#№.\"']|{any_of('number numbers num no nr id номер*')}){{0,8}}"
 _LABELS = re.compile(_NUMBER_SIGN)
 _LABELS_WITH_LINK = re.compile(rf"{_NUMBER_SIGN}(?:[:=—–-]|is|was)[\s\"'#№]{{0,4}}")
 _HAS_A_PIN = re.compile("phone|mobile|card|телефон|карт")
 _PURPOSE = re.compile(rf"{whole('for of to on from от для к по на из')}\s(?:\w{{1,12}}\s)?\Z")
+
+
+class Tie:
+    """The words between a cue and a value that starts after it."""
+
+    def __init__(self, passage: Passage, cue: Cue, start: int) -> None:
+        self.passage = passage
+        self.cue = cue
+        self.between = passage.folded[cue.end : start]
+        self.adjacent = bool(ADJACENT.match(self.between))
+        self.linked = bool(IS.search(self.between[-24:]))
+
+    @property
+    def resumed(self) -> bool:
+        return bool(RESUMES.search(self.between))
+
+    @property
+    def in_one_clause(self) -> bool:
+        return not CLAUSE_END.search(self.between.rstrip().removesuffix(","))
+
+    @property
+    def changed(self) -> bool:
+        """As in "changed the password to …"."""
+        return bool(BECOMES.search(self.between) and _CHANGING.search(self._lead + self.between))
+
+    @property
+    def troubled(self) -> bool:
+        return bool(_TROUBLE.search(f"{self._lead} {self.between}"))
+
+    @property
+    def direct(self) -> bool:
+        """Whether the words state the secret, and do not report some trouble with it."""
+        return self.in_one_clause and len(self.between.split()) <= 7 and not self.troubled
+
+    @property
+    def _lead(self) -> str:
+        return CLAUSE_END.split(self.passage.before(self.cue.start, 25))[-1]
 
 
 def is_claimed(passage: Passage, start: int, cue: Cue = _NO_CUE) -> bool:

@@ -9,7 +9,7 @@ from stdnum.us import ssn
 
 from memoryadmin.rules.detectors.secrets.cues import HARMLESS, Passage
 from memoryadmin.rules.detectors.secrets.links import CLAUSE_END, IS, NAMED_AFTER, SENTENCE_END
-from memoryadmin.rules.detectors.secrets.words import MASK, whole
+from memoryadmin.rules.detectors.secrets.words import MASK, digits_of, whole
 from memoryadmin.rules.detectors.signals import Signal
 
 GAP = r"(?:[^\S\n]{1,2}|[^\S\n]?[-‐‑‒–—][^\S\n]?|[.\u200b])"
@@ -18,7 +18,7 @@ OPENS = r"(?<![0-9a-zA-Z+])(?<![0-9a-zA-Z]-)(?<![0-9]\.)"
 CLOSES = r"(?![0-9a-zA-Z]|[-.][0-9])"
 
 _CARD_START = re.compile(rf"{OPENS}(?=[0-9](?:(?:{GAP}|[_/\n])?[0-9]){{11}})")
-_CARD_GROUP = re.compile(rf"(?:{GAP}|[_/\n])?([0-9]{{1,19}}+){'(?![0-9a-zA-Z])'}")
+_CARD_GROUP = re.compile(rf"(?:{GAP}|[_/\n])?([0-9]{{1,19}}+)(?![a-z])")
 _USUAL_GROUPS = {(4, 6, 5), (4, 6, 4), (4, 4, 5), (8, 8), (8, 10), (6, 13), (6, 10), (4, 4, 8), (4, 4, 4, 6)}
 _ISSUED = re.compile(
     r"""
@@ -53,7 +53,6 @@ _GROUPED = re.compile(
     re.VERBOSE,
 )
 _IS_ITS_SUBJECT = re.compile(r"(?:order|tracking|serial|invoice)\s(?:number|no\.?|id)\s(?:for|of)\s(?:\w{1,8}\s)?\Z")
-_DIGITS = re.compile(r"[0-9]++")
 _LONG_NUMBER = re.compile(r"[0-9](?:[ -]?[0-9]){2,}+")
 
 
@@ -65,10 +64,6 @@ def find(passage: Passage) -> Iterator[Signal]:
         valid = _is_snils(digits) if reason == "snils" else reason == "passport" or ssn.is_valid(digits)
         if valid and _named(passage, *match.span()) not in HARMLESS:
             yield Signal(*match.span(), reason)
-
-
-def digits_of(text: str) -> str:
-    return "".join(_DIGITS.findall(text))
 
 
 def _is_snils(digits: str) -> bool:

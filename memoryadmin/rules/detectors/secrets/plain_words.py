@@ -20,13 +20,14 @@ _STATES = """
     reset set unset sent lost kept known forgotten forgot stolen written hidden broken given shown taken chosen due
     temporary permanent optional mandatory necessary default unique random active inactive current ready present
     absent case-sensitive sensitive confidential important personal identical similar obsolete stale available
-    unavailable visible acceptable readable guessable memorable difficult numeric alphanumeric tricky outdated
-    string str text required password passwords passphrase login email sms phone support help success failure error
-    today yesterday tomorrow monthly weekly daily change update recover protect access enter log sign open unlock
-    continue verify confirm use keep see ask n/a tbd todo standard strict enough gone somewhere elsewhere
+    unavailable visible acceptable readable guessable memorable difficult numeric alphanumeric tricky outdated string
+    str text required password passwords passphrase login email sms phone support help success failure error today
+    yesterday tomorrow monthly weekly daily change update recover protect access enter log sign open unlock continue
+    verify confirm use keep see ask n/a tbd todo maiden birthday standard strict enough gone somewhere elsewhere
     пароль парол[яие] логин секрет тайна почт* смс сброс смена восстановление ошибка проблема вопрос дата имя кличка
-    фамилия название номер минимум максимум сегодня вчера завтра верен неверен слаб пуст нужен известен неизвестен
-    забыл* потерял* помнит знает надежен обязателен действителен недействителен истек забыт утерян задан скрыт принят нужно надо можно нельзя
+    девичья фамилия название номер минимум максимум сегодня вчера завтра верен неверен слаб пуст нужен известен
+    неизвестен забыл* потерял* помнит знает надежен обязателен действителен недействителен истек забыт утерян задан
+    скрыт принят нужно надо можно нельзя
     (?:не)?(?:верн|правильн|надежн|известн|безопасн|актуальн|действительн|обязательн|корректн)*
     (?:слаб|сложн|прост|коротк|длинн|стар|нов|временн|постоянн|прежн|стандартн|одинаков|друг|общ|личн|пуст|разн)[оыиа][йея]
 """

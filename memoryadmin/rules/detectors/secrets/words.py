@@ -4,6 +4,11 @@ import re
 
 LETTER = r"[^\W\d_]"
 MASK = re.compile(r"\[(?:redacted|erased|hidden|removed|скрыто|удалено)\]|•{2}|\*{3}|(?<![^\W\d_])[xх]{4}", re.I)
+_DIGITS = re.compile(r"[0-9]++")
+
+
+def digits_of(text: str) -> str:
+    return "".join(_DIGITS.findall(text))
 
 
 def fold(text: str) -> str:

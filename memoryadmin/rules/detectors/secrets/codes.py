@@ -1,0 +1,89 @@
+"""Short numbers that a cue makes secret: PINs, CVVs and one-time codes."""
+
+import re
+
+from memoryadmin.rules.detectors.secrets import links
+from memoryadmin.rules.detectors.secrets.cues import Cue, Passage
+from memoryadmin.rules.detectors.secrets.links import Tie
+from memoryadmin.rules.detectors.secrets.words import any_of, digits_of, whole
+
+_DIGIT_NAME = any_of("""
+    zero oh one two three four five six seven eight nine ноль нуль один два три четыре пять шесть семь восемь девять
+""")
+_SPELLED_OUT = rf"\d(?:[ -]\d){{2,7}}|{_DIGIT_NAME}(?:,?[ -]{_DIGIT_NAME}){{2,7}}\b"
+_DIGITS = rf"{_SPELLED_OUT}|\d{{3,5}}[\s-]\d{{3,5}}|\d\d(?:[\s-]\d\d){{1,3}}|\d{{3,8}}"
+_LETTERED = r"g-\d{6}|(?=[a-z-]{0,8}\d)(?:[a-z\d]{3,5}(?:-[a-z\d]{3,5}){1,5}|(?![a-z]{5})[a-z\d]{5,10})"
+SHAPES = {
+    "cvv": rf"{_SPELLED_OUT}|\d{{3,4}}",
+    "pin": rf"\d{{1,4}}[#*кk]\d{{3,6}}#?|{_DIGITS}",
+    "code": rf"{_DIGITS}|{_LETTERED}",
+    "bare_code": _DIGITS,
+    "message": _DIGITS,
+}
+
+_PREPOSITION = whole("""
+    in from since until till at by after before about over within than of for around every last number
+    в с до за после около через более свыше по от году? номера? цифрами
+""")
+_NOT_A_CODE_BEFORE = re.compile(
+    rf"""(?:
+      [$€£₽\#№+] | \d[:/,]                          # a sum, a serial number, part of a date
+    | [*•…] | \.\. | [*•x]{{2}}\s | \d{{4}}\s       # the end of a card number
+    | {whole("ending ends оканчива* заканчива*")}.{{0,8}}
+    | \+\d{{1,3}}\s\(? | {_PREPOSITION}\s
+    )\Z""",
+    re.VERBOSE,
+)
+COUNTS_SOMETHING = re.compile(
+    r"[:/,]\d|\s\d{4}|\s?[%$€£₽*•]|[\s-]?"
+    + whole("""
+        times? digits? char* sec(?:ond)?s? min(?:ute)?s? hours? days? years? ms usd eur rub dollars? euros? lines?
+        points attempts? users? раза? цифр* символ* знак* сек секунд* мин минут* час* дн(?:я|ей) год* г р руб* строк*
+    """)
+)
+_PART_OF_CUE = re.compile(r"\s?(?:number|#|(?:was\s)?changed\sfrom)\s?")
+YEAR = re.compile(r"(?:19|20)\d\d")
+_SOME_CARD = re.compile(whole("card карт[а-я]{1,5} visa mastercard мир") + r"\s\Z")
+_SIGNING_IN = re.compile(
+    whole("""
+        sms text(?:ed)? sent got gave app log+in sign+in verif* 2fa authenticator bank received dictated read+out
+        entered expires смс* вход* войти подтвер* банк* приш[еол]* продиктова* назвал* сообщ* прислал* ввел* ввод*
+        госуслуг* пуш* почт[уы]
+    """)
+)
+_SHOPPING = re.compile(whole("discount off promo* coupon checkout error fail* returns? скидк* промо* ошибк* товар*"))
+_UNQUALIFIED = re.compile(rf"""(?:\A|[.:,"«]\s?|{whole("the my his her мой его ее вот")}\s)\Z""")
+# In India a PIN code is a postcode.
+_POSTAL = re.compile(whole("india* address postal deliver* shipping area delhi mumbai bangalore bengaluru chennai"))
+_CODE_FOLLOWS = re.compile(rf"\s{any_of('is was')}\s\d|\s?[:=—–]\s?\d|\s-\s\d")
+
+
+def is_value(passage: Passage, cue: Cue, match: re.Match[str]) -> bool:
+    """Whether the number can be a code at all, and is not a sum, a count or the end of a card."""
+    before = passage.before(match.start(), min(match.start() - cue.end, 20) if match.start() >= cue.end else 20)
+    if _NOT_A_CODE_BEFORE.search(before) and not _PART_OF_CUE.fullmatch(before):
+        return False
+    if COUNTS_SOMETHING.match(passage.folded, match.end()):
+        return False
+    around = passage.folded[max(cue.start - 60, 0) : cue.end + 80]
+    size = len(digits_of(match.group()))
+    if cue.kind == "message":
+        return size == 6 or (size >= 4 and before.endswith(": "))
+    if cue.kind == "bare_code":
+        unqualified = _UNQUALIFIED.search(passage.before(cue.start)) and 0 <= match.start() - cue.end <= 5
+        return size >= 4 and bool(unqualified or _SIGNING_IN.search(around)) and not _SHOPPING.search(around)
+    return not (cue.kind == "pin" and size == 6 and _POSTAL.search(around))
+
+
+def is_close_enough(tie: Tie, match: re.Match[str]) -> bool:
+    following = tie.passage.folded[match.end() : match.end() + 2]
+    # As in "the PIN is the same, 4821".
+    stands_alone = tie.between.rstrip().endswith((",", ":")) and not following.strip().isalpha()
+    if links.CLAUSE_END.search(tie.between) and not stands_alone:
+        return False
+    if _CODE_FOLLOWS.match(tie.passage.folded, match.end()):
+        return False
+    if tie.linked or links.BECOMES.search(tie.between):
+        return True
+    last_four = _SOME_CARD.search(tie.between) and tie.troubled
+    return len(tie.between.split()) <= 5 and not last_four and not YEAR.fullmatch(match.group())

@@ -1,0 +1,50 @@
+"""Passwords that go with a user's name and have no cue of their own: "logs in as ann / Tadpole!88"."""
+
+import re
+
+from memoryadmin.rules.detectors.secrets import links
+from memoryadmin.rules.detectors.secrets.links import Tie
+from memoryadmin.rules.detectors.secrets.tokens import is_stand_in
+from memoryadmin.rules.detectors.secrets.values import Look, Value, look_as_password
+from memoryadmin.rules.detectors.secrets.words import whole
+
+_NAME = r"[\w.@+-]{2,64}"
+_NAME_IN_FRONT = re.compile(rf"{_NAME}+[:/](?!/)")
+_NAME_BEFORE = re.compile(rf"{_NAME}(?:\s/|,|\sand|\sи)\s\Z")
+_PASSWORD_FOLLOWS = (" /", ", ", " и ", " and ")
+_BOTH_NAMED = re.compile(rf"{whole('login user(?:name)? логин*')}(?:\s?/\s?|\s(?:and|и)\s)\Z")
+_BY_MEANS_OF = re.compile(whole("with using с") + r"""\s["'«]?\Z""")
+_MIXED = re.compile(r"(?=.{0,40}[A-ZА-Я])(?=.{0,40}[a-zа-я]{3})(?=.{0,40}\d\d).{8}")
+_SYMBOL = re.compile(r"[!#$%&*@]")
+
+
+def after_login(tie: Tie, value: Value) -> Value | None:
+    """A lone value near "signs in" is more often the user's name, so it needs what names lack."""
+    second = _second_in(value) or (value if tie.between.endswith(" / ") else None)
+    if is_stand_in((second or value).text):
+        return second
+    if look_as_password((second or value).text) is not Look.SECRET:
+        return None
+    if links.SENTENCE_END.search(tie.between) or links.is_claimed(tie.passage, value.start, tie.cue):
+        return None
+    unlike_a_name = _SYMBOL.search(value.text) or (_BY_MEANS_OF.search(tie.between) and _MIXED.match(value.text))
+    return second or (value if unlike_a_name else None)
+
+
+def names_both(tie: Tie) -> bool:
+    """As "login/password" does."""
+    return bool(_BOTH_NAMED.search(tie.passage.before(tie.cue.start, 16)))
+
+
+def second_of_pair(tie: Tie, value: Value) -> Value | None:
+    second = _second_in(value) or (value if _NAME_BEFORE.search(tie.between) else None)
+    return second if second and look_as_password(second.text) >= Look.ODD else None
+
+
+def is_first_of_pair(tie: Tie, value: Value) -> bool:
+    return tie.passage.folded.startswith(_PASSWORD_FOLLOWS, value.end)
+
+
+def _second_in(value: Value) -> Value | None:
+    name = _NAME_IN_FRONT.match(value.text)
+    return Value(value.start + name.end(), value.end, value.text[name.end() :]) if name else None
