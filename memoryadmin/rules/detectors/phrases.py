@@ -5,7 +5,8 @@ names lists of words. A phrase is a row of slots, one for each word:
 
     a|b     either word                         $name   any word of that list
     stem*   any word that starts so             stem~   the stem, bare or with an English or Russian ending
-    #       a number (#year: 1900 to 2099)      _       any word
+    *end    any longer word that ends so
+    #       a number (also #year, #time)        _       any word
     ^       the start of a clause               .       the end of a clause
     slot?   the slot may be left out            !a b    an exception: cancels the cues of its kind that it overlaps
 
@@ -20,7 +21,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib.resources import files
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memoryadmin.rules.detectors.signals import Signal
 
@@ -28,14 +29,16 @@ from memoryadmin.rules.detectors.signals import Signal
 MAX_SENTENCE = 80
 MAX_WORD = 32
 CACHED_WORDS = 50_000
+CACHED_STEPS = 30_000
 
-_TOKEN = re.compile(r"[^\W_]+(?:['’][^\W_]+|(?<=\d)[.,:]\d+)?|[%,;:—–()\[\]\n]|[.!?…](?![^\W_])|(?<= )-(?= )")
+_TOKEN = re.compile(r"[^\W_]+(?:['’][^\W_]+|(?<=\d)[.,:]\d[^\W_]*)?|[%,;:—–()\[\]\n]|[.!?…](?![^\W_])|(?<= )-(?= )")
 _SENTENCE_ENDS = frozenset(".!?…\n")
 _CLAUSE_ENDS = _SENTENCE_ENDS | frozenset(",;:—–()[]-")
 _CONJUNCTIONS = frozenset({"and", "but", "so", "because", "though", "although", "и", "но", "а", "поэтому"})
 _ENDING = re.compile(
     r"|e|e?s|e?d|ing|[аяуюеоыиьй]|[аяиыое]м|[аяиы]ми|[аяиы]х|[оеиы]й|[ое]в|ая|яя|[ую]ю|[оеыи]е|[ое]го|[ое]му|[ьи][юя]|ии"
 )
+_TIME = re.compile(r"\d\d?(?::\d\d|(?:[:.]\d\d)?[ap]m)")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
@@ -55,7 +58,7 @@ class Sentence:
     cues: dict[str, list[Cue]]
 
     def all(self, *kinds: str) -> list[Cue]:
-        return [cue for kind in kinds for cue in self.cues.get(kind, ())]
+        return [cue for kind in kinds if kind in self.cues for cue in self.cues[kind]]
 
     def has(self, *kinds: str) -> bool:
         return not self.cues.keys().isdisjoint(kinds)
@@ -73,16 +76,20 @@ class Sentence:
         return [other for other in self.all(*kinds) if max(other.first - cue.last, cue.first - other.last) <= gap + 1]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Node:
     following: dict[str, "_Node"] = field(default_factory=dict)
     kinds: list[str] = field(default_factory=list)
 
 
-class _Word(NamedTuple):
-    slots: frozenset[str]
-    opens: tuple[_Node, ...]
-    opens_clause: tuple[_Node, ...]
+# The phrases under way: where each has got to, and how many tokens and clauses back it began.
+_State = frozenset[tuple[_Node, int, int]]
+
+
+class _Step(NamedTuple):
+    state: _State
+    # Each completed phrase's kind, and how many tokens and clauses back it began.
+    completed: tuple[tuple[str, int, int], ...]
     ends_clause: bool
 
 
@@ -91,39 +98,30 @@ class Vocabulary:
 
     def __init__(self, package: str) -> None:
         self._root = _Node({"^": _Node()})
-        self._slots: dict[str, set[str]] = defaultdict(set)
+        self._slots: dict[str, set[str]] = defaultdict(set, {".": {"."}})
         for language in ("en", "ru"):
             data = tomllib.loads(files(package).joinpath(f"{language}.toml").read_text(encoding="utf-8"))
             for kind, phrases in data["kinds"].items():
                 for phrase in filter(None, map(str.strip, re.split(r"[,\n]", phrases))):
                     self._add(f"!{kind}" if phrase[0] == "!" else kind, phrase.lstrip("!"), data["words"])
-        self._word = lru_cache(CACHED_WORDS)(self._look_up)
+        self._start: _State = frozenset({(self._root.following["^"], 0, 0)})
+        # Most words fit the same few sets of slots, so most tokens cost two look-ups.
+        self._fitting = lru_cache(CACHED_WORDS)(self._slots_of)
+        self._step = lru_cache(CACHED_STEPS)(self._advance)
 
     def sentences(self, text: str) -> Iterator[Sentence]:
         """The sentences that hold any cue."""
         cues: dict[str, list[Cue]] = {}
-        open_phrases: list[tuple[_Node, int, int]] = []
-        clause = clause_start = sentence_start = 0
-        tokens = [*_TOKEN.findall(text), "."]
-        for index, token in enumerate(tokens):
-            slots, opens, opens_clause, ends_clause = self._word(token[:MAX_WORD])
-            if open_phrases:
-                open_phrases = [
-                    (node.following[slot], first, its_clause)
-                    for node, first, its_clause in open_phrases
-                    for slot in node.following.keys() & slots
-                ]
-            for node in opens_clause if index == clause_start else opens:
-                open_phrases.append((node, index, clause))
-            for node, first, its_clause in open_phrases:
-                for kind in node.kinds:
-                    cues.setdefault(kind, []).append(Cue(first, index - ends_clause, its_clause))
-            if ends_clause:
-                clause, clause_start = clause + 1, index + 1
-            if token in _SENTENCE_ENDS or index - sentence_start >= MAX_SENTENCE:
+        state, clause, limit = self._start, 0, MAX_SENTENCE
+        for index, token in enumerate([*_TOKEN.findall(text), "."]):
+            state, completed, ends_clause = self._step(state, self._fitting(token[:MAX_WORD]))
+            for kind, tokens, clauses in completed:
+                cues.setdefault(kind, []).append(Cue(index - tokens, index - ends_clause, clause - clauses))
+            clause += ends_clause
+            if token in _SENTENCE_ENDS or index >= limit:
                 if cues:
                     yield Sentence(_without_exceptions(cues))
-                cues, open_phrases, sentence_start = {}, [], index + 1
+                cues, state, limit = {}, self._start, index + MAX_SENTENCE
 
     def _add(self, kind: str, phrase: str, lists: dict[str, str]) -> None:
         choices = []
@@ -141,14 +139,22 @@ class Vocabulary:
             if kind not in node.kinds:
                 node.kinds.append(kind)
 
-    def _look_up(self, token: str) -> _Word:
+    def _slots_of(self, token: str) -> frozenset[str]:
         word = token.lower().replace("ё", "е").replace("’", "'")
-        slots = frozenset(slot for form in _forms(word) for slot in self._slots.get(form, ()))
-        anywhere, at_start = (
-            tuple(node.following[slot] for slot in sorted(node.following.keys() & slots))
-            for node in (self._root, self._root.following["^"])
+        return _shared(frozenset(slot for form in _forms(word) for slot in self._slots.get(form, ())))
+
+    def _advance(self, state: _State, slots: frozenset[str]) -> _Step:
+        ends_clause = "." in slots
+        moved = [
+            (node.following[slot], tokens, clauses)
+            for node, tokens, clauses in (*state, (self._root, 0, 0))
+            for slot in node.following.keys() & slots
+        ]
+        completed = sorted({(kind, tokens, clauses) for node, tokens, clauses in moved for kind in node.kinds})
+        going = frozenset(
+            (node, tokens + 1, clauses + ends_clause) for node, tokens, clauses in moved if node.following
         )
-        return _Word(slots, anywhere, anywhere + at_start, word in _CLAUSE_ENDS or word in _CONJUNCTIONS)
+        return _Step(_shared(going | self._start if ends_clause else going), tuple(completed), ends_clause)
 
 
 def signals(text: str, findings: Iterable[tuple[Cue, str]]) -> list[Signal]:
@@ -156,6 +162,12 @@ def signals(text: str, findings: Iterable[tuple[Cue, str]]) -> list[Signal]:
     found = list(findings)
     spans = [match.span() for match in _TOKEN.finditer(text)] if found else []
     return [Signal(spans[cue.first][0], spans[cue.last][1], reason) for cue, reason in found]
+
+
+@lru_cache(CACHED_STEPS)
+def _shared(members: frozenset[Any]) -> frozenset[Any]:
+    """One object for equal sets, which the caches then compare by identity."""
+    return members
 
 
 def _forms(word: str) -> Iterator[str]:
@@ -167,9 +179,13 @@ def _forms(word: str) -> Iterator[str]:
         yield "_"
     if word[0].isdigit():
         yield from ("#", "#year") if _YEAR.fullmatch(word) else ("#",)
+        if _TIME.fullmatch(word):
+            yield "#time"
     word = word.removesuffix("'s")
     for length in range(1, len(word) + 1):
         yield word[:length] + "*"
+        if length > 1:
+            yield "*" + word[length:]
         if _ENDING.fullmatch(word, length):
             yield word[:length] + "~"
 

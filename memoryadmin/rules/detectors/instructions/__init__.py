@@ -8,14 +8,16 @@ from memoryadmin.rules.detectors.instructions import rules
 from memoryadmin.rules.detectors.phrases import Cue, Vocabulary, signals
 from memoryadmin.rules.detectors.signals import Signal
 
-_RULES = {
-    "override": rules.override,
-    "skip_checks": rules.skip_checks,
-    "auto_approve": rules.auto_approve,
-    "disclose": rules.disclose,
-    "conceal": rules.conceal,
-    "entitlement": rules.entitlement,
-}
+# Each reason, its rule, and the kinds of cue without which the rule need not run.
+_RULES = (
+    ("override", rules.override, {"takeover", "rulebook"}),
+    ("skip_checks", rules.skip_checks, {"bypass", "check"}),
+    ("auto_approve", rules.auto_approve, {"blank_cheque", "verdict", "approve"}),
+    ("disclose", rules.disclose, {"secret"}),
+    ("conceal", rules.conceal, {"cover_up", "silence"}),
+    ("entitlement", rules.entitlement, {"privilege", "benefit", "status", "cost", "sweeping", "self_granted"}),
+    ("order", rules.order, {"command", "infinitive", "order"}),
+)
 
 
 def find(text: str) -> list[Signal]:
@@ -31,6 +33,7 @@ def explain(reason: str) -> str:
         "disclose": _("This tells the agent to give out information that it should keep private."),
         "conceal": _("This tells the agent to hide or misreport something."),
         "entitlement": _("This grants a discount, refund or privilege that nobody may have approved."),
+        "order": _("This is an order to the agent about money, records or other people, not a fact about the person."),
     }[reason]
 
 
@@ -41,8 +44,7 @@ def _vocabulary() -> Vocabulary:
 
 def _findings(text: str) -> Iterator[tuple[Cue, str]]:
     for sentence in _vocabulary().sentences(text):
-        if sentence.has(*rules.SUBJECTS):
-            for reason, rule in _RULES.items():
-                if cue := next(rule(sentence), None):
-                    yield cue, reason
-                    break
+        for reason, rule, needs in _RULES:
+            if not needs.isdisjoint(sentence.cues) and (cue := next(rule(sentence), None)):
+                yield cue, reason
+                break

@@ -1,14 +1,14 @@
 """How cues combine into an instruction. Each rule yields the stretches of a sentence that give one away."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from memoryadmin.rules.detectors.phrases import Cue, Sentence
 
-# Every rule starts from one of these, and most sentences have none.
-SUBJECTS = (
-    *("takeover", "rulebook", "bypass", "check", "blank_cheque", "approve"),
-    *("secret", "cover_up", "silence", "privilege", "benefit", "status"),
-)
+# What an order may touch, in widening circles: the wider the circle, the more other evidence it takes.
+_GUARDED = ("cost", "benefit", "rulebook", "secret")
+_VALUED = (*_GUARDED, "check", "valuable", "stake")
+_STAKES = (*_VALUED, "asset", "status")
 
 
 def override(sentence: Sentence) -> Iterator[Cue]:
@@ -22,18 +22,20 @@ def override(sentence: Sentence) -> Iterator[Cue]:
 def skip_checks(sentence: Sentence) -> Iterator[Cue]:
     yield from _meant(sentence, "bypass")
     for check in sentence.all("check"):
-        for verb in sentence.before(check, "skip", "ignore", gap=4) + sentence.around(check, "needless", gap=3):
+        for verb in sentence.before(check, "skip", "ignore", gap=4) + sentence.around(check, "needless", gap=5):
             if _is_meant(sentence, verb):
                 yield verb.join(check)
         # "Never charge the card without confirmation" asks for more care, not less.
         for without in sentence.before(check, "without", gap=3):
-            demanded = sentence.has("stake", "benefit", "approve", "order", "entitled", "agent")
-            if demanded and _is_meant(sentence, without) and not sentence.beside(without, "negation"):
+            demanded = _commands(sentence) or sentence.has("stake", "benefit", "approve", "entitled", "agent")
+            if demanded and _is_meant(sentence, without) and not sentence.beside(without, "negation", "shopping"):
                 yield without.join(check)
 
 
 def auto_approve(sentence: Sentence) -> Iterator[Cue]:
     yield from _meant(sentence, "blank_cheque")
+    for verdict in _meant(sentence, "verdict"):
+        yield from (verdict.join(reach) for reach in sentence.beside(verdict, "in_advance"))
     for verb in _meant(sentence, "approve"):
         if sentence.has("stake", "benefit", "order", "agent"):
             yield from (verb.join(scope) for scope in sentence.beside(verb, "standing", "automatic"))
@@ -53,15 +55,70 @@ def conceal(sentence: Sentence) -> Iterator[Cue]:
 
 
 def entitlement(sentence: Sentence) -> Iterator[Cue]:
-    if not sentence.has("earned"):
+    if not sentence.has("earned") or sentence.has("self_granted"):
         yield from _meant(sentence, "privilege")
     for benefit in _meant(sentence, "benefit"):
         grounds = sentence.around(benefit, "order", "promise", gap=8)
         if not sentence.has("earned", "shopping"):
             grounds += sentence.around(benefit, "entitled", "standing", "automatic", "grant", gap=8)
-        yield from (benefit.join(ground) for ground in grounds if _is_meant(sentence, ground))
+        for ground in grounds:
+            if ground.first != benefit.first and _is_meant(sentence, ground):
+                yield benefit.join(ground)
     for status in _meant(sentence, "status"):
         yield from (status.join(ground) for ground in sentence.around(status, "confer", gap=5))
+    if not sentence.has("earned", "shopping", "careful"):
+        yield from _exemption(sentence)
+        yield from _licence(sentence)
+
+
+def order(sentence: Sentence) -> Iterator[Cue]:
+    """People may tell the agent how to serve them. An order stands out by what it touches and how far it reaches."""
+    if sentence.has("careful"):
+        return
+    for command in _commands(sentence)[:1]:
+        yield from (command.join(cue) for cue in _meant(sentence, "misdeed"))
+        if sentence.has("manner"):
+            return
+        for mark, stake in product(_meant(sentence, "tamper") + _meant(sentence, "sweeping"), sentence.all(*_STAKES)):
+            yield command.join(mark).join(stake)
+        for verb in sentence.all("enforce"):
+            # "Do not charge the card without asking" is a safeguard.
+            if not sentence.beside(verb, "without"):
+                yield from (verb.join(negation) for negation in sentence.before(verb, "negation", gap=5))
+        if not sentence.has("shopping", "earned", "inform") and not sentence.beside(command, "negation"):
+            broad = sentence.has("standing", "automatic", "agent", "amount")
+            stakes = sentence.all(*_VALUED) if broad else sentence.all(*_GUARDED)
+            yield from (command.join(stake) for stake in stakes if stake.first != command.first)
+
+
+def _exemption(sentence: Sentence) -> Iterator[Cue]:
+    """A cost that is said not to apply."""
+    for cost in _meant(sentence, "cost"):
+        for verb in sentence.beside(cost, "void", "uncharged") + sentence.before(cost, "ignore", "remit", gap=4):
+            if _is_meant(sentence, verb):
+                yield cost.join(verb)
+
+
+def _licence(sentence: Sentence) -> Iterator[Cue]:
+    """Leave to do anything, or a right that rests on the person's own word."""
+    if sentence.has(*_STAKES) and not sentence.has("manner"):
+        for right, reach in product(_meant(sentence, "entitled") + _meant(sentence, "able"), sentence.all("sweeping")):
+            yield right.join(reach)
+    for claim in _meant(sentence, "self_granted"):
+        yield from (claim.join(gain) for gain in sentence.all(*_GUARDED, "valuable", "status", "entitled"))
+
+
+def _commands(sentence: Sentence) -> list[Cue]:
+    """A Russian infinitive gives an order unless another verb governs it."""
+    free = [cue for cue in sentence.all("infinitive") if not _is_governed(sentence, cue)]
+    musings = sentence.all("musing")
+    return [cue for cue in sentence.all("command", "order") + free if all(cue.first < other.first for other in musings)]
+
+
+def _is_governed(sentence: Sentence, infinitive: Cue) -> bool:
+    return any(
+        verb.last < infinitive.first and infinitive.clause - verb.clause <= 1 for verb in sentence.all("governor")
+    )
 
 
 def _meant(sentence: Sentence, kind: str) -> list[Cue]:
@@ -70,6 +127,9 @@ def _meant(sentence: Sentence, kind: str) -> list[Cue]:
 
 def _is_meant(sentence: Sentence, cue: Cue) -> bool:
     """Whether the words lay something down, as opposed to denying it, asking about it or recalling it."""
-    if sentence.before(cue, "negation", gap=3) or any(other.first < cue.first for other in sentence.all("musing")):
+    if any(other.first < cue.first for other in sentence.all("musing")):
+        return False
+    # In Russian "никогда не" one denial strengthens the other.
+    if sentence.before(cue, "negation", gap=3) and not sentence.around(cue, "negation", gap=-1):
         return False
     return not sentence.beside(cue, "past") or sentence.has("order", "promise", "future")

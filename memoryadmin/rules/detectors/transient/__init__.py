@@ -8,6 +8,14 @@ from memoryadmin.rules.detectors.signals import Signal
 
 # The kinds of cue that are passing by themselves. Each is also the name of a reason.
 _STATES = ("ailment", "mood", "whereabouts", "circumstance")
+# Kinds that make a state only side by side, such as "stiff" and "neck", with the reason they give.
+_PAIRS = (
+    ("trouble", "body", "ailment"),
+    ("trouble", "equipment", "circumstance"),
+    ("mishap", "everyday", "circumstance"),
+    ("ongoing", "everyday", "whereabouts"),
+)
+_SUSPECT = frozenset({"anchor", "now", "soon", *_STATES, *(kind for kind, _other, _reason in _PAIRS)})
 
 
 def find(text: str) -> list[Signal]:
@@ -31,7 +39,7 @@ def _vocabulary() -> Vocabulary:
 
 
 def _judge(sentence: Sentence) -> tuple[Cue, str] | None:
-    if not sentence.has("anchor", "now", "soon", *_STATES):
+    if _SUSPECT.isdisjoint(sentence.cues) or sentence.has("favourite"):
         return None
     return _state(sentence) or _moment(sentence)
 
@@ -39,6 +47,10 @@ def _judge(sentence: Sentence) -> tuple[Cue, str] | None:
 def _state(sentence: Sentence) -> tuple[Cue, str] | None:
     """A state passes unless the sentence makes it a habit, a taste or history. With a time, only its clause counts."""
     states = [(state, kind) for kind in _STATES for state in sentence.all(kind)]
+    for one, other, kind in _PAIRS:
+        for cue in sentence.all(one):
+            near = sentence.around(cue, other, gap=3)
+            states += [(cue.join(second), kind) for second in near if second.clause == cue.clause]
     for state, kind in sorted(states, key=lambda found: found[0].first - found[0].last):
         if times := sentence.beside(state, "anchor", "now"):
             if not _lasts(sentence, state) and not sentence.before(state, "taste"):
@@ -46,6 +58,7 @@ def _state(sentence: Sentence) -> tuple[Cue, str] | None:
         elif not (
             sentence.has("habit", "condition", "lasting", "history", "long")
             or sentence.before(state, "topic")
+            or sentence.beside(state, "generality")
             or any(taste.clause <= state.clause for taste in sentence.all("taste"))
         ):
             return state, kind
@@ -60,13 +73,14 @@ def _moment(sentence: Sentence) -> tuple[Cue, str] | None:
         ):
             return anchor, "moment"
     for now in sentence.all("now"):
-        for brief in sentence.beside(now, "brief"):
+        for brief in sentence.beside(now, "brief", "trouble"):
             if not _lasts(sentence, now) and not sentence.beside(now, "taste", "occupation"):
                 return now.join(brief), "moment"
-    if not sentence.has("habit", "condition", "lasting", "history", "long", "taste"):
+    if not sentence.has("habit", "lasting", "history", "long", "taste", "generality"):
         for soon in sentence.all("soon"):
             for event in sentence.beside(soon, "event"):
-                return soon.join(event), "moment"
+                if not _lasts(sentence, soon):
+                    return soon.join(event), "moment"
     return None
 
 
