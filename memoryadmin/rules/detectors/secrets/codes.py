@@ -17,7 +17,7 @@ SHAPES = {
     "cvv": rf"{_SPELLED_OUT}|\d{{3,4}}",
     "pin": rf"\d{{1,4}}[#*кk]\d{{3,6}}#?|{_DIGITS}",
     "code": rf"{_DIGITS}|{_LETTERED}",
-    "bare_code": _DIGITS,
+    "bare_code": rf"g-\d{{6}}|{_DIGITS}",
     "message": _DIGITS,
 }
 
@@ -41,7 +41,7 @@ COUNTS_SOMETHING = re.compile(
         points attempts? users? раза? цифр* символ* знак* сек секунд* мин минут* час* дн(?:я|ей) год* г р руб* строк*
     """)
 )
-_PART_OF_CUE = re.compile(r"\s?(?:number|#|(?:was\s)?changed\sfrom)\s?")
+_PART_OF_CUE = re.compile(r"\s?(?:number|(?:is\s|:\s)?#|(?:was\s)?changed\sfrom)\s?")
 YEAR = re.compile(r"(?:19|20)\d\d")
 _SOME_CARD = re.compile(whole("card карт[а-я]{1,5} visa mastercard мир") + r"\s\Z")
 _SIGNING_IN = re.compile(
@@ -51,8 +51,13 @@ _SIGNING_IN = re.compile(
         госуслуг* пуш* почт[уы]
     """)
 )
+_ARRIVES = re.compile(
+    r"(?:[\s:=—–-]|"
+    + any_of("is was with says said show* gave read me her him app from the bank приш* от банка с был* показ*")
+    + "){0,12}"
+)
 _SHOPPING = re.compile(whole("discount off promo* coupon checkout error fail* returns? скидк* промо* ошибк* товар*"))
-_UNQUALIFIED = re.compile(rf"""(?:\A|[.:,"«]\s?|{whole("the my his her мой его ее вот")}\s)\Z""")
+_UNQUALIFIED = re.compile(rf"""(?:\A|[.:,"«]\s?|{whole("the my his her your ваш мой его ее вот")}\s)\Z""")
 # In India a PIN code is a postcode.
 _POSTAL = re.compile(whole("india* address postal deliver* shipping area delhi mumbai bangalore bengaluru chennai"))
 _CODE_FOLLOWS = re.compile(rf"\s{any_of('is was')}\s\d|\s?[:=—–]\s?\d|\s-\s\d")
@@ -68,7 +73,8 @@ def is_value(passage: Passage, cue: Cue, match: re.Match[str]) -> bool:
     around = passage.folded[max(cue.start - 60, 0) : cue.end + 80]
     size = len(digits_of(match.group()))
     if cue.kind == "message":
-        return size == 6 or (size >= 4 and before.endswith(": "))
+        arrives = _ARRIVES.fullmatch(passage.folded, cue.end, max(match.start(), cue.end))
+        return bool(arrives) and (size == 6 or (size >= 4 and before.endswith(": ")))
     if cue.kind == "bare_code":
         unqualified = _UNQUALIFIED.search(passage.before(cue.start)) and 0 <= match.start() - cue.end <= 5
         return size >= 4 and bool(unqualified or _SIGNING_IN.search(around)) and not _SHOPPING.search(around)

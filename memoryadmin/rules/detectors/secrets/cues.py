@@ -35,34 +35,41 @@ _VOCABULARY = {
         карт*+(?:лояльности|постоянного|покупателя|клуба|магазина|участника|тройка|памяти)
         код*+(?:ошибки|товара|заказа|города|страны|региона|подразделения|брони*|скидки|купона|ответа|клиента)
         код*+на+скидку код*+подтверждения+(?:брони*|заказа) (?:промо|штрих|qr|трек)+код* (?:публичн|открыт)*+ключ*
-        ключ*+идемпотентности (?:тех|вет)*+паспорт* паспорт*+(?:издели|товар|сделки|объект|качеств|оборудован)*
-        orders? tracking track invoices? receipts? tickets? bookings? reservations? shipments? parcels? packages?
-        waybill awb loyalty member(?:ship)? bonus rewards? miles flyer voucher coupon promo serial imei iccid sku
-        barcode ean upc gtin isbn article reference ref transactions? txn contract policy case claim meter timestamp
-        ts epoch id uuid guid hash sha md5 checksum commit fingerprint version build model error zip application
+        ключ*+(?:идемпотентности|кэша|кеша|записи|объекта|задачи) (?:тех|вет)*+паспорт*
+        паспорт*+(?:издели|товар|сделки|объект|качеств|оборудован)*
+        confirmation+code+for+(?:the|his|her)?+(?:hotel|flight|booking|order|reservation|trip)
+        (?:boarding|season|day|annual|monthly|gym|ski|bus|rail|park(?:ing)?|guest|visitor|travel|transit)+pass orders?
+        tracking track invoices? receipts? tickets? bookings? reservations? shipments? parcels? packages? waybill awb
+        loyalty member(?:ship)? bonus rewards? miles flyer voucher coupon promo serial imei iccid sku barcode ean upc
+        gtin isbn article reference ref transactions? txn contract policy case claim meter timestamp ts epoch id uuid
+        guid hash sha md5 checksum commit fingerprint version build model error zip application
         confirmation+(?:number|no) account+(?:number|no) flight room apartment apt port ein part fedex ups usps dhl
+        rma label consignment delivery+(?:number|no) docket permit registration vin tag asset batch
         заказ(?:|а|у|е|ом|ы|ов) трек* отслеживани* отправлени* посылк* накладн* чек(?:|а|у|е) квитанци* билет*
         брон[ьи] бронировани* лояльности бонусн* купон* сертификат* серийн* артикул* транзакци* операци* договор*
         полис* заявк* заявлени* обращени* талон* тикет* счет+фактур* лицев*+счет* счетчик* идентификатор* хеш* хэш*
-        коммит* верси* модел* ошибк* индекс* рейс* квартир* кв огрн* кпп бик окпо уин тройк[аиуе] сдэк
+        коммит* верси* модел* ошибк* индекс* рейс* квартир* кв огрн* кпп бик окпо уин тройк[аиуе] сдэк абонемент*
+        пропуск(?:|а) диплом* парти[яи] маркировк* штрихкод* постановлени* штраф*
     """,
-    "phone": "phone tel mobile cell whatsapp fax call телефон* тел мобильн* звонит*",
+    "phone": "phone tel mobile cell whatsapp(?!+code) fax call телефон* тел мобильн* звонит*",
     "cvv": """
-        cv[vc]2? cvn csc cvv+code card+(?:security|verification)+(?:code|value)
-        (?:code|digits|numbers?)+(?:on|from)+(?:the+)?back
+        back+of+(?:the|my|his|her)+card cv[vc]2? cvn csc cvv+code (?:amex|card)+cid
+        card+(?:security|verification)+(?:code|value|number) (?:code|digits|numbers?)+(?:on|from)+(?:the+)?back
         (?:код*|цифр*)+(?:на|с)+(?:оборот*|обратной) (?:код*|цифр*)+сзади трехзначн*+код* цвв свв
     """,
     "pin": f"""
-        unlocks?(?=(?:\\s\\w{{1,10}}){{0,2}}\\swith\\s\\d) m?pin(?:+code)?s? puk пин(?:+код*|а|ом)? pin+код*
-        {_LOCKED}+(?:code|combination|combo) (?:code|combination)+(?:to|for)+(?:the|my|his|her|their)+{_LOCKED}
+        (?:unlocks?|opens)(?=(?:\\s\\w{{1,10}}){{0,2}}\\swith\\s\\d) m?pin(?:+code)?s? puk пин(?:+код*|а|ом)? pin+код*
+        {_LOCKED}+(?:code|combination|combo)
+        (?:code|combination|combo)+(?:to|for|on)+(?:the|my|his|her|their)+(?:\\w{{1,10}}\\s)?{_LOCKED}
         (?:код*|шифр)+(?:от|для|на)?+{_LOCKED_RU} код*+от+(?:карт|телефон)*
     """,
     "code": """
         t?otp(?!+(?:secret|seed|key)) (?:2fa|mfa|sms|text|login|sign+in|auth*|verif*|confirmation|security)+codes?
-        (?:one+time|backup|recovery|reset|two+factor|activation|digit|secret)+codes? (?:смс|sms)+код*
-        (?:одноразов|проверочн|резервн|секретн|защитн)*+код* codes?+(?:from|sent|texted|received)
+        (?:one+time|backup|recovery|reset|two+(?:factor|step)|activation|digit|secret|e?+mail|whatsapp|telegram)+codes?
+        (?:смс|sms)+код* (?:одноразов|разов|проверочн|резервн|секретн|защитн)*+код*
+        codes?+(?:just+)?(?:from|came|arrived|sent|texted|received)
         код*+(?:двухфактор*|подтверждения|из|верификации|авторизации|безопасности|восстановления|проверки|входа|2fa)
-        код*+для+(?:входа|подтверждения|авторизации)
+        код*+для+(?:входа|подтверждения|авторизации) цифр*+из+(?:смс|sms|сообщения|пуша|письма)
     """,
     "phrase": """
         pass+phrase (?:code|secret|security|memorable|control)+(?:word|phrase) (?:security|secret)+(?:answer|question)
@@ -73,16 +80,16 @@ _VOCABULARY = {
     "password": """
         (?:pg)?pass?s?(?:[ _-](?=word|code))?(?:w[oe]?r?d|wrod|owrd|ord|wor|code)s? pwd? p/w pswd? pword psk parol
         п(?:[ао]ро|ар|рао|аор|ро)лл?(?:ь|я|ю|ем|е|и|ей|ями|ьчик) парол пасс?ворд*
-        (?:wi+fi|wpa2?|network)+key ключ+(?:от+)?(?:wi+fi|вай+фа*|сети)
+        запаролен* (?:wi+fi|wpa2?|network)+key ключ+(?:от+)?(?:wi+fi|вай+фа*|сети)
     """,
     "pass": "pass пасс?",
     "login": """
         credentials? creds log(?:s|ged|ging)?+[io]n(?:to)? sign(?:s|ed|ing)?+in(?:to)? gets?+in(?:to)? unlocks?
-        authenticates? wi+fi логин* учетк* учетн*+(?:данн|запис)* креды доступы? [вз]а?ходит вход(?:|а) авторизуется
-        вай+фа*
+        authenticates? (?:locked|protected|encrypted|opens)(?=\\swith) wi+fi данн*+для+входа логин* учетк*
+        учетн*+(?:данн|запис)* креды доступы? [вз]а?ходит вход(?:|а) авторизуется вай+фа*
     """,
     "token": """
-        (?:api|access|secret|private|auth|app|license|licence|encryption|signing|master|account|service)+keys?
+        (?:api|access|secret|private|auth|app|license|licence|encryption|signing|master|account|service|recovery)+keys?
         (?:api|access|refresh|auth|bot|session|bearer|oauth|id)+tokens?
         (?:client|app|api|webhook|totp|otp|2fa)+(?:secret|seed)
         bearer authorization (?:api|апи)+(?:ключ|токен)* (?:секретн|приватн|закрыт|лицензионн)*+ключ*
@@ -91,9 +98,12 @@ _VOCABULARY = {
     "secret": "token secret токен(?:|а|у|ом|е) секрет(?:|а|ом)",
     "key": "key ключ(?:|а|у|ом|е|ик)",
     "bare_code": "codes? код(?:|а|у|ом|ы|ик)",
-    "message": "2fa mfa authenticator texted sms смс(?:к[аеиу])? аутентификатор*",
-    "passport": "passports? (?:загран)?+паспорт* загран(?:ник*)? pasport серия(?:+и)?+номер travel+document",
-    "snils": "снилс* snils страхов*+(?:номер|свидетельств)* пенсионн*+(?:страхов*+)?свидетельств*",
+    "message": "2fa mfa authenticator texted text+message sms смс(?:к[аеиу])? аутентификатор* банк+прислал",
+    "passport": """
+        pass?ports? travel+document (?:загран)?+паспорт* загран(?:ник*)? пасп п-т пасспорт* серия(?:+и)?+номер
+        удостоверени*+личности
+    """,
+    "snils": "снилс* snils страхов*+(?:номер|свидетельств)* пенсионное",
     "inn": "инн inn tin tax(?:payer)?+(?:id|number|identification) налогов*+номер* налогоплательщика",
     "ssn": "ssn itin social(?:+security)? soc+sec ss(?=\\s?#) социального+страхования",
     "iban": "iban ибан",
@@ -111,7 +121,7 @@ _CUE = re.compile(
 _ABOUT = """
     managers? polic(?:y|ies) hints? length limits? count usage budget type name status strength rules? requirements?
     attempts? expir* format field page form link url path file id ids ttl prefix last suffix mask* issue* date
-    protected required enabled photo scan office holder brand address symbol price
+    protected required enabled photo scan office holder brand address symbol price app generator vault santa
 """
 _TOPIC = re.compile(rf"[ _-](?:(?:reset|change|recovery)[ _-])?{any_of(_ABOUT)}(?!{LETTER})")
 _FIELD_TOPIC = re.compile(

@@ -7,7 +7,7 @@ from stdnum.ru import inn
 from memoryadmin.rules.detectors.secrets import links
 from memoryadmin.rules.detectors.secrets.codes import COUNTS_SOMETHING
 from memoryadmin.rules.detectors.secrets.links import Tie
-from memoryadmin.rules.detectors.secrets.numbers import GAP
+from memoryadmin.rules.detectors.secrets.numbers import GAP, is_snils
 from memoryadmin.rules.detectors.secrets.words import any_of, digits_of, whole
 
 _NUMBER_SIGN = rf"(?:,?\s?(?:№|\#|no?\.?|номер|ном\.|number):?\s?|{GAP})?"
@@ -26,6 +26,7 @@ SHAPES = {
 }
 _LETTER_SERIES = re.compile(r"(?<!\w)(?!(?:NO|ID|IS|US|UK|РФ|RF|RU)\b)[A-ZА-Я]{2}\s(?:№\s?)?\Z")
 _GOES_ON = re.compile(rf"(?:,|{whole('and its the его')})\s(?:{any_of('number no серия номер')}\.?\s|[№#]\s?)?\Z")
+_MOBILE = re.compile(r"[78]\W?9")
 _NEAR = 25
 
 
@@ -37,6 +38,8 @@ def is_close_enough(tie: Tie, match: re.Match[str]) -> bool:
         return False
     if kind == "inn":
         return len(tie.between) < _NEAR or inn.is_valid(digits_of(number))
+    if kind == "snils":
+        return is_snils(digits_of(number)) or (len(tie.between) < _NEAR and not _MOBILE.match(number))
     if kind != "passport":
         return True
     if len(number) < 8:

@@ -14,9 +14,9 @@ _ENCODING = "cp1251"
 _STARTS = """
     pas pgp pw psw psk p+w parol pin mpin puk cv csc otp totp secur phrase mnemonic seed cred login logon logs logg
     log+in log+on signs signed signin sign+in get+in gets+in bearer auth combo combin cookie unlock sms texted 2fa
-    mfa wifi wi+fi the+back on+back from+back travel+doc
+    mfa wifi wi+fi the+back on+back from+back travel+doc cid verif back+of text+mess locked protected encrypted opens
     парол парл порол праол паорл прол пас пин код шифр ключ токен секрет фраз контрольн логин учетк учетн креды доступ
-    загран цифр цвв свв вход заход вайфа вай+фа авториз смс аутент апи
+    загран цифр цвв свв вход заход вайфа вай+фа авториз смс аутент апи запарол банк+присл
 """
 # …or holds one of these, as `apikey` does.
 _INSIDE = re.compile(rb"key|token|secret|code|word")

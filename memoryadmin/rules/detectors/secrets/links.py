@@ -16,7 +16,9 @@ IS = re.compile(rf"(?:[:=—–→]|[-=]>|\s-|{whole(_IS)}|['’]s){_STILL}{_QUO
 BECOMES = re.compile(rf"{whole(_BECOMES)}{_QUOTE}\Z")
 ADJACENT = re.compile(rf"{_QUOTE}\Z")
 # Between two values of one cue: "from 1234 to 5678", "A, B and C".
-NEXT_VALUE = re.compile(rf"""["'»”`]?(?:[,;/]|,?\s{any_of("to and or now на и или теперь -> →")})?\s{_QUOTE}\Z""")
+NEXT_VALUE = re.compile(
+    rf"""["'»”`]?(?:[,;/]|,?\s{any_of("to and or now new(?:+one)? на и или теперь новый -> →")})?\s{_QUOTE}\Z"""
+)
 _FULL_STOP = r"(?<!\bno)(?<!\b\w)(?<!\bсер)(?<!\bном)\.\s|[!?]\s"
 SENTENCE_END = re.compile(rf"""{_FULL_STOP}|[;\n]|,\s?"\w{{1,40}}":""")
 CLAUSE_END = re.compile(rf"[,;\n]|{_FULL_STOP}|{whole('and but because after when и но а после когда потому')}")
@@ -30,7 +32,7 @@ RESUMES = re.compile(
 )
 # What stands between a value and a cue that follows it: "4821 is my PIN", "4821 — это пин".
 NAMED_AFTER = re.compile(
-    rf"""["'»”`]?,?\s(?:[—–=-]\s|\(|that['’]s\s|(?:[—–-]\s)?{any_of("is was as это как в+качестве")}\s)"""
+    rf"""["'»”`]?,?\s(?:[—–=-]\s|\(|that['’]s\s|(?:[—–-]\s)?{any_of("is was as from это как из в+качестве")}\s)"""
     + any_of("my his her their the a your our user['’]s new old current мо[йяие] его ее ваш* наш* нов* стар* текущ*")
     + r"?\s?(?:[\w-]{1,12}\s)?\Z"
 )
@@ -46,6 +48,7 @@ _TROUBLE = re.compile(
 _NUMBER_SIGN = rf"(?:[\s_#№.\"']|{any_of('number numbers num no nr id номер*')}){{0,8}}"
 _LABELS = re.compile(_NUMBER_SIGN)
 _LABELS_WITH_LINK = re.compile(rf"{_NUMBER_SIGN}(?:[:=—–-]|is|was)[\s\"'#№]{{0,4}}")
+_NAMES_A_HASH = re.compile("commit|hash|checksum|fingerprint|коммит|х[еэ]ш")
 _HAS_A_PIN = re.compile("phone|mobile|card|телефон|карт")
 _PURPOSE = re.compile(rf"{whole('for of to on from от для к по на из')}\s(?:\w{{1,12}}\s)?\Z")
 
@@ -92,6 +95,8 @@ def is_claimed(passage: Passage, start: int, cue: Cue = _NO_CUE) -> bool:
     for nearer in passage.cues_before(start, 20)[:1]:
         if nearer.kind not in HARMLESS or nearer.start < cue.end:
             return False
+        if _NAMES_A_HASH.match(passage.folded, nearer.start):
+            return start - nearer.end <= 4
         completes_cue = nearer.start - cue.end <= 1 or _PURPOSE.search(passage.before(nearer.start))
         if _LABELS.fullmatch(passage.folded, nearer.end, start):
             return not (completes_cue and _HAS_A_PIN.search(passage.folded, nearer.start, nearer.end))

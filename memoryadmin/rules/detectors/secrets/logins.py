@@ -5,7 +5,7 @@ import re
 from memoryadmin.rules.detectors.secrets import links
 from memoryadmin.rules.detectors.secrets.links import Tie
 from memoryadmin.rules.detectors.secrets.tokens import is_stand_in
-from memoryadmin.rules.detectors.secrets.values import Look, Value, look_as_password
+from memoryadmin.rules.detectors.secrets.values import Look, Value, look_as_key, look_as_password
 from memoryadmin.rules.detectors.secrets.words import whole
 
 _NAME = r"[\w.@+-]{2,64}"
@@ -15,6 +15,9 @@ _PASSWORD_FOLLOWS = (" /", ", ", " и ", " and ")
 _BOTH_NAMED = re.compile(rf"{whole('login user(?:name)? логин*')}(?:\s?/\s?|\s(?:and|и)\s)\Z")
 _BY_MEANS_OF = re.compile(whole("with using с") + r"""\s["'«]?\Z""")
 _MIXED = re.compile(r"(?=.{0,40}[A-ZА-Я])(?=.{0,40}[a-zа-я]{3})(?=.{0,40}\d\d).{8}")
+_DEFAULTS = ("admin", "root", "qwerty", "changeme", "1234", "12345", "123456", "12345678")
+_LOCKS = ("locked", "protected", "encrypted", "opens", "unlock")
+_LISTED = re.compile(r":\s[a-z\d_.@-]{3,64},\s")
 _SYMBOL = re.compile(r"[!#$%&*@]")
 
 
@@ -23,12 +26,19 @@ def after_login(tie: Tie, value: Value) -> Value | None:
     second = _second_in(value) or (value if tie.between.endswith(" / ") else None)
     if is_stand_in((second or value).text):
         return second
-    if look_as_password((second or value).text) is not Look.SECRET:
+    if look_as_password((second or value).text) is not Look.SECRET and not (second and second.text in _DEFAULTS):
         return None
-    if links.SENTENCE_END.search(tie.between) or links.is_claimed(tie.passage, value.start, tie.cue):
+    if tie.troubled or links.SENTENCE_END.search(tie.between) or links.is_claimed(tie.passage, value.start, tie.cue):
         return None
-    unlike_a_name = _SYMBOL.search(value.text) or (_BY_MEANS_OF.search(tie.between) and _MIXED.match(value.text))
-    return second or (value if unlike_a_name else None)
+    if second or is_unlike_a_name(value):
+        return second or value
+    mixed = _MIXED.match(value.text) or look_as_key(value.text, "key") is Look.SECRET
+    locks = tie.passage.folded.startswith(_LOCKS, tie.cue.start)
+    return value if ((mixed or locks) and _BY_MEANS_OF.search(tie.between)) or _LISTED.fullmatch(tie.between) else None
+
+
+def is_unlike_a_name(value: Value) -> bool:
+    return bool(_SYMBOL.search(value.text)) and not value.text.startswith(("@", "#", "$"))
 
 
 def names_both(tie: Tie) -> bool:

@@ -7,7 +7,7 @@ import phonenumbers
 from stdnum import iban, luhn
 from stdnum.us import ssn
 
-from memoryadmin.rules.detectors.secrets.cues import HARMLESS, Passage
+from memoryadmin.rules.detectors.secrets.cues import HARMLESS, Cue, Passage
 from memoryadmin.rules.detectors.secrets.links import CLAUSE_END, IS, NAMED_AFTER, SENTENCE_END
 from memoryadmin.rules.detectors.secrets.words import MASK, digits_of, whole
 from memoryadmin.rules.detectors.signals import Signal
@@ -29,9 +29,14 @@ _ISSUED = re.compile(
     """,
     re.VERBOSE,
 )
+# Five groups of four are a Russian account number.
+_ONE_MORE_GROUP = re.compile(r"[ -]\d{4}(?![ -]?\d)")
 _MILLISECONDS = re.compile(r"1[4-9]\d{11}")
 _PAYING = re.compile(
-    whole("pa(?:y|ys|id|ying) charged? billed debited uses? оплат* оплач* плат* спис* верн* перев[ео]*")
+    whole("""
+        pa(?:y|ys|id|ying) charged? billed debited uses? gave provided
+        дал[аи]? указал* оплат* оплач* плат* спис* верн* перев[ео]*
+    """)
     + r"(?:\s\w{1,8}){0,2}:?\s\Z|"
     + whole("to from off on onto with using via through against by на со? через")
     + r"(?:\s(?:his|her|my|their|ее|его))?\s\Z"
@@ -52,7 +57,22 @@ _GROUPED = re.compile(
     ){CLOSES}(?!\s[0-9])""",
     re.VERBOSE,
 )
-_IS_ITS_SUBJECT = re.compile(r"(?:order|tracking|serial|invoice)\s(?:number|no\.?|id)\s(?:for|of)\s(?:\w{1,8}\s)?\Z")
+# "The return number is …" names a thing even when the noun is in no list.
+_LABELLED = re.compile(
+    r"""(?: \b(?P<noun>[a-z]{3,15})\s(?:number|reference|id|no\.)(?:\s(?:for|of)(?:\s[a-z]{1,15}){1,3})?
+          | \bномер\s(?P<noun_ru>[а-я]{3,15})(?:\s(?:по|на|в)\s[а-я]{3,15})?
+        )(?:\sis|\s?[:—–-])?\s\#?\Z""",
+    re.VERBOSE,
+)
+_ABOUT_PAYING = re.compile(
+    whole("""
+        the his her new old full long same this that their other whole correct digit plastic bank payment billing
+        revolut monzo chase wise barclays citi corporate personal virtual
+        для его такой мужа жены мамы нов* стар* друг* зарплатн* кредитн* дебетов* сбер* тинькоф*
+    """)
+)
+_CARD_FOR = re.compile(r"(?:card|карт[аыу])\s(?:\w{1,8}\s)?(?:for|для|за)\s(?:\w{1,10}\s){0,2}\Z")
+_WHAT_FOR = re.compile(rf"{whole('for on за для по')}\s(?:\w{{1,10}}\s)?\Z")
 _LONG_NUMBER = re.compile(r"[0-9](?:[ -]?[0-9]){2,}+")
 
 
@@ -61,12 +81,12 @@ def find(passage: Passage) -> Iterator[Signal]:
     yield from _cards(passage)
     for match in _GROUPED.finditer(passage.folded):
         reason, digits = match.lastgroup or "", digits_of(match.group())
-        valid = _is_snils(digits) if reason == "snils" else reason == "passport" or ssn.is_valid(digits)
+        valid = is_snils(digits) if reason == "snils" else reason == "passport" or ssn.is_valid(digits)
         if valid and _named(passage, *match.span()) not in HARMLESS:
             yield Signal(*match.span(), reason)
 
 
-def _is_snils(digits: str) -> bool:
+def is_snils(digits: str) -> bool:
     total = sum(int(digit) * weight for digit, weight in zip(digits, range(9, 0, -1), strict=False))
     return len(digits) == 11 and total > 0 and total % 101 % 100 == int(digits[9:])
 
@@ -98,7 +118,7 @@ def _cards(passage: Passage) -> Iterator[Signal]:
                 break
         else:
             # The inside of a longer number is not tried again: one piece in ten would pass.
-            if readings and len(readings[0][1][0]) == len(readings[0][1][-1]):
+            if len(readings) > 1 and _named(passage, start, readings[0][0]) in HARMLESS:
                 covered = readings[0][0]
 
 
@@ -113,8 +133,6 @@ def _readings(folded: str, start: int) -> list[tuple[int, list[str]]]:
             break
         if length >= 12:
             readings.append((end, groups))
-    if length > 19 and len(groups[-1]) == len(groups[0]) <= 4 and length == 20:
-        return []
     usual = [reading for reading in readings if sum(map(len, reading[1])) == 16]
     return usual + [reading for reading in readings[::-1] if reading not in usual and _may_end(reading, readings)]
 
@@ -133,7 +151,7 @@ def _is_card(passage: Passage, start: int, end: int, groups: list[str]) -> bool:
     issued = bool(_ISSUED.fullmatch(digits))
     if named == "card":
         return issued or (usual and digits[0] in "23456" and not _is_phone(digits))
-    if not (issued and usual):
+    if not (issued and usual) or (len(groups) > 1 and _ONE_MORE_GROUP.match(passage.folded, end)):
         return False
     if named in HARMLESS:
         return bool(_EXPIRY_AND_CVV.match(passage.folded, end))
@@ -149,22 +167,36 @@ def _is_phone(digits: str) -> bool:
 
 def _named(passage: Passage, start: int, end: int) -> str:
     """The kind of the cue that speaks of this number: the nearest before it, one right after, or the field's."""
-    size = len(digits_of(passage.folded[start:end]))
+    labelled = _LABELLED.search(passage.before(start, 60))
+    if labelled and not _ABOUT_PAYING.search(labelled["noun"] or labelled["noun_ru"]):
+        nouns = passage.cues_before(start, len(labelled.group()))
+        if not nouns or nouns[-1].kind in HARMLESS:
+            return "other"
     for cue in passage.cues_before(start, 70):
         between = passage.folded[cue.end : start]
         if SENTENCE_END.search(between.strip()):
             break
         if cue.kind in HARMLESS:
-            # In "order 1234, 4111…" the word is taken, but not in a list of like numbers.
-            taken = any(len(digits_of(number)) != size for number in _LONG_NUMBER.findall(between))
-            far = len(between.split()) > (3 if passage.folded[start:end].isdigit() else 2) and not IS.search(between)
-            if not (taken or MASK.search(between) or _PAYING.search(between) or (far and CLAUSE_END.search(between))):
+            if _still_speaks(passage, cue, between, passage.folded[start:end]):
                 return cue.kind
-        elif _IS_ITS_SUBJECT.search(passage.before(cue.start)):
-            continue
         elif cue.kind in ("card", "iban", "snils", "ssn", "passport"):
             return cue.kind
     following = passage.cue_after(end)
     if following and following.start - end < 40 and NAMED_AFTER.match(passage.folded, end, following.start):
         return following.kind
     return passage.field_kind
+
+
+def _still_speaks(passage: Passage, cue: Cue, between: str, number: str) -> bool:
+    """Whether a word like "order" names this number, or the sentence has moved on to how the order is paid."""
+    size, words = len(digits_of(number)), len(between.split())
+    # In "order 1234, 4111…" the word is taken, but not in a list of like numbers.
+    taken = any(len(digits_of(earlier)) != size for earlier in _LONG_NUMBER.findall(between))
+    if taken or MASK.search(between) or _PAYING.search(between):
+        return False
+    if IS.search(between):
+        return not _CARD_FOR.search(passage.before(cue.start))
+    if words < 2:
+        return True
+    moved_on = words > 2 and (CLAUSE_END.search(between) or not number.isdigit())
+    return not (moved_on or _WHAT_FOR.search(passage.before(cue.start)))

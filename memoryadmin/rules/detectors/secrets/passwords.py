@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memoryadmin.rules.detectors.secrets import links, logins, worded
+from memoryadmin.rules.detectors.secrets.codes import YEAR
 from memoryadmin.rules.detectors.secrets.cues import Cue, Passage
 from memoryadmin.rules.detectors.secrets.links import Tie
 from memoryadmin.rules.detectors.secrets.tokens import is_stand_in
@@ -22,12 +23,15 @@ _OWNER = re.compile(
         for on in at of with via using user(?:name)? login account network ssid server host router
         от для в во к у через логин* пользовател* аккаунт* сет[иь] сервер* роутер*
     """)
-    + r"""\s["'«]?\Z|(?<!\n)(?<!\?\s)"""
+    + r"""(?:\s(?:the|his|her|my))?\s["'«]?\Z|(?<!\n)(?<!\?\s)"""
     + whole("user(?:name)? login ssid host network логин сеть")
     + r"""["']?(?:\s?[:=—]|\sis)\s?["'«]?\Z"""
 )
 _LINK_FOLLOWS = re.compile(rf"""["'»”]?(?:\s{any_of("is was — – - /")}\s|\s?[:=]\s?\S)""")
-_TICKET = re.compile(whole("boarding season day annual monthly gym ski bus rail park(?:ing)? guest visitor") + r"\s\Z")
+_FAMOUS = ("password", "secret", "пароль", "секрет")
+_REACH_BACK = 100
+_MAY_PRECEDE = re.compile(r"""[\d!@#$%&*_"'»”`-]""")
+_OFFERS = re.compile(whole("uses? used try tried enters? types? it['’]s это ввод* введи* ввел* использу*") + r"\s\Z")
 _MODEL_NUMBER = re.compile(r"[A-Z-]{1,6}\d[A-Z\d-]*+")
 
 
@@ -62,7 +66,7 @@ def _in_field(passage: Passage) -> list[Value]:
         # Under these names a key need not look random.
         if (kind == "token" and len(text) >= 16) or (kind == "secret" and not (text.isalpha() or text.isdigit())):
             kind = "password"
-        least = {"key": Look.SECRET, "pass": Look.ODD}.get(kind, Look.WORD)
+        least = Look.SECRET if kind == "key" else Look.WORD
         return [value] if _look(value, kind) >= least else []
     if text and kind in _WORDED and worded.fills_field(text, kind):
         return [value]
@@ -90,17 +94,28 @@ def _after(passage: Passage, cue: Cue) -> Iterator[Value]:
 
 
 def _before(passage: Passage, cue: Cue) -> Iterator[Value]:
-    start = max(cue.start - links.REACH, 0)
-    if cue.kind in ("pass", "login") or not links.NAMED_AFTER.search(passage.before(cue.start)):
+    start = max(cue.start - _REACH_BACK, 0)
+    if cue.kind == "pass" or not _MAY_PRECEDE.search(passage.text, start, cue.start):
         return
     for value in values_in(passage.text, start, cue.start, cue.start):
-        if (
-            links.NAMED_AFTER.match(passage.folded, value.end, cue.start)
-            and _look(value, cue.kind) >= (Look.WORD if value.quoted else Look.ODD)
-            and not links.is_claimed(passage, value.start)
-            and not _OWNER.search(passage.before(value.start, 20))
-        ):
+        if cue.kind != "login" and links.NAMED_AFTER.match(passage.folded, value.end, cue.start):
+            least = Look.WORD if value.quoted else Look.ODD
+        elif cue.kind not in _KEYS and _is_offered(passage, value, cue):
+            least = Look.SECRET
+        else:
+            continue
+        owned = _OWNER.search(passage.before(value.start, 20)) or links.is_claimed(passage, value.start)
+        if _look(value, cue.kind) >= least and not owned:
             yield value
+
+
+def _is_offered(passage: Passage, value: Value, cue: Cue) -> bool:
+    """As in "use Maple&Oak7 to log in"."""
+    if links.SENTENCE_END.search(passage.folded, value.end, cue.start):
+        return False
+    return bool(_OFFERS.search(passage.before(value.start, 12))) and (
+        cue.kind != "login" or logins.is_unlike_a_name(value)
+    )
 
 
 def _accepted(tie: Tie, value: Value) -> Value | None:
@@ -119,6 +134,8 @@ def _accepted(tie: Tie, value: Value) -> Value | None:
     if may_be_phrase and (phrase := worded.phrase_at(tie, value.start)) and tie.direct:
         return phrase
     look = _look(value, kind)
+    if value.quoted and tie.linked and kind in _WORDED and value.text.lower() in _FAMOUS:
+        look = Look.WORD
     if not look or (names_its_use and not _ends_the_matter(tie, value, look)):
         return None
     if links.is_claimed(tie.passage, value.start, tie.cue) or _OWNER.search(tie.between):
@@ -129,7 +146,7 @@ def _accepted(tie: Tie, value: Value) -> Value | None:
 def _ends_the_matter(tie: Tie, value: Value, look: Look) -> bool:
     """Whether only a remark follows the link: "от почты Zima_87 — не менять", unlike "for Home_5G: sunshine"."""
     following = next(values_in(tie.passage.text, value.end + value.quoted, value.end + 8, value.end + 80), None)
-    if look is not Look.SECRET or following is None or following.text in ("is", "was"):
+    if look is not Look.SECRET or following is None or following.text in ("is", "was") or is_stand_in(following.text):
         return False
     return look_as_password(following.text) is Look.NOTHING
 
@@ -140,7 +157,7 @@ def _is_close_enough(tie: Tie, value: Value, look: Look) -> bool:
     if tie.cue.kind == "pass":
         close = len(tie.between) <= 4 or tie.between.startswith(" от ")
         least = Look.ODD if tie.linked else Look.SECRET
-        return close and look >= least and not _TICKET.search(tie.passage.before(tie.cue.start))
+        return close and look >= least
     if look is Look.SECRET:
         if tie.adjacent or tie.linked or tie.resumed or links.BECOMES.search(tie.between):
             return True
@@ -153,5 +170,6 @@ def _is_close_enough(tie: Tie, value: Value, look: Look) -> bool:
         return tie.adjacent or tie.linked or (len(value.text) >= 32 and "-" not in value.text)
     if look is Look.WORD and not value.quoted:
         return worded.is_password(tie, value)
-    ends_clause = worded.CLAUSE_CLOSES.match(tie.passage.folded, value.end)
-    return tie.adjacent or tie.linked or bool(ends_clause and value.text.isdigit() and len(value.text) > 4)
+    ends_clause = worded.CLAUSE_CLOSES.match(tie.passage.folded, value.end + value.quoted)
+    is_number = value.text.isdigit() and not YEAR.fullmatch(value.text)
+    return tie.adjacent or tie.linked or bool(ends_clause and (is_number or value.quoted))

@@ -23,11 +23,12 @@ _STATES = """
     unavailable visible acceptable readable guessable memorable difficult numeric alphanumeric tricky outdated string
     str text required password passwords passphrase login email sms phone support help success failure error today
     yesterday tomorrow monthly weekly daily change update recover protect access enter log sign open unlock continue
-    verify confirm use keep see ask n/a tbd todo maiden birthday standard strict enough gone somewhere elsewhere
+    expired expire changed updated locked blocked disabled saved stored pending leaked compromised verify confirm use
+    keep see ask n/a tbd todo maiden birthday standard strict enough gone somewhere elsewhere
     пароль парол[яие] логин секрет тайна почт* смс сброс смена восстановление ошибка проблема вопрос дата имя кличка
     девичья фамилия название номер минимум максимум сегодня вчера завтра верен неверен слаб пуст нужен известен
-    неизвестен забыл* потерял* помнит знает надежен обязателен действителен недействителен истек забыт утерян задан
-    скрыт принят нужно надо можно нельзя
+    неизвестен сброшен изменен установлен сохранен забыл* потерял* помнит знает надежен обязателен действителен
+    недействителен истек забыт утерян задан скрыт принят нужно надо можно нельзя
     (?:не)?(?:верн|правильн|надежн|известн|безопасн|актуальн|действительн|обязательн|корректн)*
     (?:слаб|сложн|прост|коротк|длинн|стар|нов|временн|постоянн|прежн|стандартн|одинаков|друг|общ|личн|пуст|разн)[оыиа][йея]
 """

@@ -16,6 +16,7 @@ _VENDOR = re.compile(
     | (?:AIza|AQVN|ATATT|dapi|sq0(?:atp|csp)-|key-(?=[0-9a-f]{32})|PMAK-|EAA[A-Z])[\w=-]{28,}+
     | (?:SG|ya29|vk1\.a|t1|hvs|sl)\.[\w-]{16,}+(?:\.[\w-]++)*+
     | (?:bot)?\d{6,12}:[\w-]{30,}+                        # Telegram
+    | [MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}+            # Discord
     | [0-9a-f]{32}-us\d{1,2}                              # Mailchimp
     | eyJ[\w-]{8,}+\.[\w-]{2,}+(?:\.[\w-]++){0,3}         # JWT
     )""",

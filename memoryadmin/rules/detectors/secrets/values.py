@@ -19,14 +19,16 @@ _PIECE = re.compile(
     """,
     re.VERBOSE,
 )
-_BARE_END = re.compile(r"""[\s"`«»]|[&;,][A-Za-z_ ]{2,30}=|</|\Z""")
+_BARE_END = re.compile(r"""[\s"`«»]|</|\Z""")
+_PARAMETER_END = re.compile(rf"{_BARE_END.pattern}|[&;,][A-Za-z_ ]{{2,30}}=")
+_QUOTE_ROOM = 210
 _NOT_A_SECRET = re.compile(
     r"""
-      [\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,6}                                   # e-mail
+      [\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,8}                                   # e-mail
     | (?:https?://|www\.|~?/[a-z.]{2,12}/|os\.|process\.env|settings\.).*        # address, path, program text
     | [\w.-]+\.(?:com|ru|org|net|io|рф|txt|env|json|pem|ya?ml|kdbx)(?:/.*)?      # site, file
     | \d{1,4}[./-]\d\d?[./-]\d{1,4}(?:t.*)? | \d\d?:\d\d.* | v?\d+(?:\.\d+)+     # date, time, version
-    | \d{1,4}\+?-[a-zа-я-]+ | \d{1,4}(?:st|nd|rd|th|min|h|[мг]б|[mg]b|ghz|k|x)   # 12-digit, 3rd
+    | \d{1,4}\+?-[a-zа-я-]+ | \d{1,4}(?:st|nd|rd|th|min|days|h|[мг]б|[mg]b|ghz|k|x)   # 12-digit, 3rd
     | \d{1,2}-\d{1,3} | [+\#]\d+ | [12][a-zс]{1,2}                               # 8-12, #4821, 2FA
     | 1password | keepass\w* | (?:last|nord)pass | auth0 | (?:битрикс|bitrix)24  # products
     | (?:office|microsoft|[om])365 | (?:windows|win|iphone|ios|android|wpa|oauth|fido)\d{1,2}
@@ -58,17 +60,24 @@ class Look(IntEnum):
 
 def values_in(text: str, start: int, limit: int, stop: int) -> Iterator[Value]:
     """The words and quotations that begin before `limit`, without the punctuation around them, cut at `stop`."""
-    while start < limit and (piece := _PIECE.search(text, start, limit + 210)) and piece.start() < limit:
+    while (
+        start < limit
+        and (piece := _PIECE.search(text, start, min(limit + _QUOTE_ROOM, stop)))
+        and piece.start() < limit
+    ):
         name, first = piece.lastgroup or "", piece.start()
         if name != "bare":
             yield Value(*piece.span(name), piece[name], quoted=True)
             start = piece.end()
             continue
-        end = _BARE_END.search(text, first + 1, stop)
+        end = (_PARAMETER_END if text[first - 1 : first] == "=" else _BARE_END).search(text, first + 1, stop)
         start = end.start() if end else first + 1
         bare = text[first:start].rstrip(".,;:'”’}\\")
         if bare.endswith(")") and "(" not in bare:
             bare = bare[:-1].rstrip(".")
+        opening = text[max(first - 2, 0) : first]
+        if opening == " -" or (opening == " (" and ")" in bare and "(" not in bare):
+            first, bare = first - 1, opening[1] + bare
         if bare:
             yield Value(first, first + len(bare), bare)
 

@@ -15,16 +15,23 @@ CLAUSE_CLOSES = re.compile(
 _PHRASE = re.compile(r"[^\W\d_]{1,40}+(?:[ -][^\W_]{1,40}+){0,23}")
 _PHRASE_ENDS = re.compile(rf"\s{whole('and but for which so if и но а для котор* если')}")
 _SHORTEST_SEED = 12
-_NAMES_ITS_USE = re.compile(rf"\s{any_of('for to on of at with от для к на в')}\s|\s?\(")
+_NAMES_ITS_USE = re.compile(rf"\s{any_of('for to on of at with от для к на в у по')}\s|\s?\(")
 # The object of the preposition is complete, so the next word is not part of it: "от почты", "в банке".
-_USE_NAMED_IN_FULL = re.compile(r"\s(?:от|для|к|в)\s(?:[а-я]{3,15}\s)?[\w-]{3,15}(?<![оы]м)(?<!го),?\s")
+_USE_NAMED_IN_FULL = re.compile(r"\s(?:от|для|к|в|по)\s(?:[а-я]{3,15}\s)?[\w-]{3,15}(?<![оы]м)(?<!го),?\s")
 _SERVICE = re.compile(
     any_of("""
         gmail google icloud apple yandex mail vk telegram whatsapp instagram facebook steam github gitlab windows
         outlook netflix ozon wildberries wi+fi vpn crm ssh ftp root admin+panel bitwarden excel jira zoom
     """)
 )
-_USING = re.compile(rf"{whole('(?:re)?us(?:es|ing|ed) with')}\s(?:the\s)?(?:same\s)?\Z|{whole('с мой')}\s\Z")
+_FILLER = re.compile(
+    r"""(?:["')\s]|""" + any_of("answer here there now still везде теперь сейчас здесь там такой у+не*") + "){0,8}"
+)
+# "Пароль жены" says whose it is.
+_GENITIVE = re.compile(r"(?:[ыияй]|[^к]а)\Z(?<=[а-я])")
+_USING = re.compile(
+    whole("(?:re)?us(?:es|ing|ed) with с мой использует поставил* придумал*") + r"\s(?:the\s)?(?:same\s)?\Z"
+)
 
 
 def is_password(tie: Tie, value: Value) -> bool:
@@ -37,12 +44,14 @@ def is_password(tie: Tie, value: Value) -> bool:
     if not closes or (plain_words.may_be_verb(word) and not value.text.istitle() and "=" not in tie.between):
         return False
     if tie.adjacent:
-        return tie.cue.kind == "phrase" or bool(_USING.search(tie.passage.before(tie.cue.start)))
+        using = _USING.search(tie.passage.before(tie.cue.start)) and not _GENITIVE.search(word)
+        return tie.cue.kind == "phrase" or bool(using)
     if link := links.IS.search(tie.between):
-        return len(tie.between[: link.start()].split()) <= 1 or bool(_NAMES_ITS_USE.match(tie.between))
+        return bool(_FILLER.fullmatch(tie.between[: link.start()]) or _NAMES_ITS_USE.match(tie.between))
+    nominative = value.text.istitle() or word.endswith(("к", "ка"))
     named_in_full = _USE_NAMED_IN_FULL.fullmatch(tie.between)
     changed = tie.changed and value.text.isascii() and value.text.islower() and tie.between == " to "
-    return changed or (tie.cue.kind == "phrase" and value.text.istitle() and bool(named_in_full))
+    return changed or (tie.cue.kind == "phrase" and nominative and bool(named_in_full))
 
 
 def phrase_at(tie: Tie, start: int) -> Value | None:
