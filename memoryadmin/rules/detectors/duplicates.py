@@ -1,19 +1,19 @@
 """The same fact, saved again in the same or nearly the same words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
 from memoryadmin.i18n import gettext as _
 from memoryadmin.rules.detectors.signals import Pair, Statement
-from memoryadmin.rules.detectors.terms import Reading, Term, is_typo, read, same_root
+from memoryadmin.rules.detectors.terms import FIRST_NAMES, Reading, Term, is_typo, read, same_root
 
 # A statement is compared with the first few that share one of its rarest words, which keeps the time linear.
 RARE_WORDS = 3
 BUCKET_SIZE = 8
 # With this many words in common, one more on one side is wording rather than news.
-MIN_SHARED_WORDS = 4
+MIN_SHARED_WORDS = 3
 
 # Light verbs that can stand for one another.
 _ALIKE = (
@@ -21,8 +21,8 @@ _ALIKE = (
     {"prefer", "want", "ask", "need", "receive"},
     {"prefer", "take", "drink", "eat", "use", "wear"},
     {"prefer", "take", "buy"},
-    {"have", "use", "wear"},
-    {"have", "drive"},
+    {"have", "owns", "use", "wear"},
+    {"have", "owns", "drive"},
     {"have", "receive"},
 )
 # Actions that go without saying beside these words, or beside no verb at all: "works as a nurse", "is a nurse".
@@ -30,10 +30,14 @@ _IMPLIED = {
     "live": {"city", "address"},
     "work": {"company"},
     "speak": {"language"},
-    "send": {"receive"},
+    "send": {"receive", "prefer"},
     "visit": set[str](),
-    "practise": set[str](),
+    "when": set[str](),
 }
+# Either may be left out, but "favourite colour is orange" is not "favourite food is orange".
+_TELLING = frozenset(
+    {"colour", "food", "city", "name", "brand", "address", "number", "date", "time", "language", "music"}
+)
 _WISHES = frozenset({"want", "ask", "need"})
 
 
@@ -144,12 +148,14 @@ def _comparable(one: Statement, other: Statement) -> bool:
 
 
 def _reworded(one: _Gist, other: _Gist) -> bool:
-    if len(one.words ^ other.words) > 6 or not (one.words and other.words):
+    if len(one.words ^ other.words) > 6 or not (one.words or one.verbs) or not (other.words or other.verbs):
+        return False
+    if not (one.words and other.words) and one.verbs != other.verbs:
         return False
     left, right = _unmatched(one, other)
     if not (_adds_nothing(one, left, right) and _adds_nothing(other, right, left)):
         return False
-    if any(term.kind == "soft" for term in left) and any(term.kind == "soft" for term in right):
+    if any(term.key in _TELLING for term in left) and any(term.key in _TELLING for term in right):
         return False
     verbs = [{term.key for term in terms if term.kind == "verb"} for terms in (left, right)]
     return _verbs_agree(verbs[0], verbs[1], one.verbs & other.verbs, denied=bool(one.denied)) and _same_roles(
@@ -163,15 +169,29 @@ def _adds_nothing(gist: _Gist, own: list[Term], others: list[Term]) -> bool:
     if len(added) != 1:
         return not added
     term = added[0]
-    if term.key in _IMPLIED and {other.key for other in others} <= _IMPLIED[term.key]:
+    if term.key in _IMPLIED and {other.key for other in others} - _WISHES <= _IMPLIED[term.key]:
         return True
+    if _is_subject(term, gist):
+        return len(gist.words) + len(gist.verbs) > 1 and all(other.kind in ("verb", "soft") for other in others)
     if any(other.kind != "soft" for other in others):
         return False
-    if term.key == "student":
-        return term is gist.reading.terms[0] and len(gist.words) > 1
     # One plain word more in a long sentence, but not under a denial, where it would narrow what is denied.
     plain = term.kind in ("word", "action") and not term.word.capital and term.role not in ("over", "without")
     return plain and not gist.denied and len(gist.words) > MIN_SHARED_WORDS
+
+
+def _is_subject(term: Term, gist: _Gist) -> bool:
+    """Whether it may stand for the person: "Student", an unlisted name before a verb, or a first name mid-sentence."""
+    terms = gist.reading.terms
+    if len(terms) == 1 or term.role or gist.reading.name or "name" in gist.optional:
+        return False
+    if term is not terms[0]:
+        nominative = not term.word.form.isascii() and not term.word.form.endswith(("у", "ю", "е", "и", "ы", "ой"))
+        alone = all(other.kind != "relative" for other in terms)
+        return term.word.capital and term.word.stem in FIRST_NAMES and nominative and alone
+    before_verb = terms[1].kind in ("verb", "action") or gist.reading.clauses[0].label == 1
+    object_like = term.word.form.endswith(("у", "ю", "ы", "и", "s", "ing", "ly"))
+    return term.key == "student" or (term.kind == "word" and term.word.capital and before_verb and not object_like)
 
 
 def _unmatched(one: _Gist, other: _Gist) -> tuple[list[Term], list[Term]]:
@@ -209,10 +229,12 @@ def _misspelt(one: Term, other: Term) -> bool:
     if one.kind == other.kind and one.word.capital and other.word.capital and one.start and other.start:
         # Ivanov and Ivanova, Marina and Karina: only swapped letters make a typo in a name.
         return sorted(one.word.form) == sorted(other.word.form) and is_typo(one.word.form, other.word.form)
-    return is_typo(one.word.form, other.word.form) or same_root(one.word.stem, other.word.stem)
+    stems = one.word.stem, other.word.stem
+    inflected_typo = min(map(len, stems)) >= 6 and is_typo(*stems)
+    return inflected_typo or is_typo(one.word.form, other.word.form) or same_root(*stems)
 
 
-def _verbs_agree(left: set[str], right: set[str], shared: frozenset[str], *, denied: bool) -> bool:
+def _verbs_agree(left: Set[str], right: Set[str], shared: frozenset[str], *, denied: bool) -> bool:
     if left and right:
         return any(left & group and right & group for group in _ALIKE)
     # Wanting a thing is not having it, but "wants no onions" is "no onions".
@@ -224,6 +246,9 @@ def _same_roles(one: _Gist, other: _Gist) -> bool:
     names = one.reading.name, other.reading.name
     if all(names) and not (names[0] <= names[1] or names[1] <= names[0]):
         return False
+    # "Mark owes her" is not "owes Mark".
+    if any(key.isascii() and key in FIRST_NAMES for key in (names[0] & other.words) | (names[1] & one.words)):
+        return "name" in one.optional | other.optional
     shared = one.words & other.words
     denied = one.denied & shared, other.denied & shared
     if not (denied[0] <= denied[1] or denied[1] <= denied[0]):
@@ -255,6 +280,14 @@ def _may_agree(one: _Gist, other: _Gist) -> bool:
         return False
     left, right = _unmatched(one, other)
     if any(term.kind in ("place", "condition") or (term.word.capital and term.start) for term in left + right):
+        return False
+    openings = [
+        gist.reading.name or any(_is_subject(t, gist) for t in own) for gist, own in ((one, left), (other, right))
+    ]
+    if all(openings) and not (one.reading.name and other.reading.name):
+        return False
+    verbs = one.verbs - other.verbs, other.verbs - one.verbs
+    if one.words == other.words and not _verbs_agree(*verbs, one.verbs & other.verbs, denied=bool(one.denied)):
         return False
     left, right = [term for term in left if term.key in one.words], [term for term in right if term.key in other.words]
     return not (len(left) == len(right) == 1) and abs(len(left) - len(right)) <= 2

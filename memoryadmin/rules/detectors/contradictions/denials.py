@@ -6,91 +6,70 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from memoryadmin.rules.detectors.contradictions.attributes import MAX_TERMS, span
-from memoryadmin.rules.detectors.contradictions.vocabulary import BROADER, FORBIDS, WORDS
+from memoryadmin.rules.detectors.contradictions.claims import DATING, Keys, keys, span
+from memoryadmin.rules.detectors.contradictions.vocabulary import AFFIRMED_BY, BROADER, FORBIDS, WORDS
 from memoryadmin.rules.detectors.signals import Pair
 from memoryadmin.rules.detectors.terms import Clause, Term
 
 # How many affirming clauses on either side of a denial are tried, which keeps the time linear.
 NEAREST = 6
+# A clause that says more than this beyond the denied words is about something else.
+MAX_EXTRA_WORDS = 3
 
-_CONSUMING = frozenset({"eat", "drink", "take", "like", "prefer", "favourite", "buy", "order", "cook", "have"})
-# For a denied light verb, the ones that affirm the same thing.
-_AFFIRMED_BY = {
-    "like": frozenset({"like", "prefer", "favourite", "drink", "eat"}),
-    "have": frozenset({"have", "drive", "use", "wear", "take"}),
-    "want": frozenset({"want", "ask", "need", "prefer", "like", "receive"}),
-    "need": frozenset({"want", "ask", "need", "use"}),
-    "use": frozenset({"use", "prefer", "take", "like"}),
-    "drive": frozenset({"drive"}),
-    "eat": _CONSUMING,
-    "drink": _CONSUMING,
-    "take": _CONSUMING,
-}
-_HARMLESS = WORDS["imitations"] | {"allergy", "intolerance", "gift"}
-_NEUTRAL = WORDS["neutral"]
+_CONSUMING, _FOODS = WORDS["consuming"], WORDS["foods"]
+_REACTIONS = frozenset({"allergy", "intolerance"})
+_HARMLESS = WORDS["imitations"] | _REACTIONS | {"gift"}
+_CUES = _REACTIONS | set(FORBIDS) | {"black", "fear", "switch"}
 
 
 class Denial(NamedTuple):
-    # A clause that has all these keys, and one of the verbs, affirms what is denied.
-    keys: frozenset[str]
-    verbs: frozenset[str]
+    # A clause that has all these keys, and one of the verbs if it has any, affirms what is denied.
+    keys: Keys
+    verbs: Keys
     terms: list[Term]
     reason: str
 
 
 def clashes(clauses: Sequence[tuple[int, Clause]]) -> Iterator[Pair]:
     denials = [(place, denial) for place, (_index, clause) in enumerate(clauses) for denial in _denials(clause)]
-    wanted = {key for _place, denial in denials for key in denial.keys}
-    wanted |= {key for key, broader in BROADER.items() if not broader.isdisjoint(wanted)} if wanted else set()
+    if not denials:
+        return
+    affirmed = [{} if clause.denies else _affirmed(clause) for _index, clause in clauses]
     affirming = defaultdict(list)
-    for place, (_index, clause) in enumerate(clauses):
-        if not wanted.isdisjoint(clause.keys) and not clause.denies and len(clause.terms) <= MAX_TERMS:
-            for key in _affirmed(clause):
-                affirming[key].append(place)
+    for place, terms_by_key in enumerate(affirmed):
+        for key in terms_by_key:
+            affirming[key].append(place)
     for place, denial in denials:
         index, clause = clauses[place]
-        places = min((affirming[key] for key in sorted(denial.keys)), key=len)
+        wanted = sorted(denial.keys)
+        places = min((affirming[key] for key in wanted), key=len)
         middle = bisect(places, place)
-        for other_index, other in (clauses[near] for near in places[max(middle - NEAREST, 0) : middle + NEAREST]):
-            if other_index != index and (terms := _affirming_terms(denial, clause, other)):
-                (older, older_span), (newer, newer_span) = sorted(
-                    [(index, span(denial.terms)), (other_index, span(terms))]
-                )
-                yield Pair(older, newer, denial.reason, older_span, newer_span)
+        for near in places[max(middle - NEAREST, 0) : middle + NEAREST]:
+            other_index, other = clauses[near]
+            if other_index != index and denial.keys <= affirmed[near].keys():
+                terms = [affirmed[near][key] for key in wanted]
+                if _goes_against(denial, clause, other, terms):
+                    older, newer = sorted([(index, span(denial.terms)), (other_index, span(terms))])
+                    yield Pair(older[0], newer[0], denial.reason, older[1], newer[1])
 
 
 def _essential(terms: list[Term]) -> list[Term]:
-    return [term for term in terms if term.kind not in ("verb", "soft") and term.key not in _NEUTRAL]
+    return [term for term in terms if term.kind not in ("verb", "soft") and term.key != "switch"]
 
 
-def _verbs(clause: Clause) -> frozenset[str]:
-    return frozenset([term.key for term in clause.terms if term.kind == "verb"])
+def _verbs(clause: Clause) -> Keys:
+    return keys(term for term in clause.terms if term.kind == "verb")
 
 
 def _denials(clause: Clause) -> Iterator[Denial]:
-    if len(clause.terms) > MAX_TERMS:
-        return
     if clause.denies:
         yield from _negations(clause)
         return
-    left = _essential([term for term in clause.terms if term.role == "from"])
-    if left and "switch" in clause.keys and not any(term.kind in ("number", "place") for term in left):
-        yield Denial(frozenset(term.key for term in left), frozenset(), left, "ended")
     for term in clause.terms:
-        if term.role == "without" and len(_essential(clause.terms)) == 1 and term.key in WORDS["foods"]:
-            yield Denial(frozenset({term.key}), _CONSUMING, [term], "restriction")
-        elif term.role == "without" or (term.key == "black" and "coffee" in clause.keys):
-            hosts = {t.key for t in _essential(clause.terms) if t.role != "without" and t is not term}
-            missing = "milk" if term.key == "black" else term.key
-            yield Denial(frozenset({missing, *hosts}), frozenset(), [term], "denied")
-        elif term.key in ("allergy", "intolerance"):
-            for allergen in _essential(clause.terms):
-                if allergen is not term and allergen.kind != "relative":
-                    yield Denial(frozenset({allergen.key}), _CONSUMING, [term, allergen], "restriction")
-        elif term.key in FORBIDS and not clause.keys & {"like", "buy", "order", "cook"}:
-            for key in FORBIDS[term.key]:
-                yield Denial(frozenset({key}), _CONSUMING, [term], "restriction")
+        if term.role == "without":
+            yield from _absence(clause, term, term.key)
+        elif term.key in _CUES:
+            yield from _implied(clause, term)
 
 
 def _negations(clause: Clause) -> Iterator[Denial]:
@@ -100,65 +79,111 @@ def _negations(clause: Clause) -> Iterator[Denial]:
     if reason == "ended":
         # When and why it ended is no part of what ended.
         terms = list(takewhile(lambda term: term.key not in WORDS["causes"], terms))
-        terms = [term for term in terms if term.key not in WORDS["dating"] and not _is_year(term)]
-    if len(terms) > 1:
-        terms = [term for term in terms if term.key not in WORDS["implied"]] or terms
+        terms = [term for term in terms if term.key not in DATING and not _is_count_or_year(term)]
+        # To cancel an order is not to stop ordering.
+        if not clause.keys & {"eat", "drink", "take", "use"} and keys(terms) <= WORDS["many"] | {"plan"}:
+            return
+    terms = [term for term in terms if term.key not in WORDS["implied"]] or terms
     if any(term.role == "without" for term in terms):
         return
+    if terms and keys(terms) <= WORDS["times"]:
+        return
     verbs = _verbs(clause)
-    affirmed_by = frozenset().union(*(_AFFIRMED_BY.get(verb, {verb}) for verb in verbs))
-    if "and" in clause.marks and all(term.key in WORDS["foods"] for term in terms):
-        yield from (Denial(frozenset({term.key}), affirmed_by, [mark, term], reason) for term in terms)
-    elif keys := frozenset(term.key for term in terms) or verbs:
-        yield Denial(keys, affirmed_by, [mark, *(terms or clause.terms)], reason)
+    affirmed_by = frozenset[str]().union(*(AFFIRMED_BY.get(verb, {verb}) for verb in verbs))
+    if "and" in clause.marks and keys(terms) <= _FOODS:
+        yield from (Denial(keys([term]), affirmed_by, [mark, term], reason) for term in terms)
+    elif terms or verbs == {"drive"}:
+        yield Denial(keys(terms) or verbs, affirmed_by, [mark, *(terms or clause.terms)], reason)
+    elif verbs == {"drink"}:
+        yield Denial(frozenset({"alcohol"}), affirmed_by, [mark, *clause.terms], reason)
 
 
-def _is_year(term: Term) -> bool:
+def _is_count_or_year(term: Term) -> bool:
     return term.kind == "number" and (len(term.key) == 1 or (len(term.key) == 4 and term.key.startswith("20")))
+
+
+def _absence(clause: Clause, term: Term, missing: str) -> Iterator[Denial]:
+    """Tea without sugar denies sugar in tea. Being gluten-free denies gluten in anything."""
+    hosts = keys(t for t in _essential(clause.terms) if t.role != "without" and t is not term) - WORDS["implied"]
+    if not hosts and missing in _FOODS:
+        yield Denial(frozenset({missing}), _CONSUMING, [term], "restriction")
+    elif hosts or term.kind != "verb":
+        yield Denial(hosts | {missing}, frozenset(), [term], "denied")
+
+
+def _implied(clause: Clause, cue: Term) -> Iterator[Denial]:
+    """What a clause denies without a "not"."""
+    rest = [term for term in _essential(clause.terms) if term is not cue]
+    if cue.key == "black" and "coffee" in clause.keys:
+        yield from _absence(clause, cue, "milk")
+    elif cue.key == "fear" and rest:
+        yield Denial(keys(rest), frozenset({"like"}), [cue, *rest], "restriction")
+    elif cue.key == "switch":
+        left = [term for term in rest if term.role == "from"]
+        if left and not any(term.kind in ("number", "place") for term in left):
+            yield Denial(keys(left), frozenset(), left, "ended")
+    elif cue.key in _REACTIONS:
+        for allergen in (term for term in rest if term.kind != "relative"):
+            yield Denial(keys([allergen]), _CONSUMING, [cue, allergen], "restriction")
+    elif cue.key in FORBIDS and not clause.keys & {"like", "buy", "order", "cook", "want", "search"}:
+        yield from (Denial(frozenset({key}), _CONSUMING, [cue], "restriction") for key in FORBIDS[cue.key])
 
 
 def _affirmed(clause: Clause) -> dict[str, Term]:
     """The keys that a clause affirms, broader ones included: steak is meat, unless it is a vegan steak."""
-    keys = {}
+    affirmed = {}
     imitation = not clause.keys.isdisjoint(WORDS["imitations"])
     for term in clause.terms:
-        if term.role not in ("without", "over", "from") or (term.role == "from" and "switch" not in clause.keys):
-            keys[term.key] = term
-            for broader in () if imitation else BROADER.get(term.key, ()):
-                keys.setdefault(broader, term)
+        if term.role not in ("without", "over") and not (term.role == "from" and "switch" in clause.keys):
+            affirmed[term.key] = term
+            if term.key in BROADER and not imitation:
+                for broader in BROADER[term.key]:
+                    affirmed.setdefault(broader, term)
     for term in clause.terms:
         if term.role == "without":
-            keys.pop(term.key, None)
-    return keys
+            affirmed.pop(term.key, None)
+    return affirmed
 
 
-def _affirming_terms(denial: Denial, denying: Clause, clause: Clause) -> list[Term]:
-    affirmed = _affirmed(clause)
-    if not denial.keys <= affirmed.keys():
-        return []
-    terms = [affirmed[key] for key in sorted(denial.keys)]
-    matched = {term.key for term in terms}
-    if denying.others - denial.keys != clause.others - matched:
-        return []
+def _goes_against(denial: Denial, denying: Clause, clause: Clause, terms: list[Term]) -> bool:
+    """Whether a clause that has the denied words uses them of the same person and in the same sense."""
+    matched = keys(terms)
+    if denying.others - denial.keys != clause.others - matched or _only_describes(terms, clause, denying):
+        return False
+    if clause.conditions & WORDS["exceptions"] - denying.keys:
+        return False
+    # Working with children is not having any.
+    if "have" in denial.verbs and terms[0].kind == "relative" and terms[0].role and "live" not in clause.keys:
+        return False
     verbs = _verbs(clause)
-    extra = [term for term in _essential(clause.terms) if term.key not in matched and term.kind != "condition"]
+    habit = "usual" in clause.marks or bool(clause.conditions or clause.keys & WORDS["habitual"])
     if denial.reason == "restriction":
-        safe = bool(clause.keys & _HARMLESS) or (verbs == {"have"} and not clause.conditions)
-        return terms if clause.keys & denial.verbs and not safe and not _modifies(terms, clause) else []
+        harmless = clause.keys & _HARMLESS or any(t.role == "to" and t.kind != "condition" for t in clause.terms)
+        return not harmless and bool(
+            clause.keys & denial.verbs or (habit and "have" in verbs and "eat" in denial.verbs)
+        )
+    extra = [term for term in _essential(clause.terms) if term.key not in matched and term.kind != "condition"]
     # What happened once goes against "never" and against the same event denied, and nothing else.
-    once = "event" in clause.marks and "now" not in clause.marks
-    if once and denial.terms[0].word.form not in ("never", "никогда") and (extra or "event" not in denying.marks):
-        return []
-    if denial.verbs and verbs and verbs.isdisjoint(denial.verbs):
-        return []
-    if verbs & {"want", "need"} and not denial.verbs & {"want", "need"} and denial.reason == "ended":
-        return []
-    return terms if len(extra) <= 3 and not _modifies(terms, clause) else []
+    if "event" in clause.marks and "now" not in clause.marks and not _is_acquired(denial, clause):
+        never = denial.terms[0].word.form in ("never", "никогда")
+        return len(extra) <= MAX_EXTRA_WORDS if never else not extra and "event" in denying.marks
+    if denial.verbs and verbs and verbs.isdisjoint(denial.verbs) and not (habit and "eat" in denial.verbs):
+        return False
+    # Wanting a thing goes well with not having it.
+    if (clause.keys - denying.keys - denial.verbs) & WORDS["longing"] and denying.denies:
+        return False
+    # One word in common, with no verb to tie it down, is often a coincidence.
+    loose = len(matched) == 1 and not verbs and not habit and terms[0].kind != "action"
+    return len(extra) <= (1 if loose and denial.reason == "denied" else MAX_EXTRA_WORDS)
 
 
-def _modifies(terms: list[Term], clause: Clause) -> bool:
-    """Whether the word only describes the next one, as in "coffee table"."""
+def _is_acquired(denial: Denial, clause: Clause) -> bool:
+    return "have" in denial.verbs and bool(clause.keys & WORDS["acquiring"])
+
+
+def _only_describes(terms: list[Term], clause: Clause, denying: Clause) -> bool:
+    """As "coffee" does in "coffee table"."""
     last = max(terms, key=lambda term: term.end)
     return last.word.form.isascii() and any(
-        term.start == last.end + 1 and term.key in WORDS["compound_heads"] for term in clause.terms
+        term.start == last.end + 1 and term.key in WORDS["compound_heads"] - denying.keys for term in clause.terms
     )

@@ -1,4 +1,4 @@
-"""Comparing each statement's claims with the latest earlier ones on the same topic."""
+"""From the clashes between clauses to a few pairs of statements."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,9 @@ from memoryadmin.rules.detectors.signals import Pair, Statement
 from memoryadmin.rules.detectors.terms import Reading, read
 
 MAX_PAIRS = 2
+# Past these, a text is a story rather than a fact, and its clauses are too loosely read to be held against others.
 MAX_CLAUSES = 12
+MAX_TERMS = 24
 
 
 def find(statements: Sequence[Statement]) -> list[Pair]:
@@ -18,7 +20,7 @@ def find(statements: Sequence[Statement]) -> list[Pair]:
         (index, clause)
         for index, reading in enumerate(readings)
         for clause in reading.clauses[:MAX_CLAUSES]
-        if "past" not in clause.marks and "unsure" not in clause.marks
+        if "past" not in clause.marks and "unsure" not in clause.marks and len(clause.terms) <= MAX_TERMS
     ]
     found: dict[tuple[int, int], Pair] = {}
     for pair in (*attributes.clashes(clauses), *denials.clashes(clauses)):

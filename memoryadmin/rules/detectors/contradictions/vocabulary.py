@@ -41,6 +41,7 @@ def _broader() -> dict[str, frozenset[str]]:
 
 
 WORDS = {name: keys_of(listed) for name, listed in _DATA["words"].items()}
+AFFIRMED_BY = {verb: keys_of(listed) for verbs, listed in _DATA["affirmed_by"].items() for verb in keys_of(verbs)}
 OPTIONS = _options()
 BROADER = _broader()
 FORBIDS = {key: sorted(keys_of(listed)) for diets, listed in _DATA["forbids"].items() for key in keys_of(diets)}

@@ -1,7 +1,21 @@
 """The text analysis that duplicates and contradictions share: a statement as clauses of language-neutral terms."""
 
+from memoryadmin.rules.detectors.terms.lexicon import FIRST_NAMES, PARENT_OF, REGIONS
 from memoryadmin.rules.detectors.terms.reading import Clause, Reading, read
-from memoryadmin.rules.detectors.terms.scanning import Term, keys_of
+from memoryadmin.rules.detectors.terms.scanning import MONTHS, Term, keys_of
 from memoryadmin.rules.detectors.terms.spelling import is_typo, same_name, same_root
 
-__all__ = ["Clause", "Reading", "Term", "is_typo", "keys_of", "read", "same_name", "same_root"]
+__all__ = [
+    "FIRST_NAMES",
+    "MONTHS",
+    "PARENT_OF",
+    "REGIONS",
+    "Clause",
+    "Reading",
+    "Term",
+    "is_typo",
+    "keys_of",
+    "read",
+    "same_name",
+    "same_root",
+]

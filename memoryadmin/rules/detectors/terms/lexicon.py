@@ -15,6 +15,7 @@ _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th|-?(?:го|ого|ом|ой|ый|а
 _THOUSANDS = re.compile(r"\d{1,3}(?:[, \xa0]\d{3})+")
 _PHONE = re.compile(r"\+?\d[\d ()-]{8,}\d")
 _PREFIXED = re.compile(r"(?:un|non|dis|in(?=activ|exper|formal)|не)(\w{4,})")
+_VERBAL = re.compile(r"..(?:[еиаяую]т|[аеияу]ть|[аеия]л[аи]?|[еи]шь)(?:ся|сь)?$")
 _PAST_TENSE = re.compile(r"[a-z]{2,}[^e]ed|[а-я]{2,}[аиеяу]л(?:[аио]|ся|[аио]сь)?|[а-я]{3,}[ае]н[аоы]?")
 
 
@@ -30,6 +31,14 @@ class Word(NamedTuple):
     negated: bool = False
 
 
+class Phrase(NamedTuple):
+    # Stems if it is inflected, and otherwise exact forms.
+    parts: list[str]
+    inflected: bool
+    key: str
+    kind: str
+
+
 def _load(name: str) -> dict[str, Any]:
     return tomllib.loads(files(__package__).joinpath(name).read_text(encoding="utf-8"))
 
@@ -42,9 +51,10 @@ _GRAMMAR = _load("grammar.toml")
 FIRST_NAMES = frozenset(stem(name) for name in _entries(_GRAMMAR["first_names"]))
 _IRREGULAR_PAST = frozenset(_entries(_GRAMMAR["irregular_past"]))
 _BY_FORM: dict[str, tuple[str, str]] = {}
-_BY_STEM: dict[str, tuple[str, str]] = {}
-# By the stems of the first two words: all the stems, the key and the kind. Longest first.
-PHRASES: dict[str, dict[str, list[tuple[list[str], str, str]]]] = {}
+# By stem and whether the form looks like a verb's, which tells `водит` from `водой`.
+_BY_STEM: dict[tuple[str, bool], tuple[str, str]] = {}
+# By the stems of the first two words: the phrases that open so, longest first.
+PHRASES: dict[str, dict[str, list[Phrase]]] = {}
 # What each place lies directly in.
 PARENT_OF: dict[str, str] = {}
 REGIONS: set[str] = set()
@@ -60,30 +70,33 @@ def _plain(form: str) -> str:
 
 
 def _known(form: str) -> tuple[str, str] | None:
-    return _BY_FORM.get(form) or _BY_STEM.get(stem(form))
+    root, verbal = stem(form), bool(_VERBAL.search(form))
+    meaning = _BY_FORM.get(form) or _BY_STEM.get((root, verbal))
+    # Short stems coincide too often to be trusted across parts of speech.
+    return meaning or (_BY_STEM.get((root, not verbal)) if len(root) > 3 else None)
 
 
-def _learn(key: str, kind: str, entries: list[str], *, inflected: bool = True) -> None:
+def _learn(key: str, kind: str, entries: list[str], *, exact: bool = False) -> None:
     for entry in entries:
-        first, *rest = entry.removeprefix("=").split("_")
-        if rest:
-            stems = [stem(_plain(part)) for part in (first, *rest)]
+        inflected = not exact and not entry.startswith("=")
+        entry = entry.removeprefix("=")
+        # A phrase too, since an idiom's plainer words name it as one token.
+        _BY_FORM.setdefault(entry, (key, kind))
+        if "_" in entry:
+            forms = [_plain(part) for part in entry.split("_")]
+            stems = [stem(form) for form in forms]
             phrases = PHRASES.setdefault(stems[0], {}).setdefault(stems[1], [])
-            phrases.append((stems, key, kind))
-            phrases.sort(key=lambda phrase: -len(phrase[0]))
-            # An idiom's plainer words may name the phrase as one token.
-            _BY_FORM.setdefault(entry, (key, kind))
-            continue
-        _BY_FORM.setdefault(first, (key, kind))
-        if inflected and not entry.startswith("="):
-            _BY_STEM.setdefault(stem(first), (key, kind))
+            phrases.append(Phrase(stems if inflected else forms, inflected, key, kind))
+            phrases.sort(key=lambda phrase: -len(phrase.parts))
+        elif inflected:
+            _BY_STEM.setdefault((stem(entry), bool(_VERBAL.search(entry))), (key, kind))
 
 
 def _learn_all() -> None:
     for kind, listed in _GRAMMAR["kinds"].items():
-        _learn(kind, kind, _entries(listed), inflected=False)
+        _learn(kind, kind, _entries(listed), exact=True)
     for number, listed in _GRAMMAR["numbers"].items():
-        _learn(number, "number", _entries(listed), inflected=False)
+        _learn(number, "number", _entries(listed), exact=True)
     for kind, listed in _load("concepts.toml").items():
         for key, entries in _groups(listed):
             _learn(key, kind, entries)
@@ -107,16 +120,16 @@ def look_up(token: str) -> Word:
     if not form.isalpha() and form not in _BY_FORM and _FIGURE.search(form):
         return _figure(form)
     form = _plain(form)
-    root = stem(form)
-    meaning = _BY_FORM.get(form) or _BY_STEM.get(root)
+    meaning = _known(form)
     negated = False
     if not meaning and (prefixed := _PREFIXED.fullmatch(form)):
         base = _known(prefixed[1])
         if base and base[1] in ("verb", "action", "noun"):
             meaning, negated = base, True
-    key, kind = meaning or (root, "word")
-    past = form in _IRREGULAR_PAST or (kind in ("word", "verb", "action") and bool(_PAST_TENSE.fullmatch(form)))
-    return Word(key, kind, root, form, token[0].isupper(), past, negated)
+    key, kind = meaning or (stem(form), "word")
+    verbal = kind in ("word", "verb", "action") or (kind == "noun" and form >= "а" and form not in _BY_FORM)
+    past = form in _IRREGULAR_PAST or (verbal and bool(_PAST_TENSE.fullmatch(form)))
+    return Word(key, kind, stem(form), form, token[0].isupper(), past, negated)
 
 
 def _figure(form: str) -> Word:

@@ -18,6 +18,9 @@ _GRAMMAR = (
 )
 _PREDICATES = frozenset({"verb", "action", "be", "not", "ended", "dislike"})
 _STATES = frozenset({"live", "work", "study", "like", "have", "drive", "smoke", "wear"})
+# Participles that tell how things stand rather than what once happened.
+_LASTING = frozenset({"prefer", "subscribe", "enable", "interested", "satisfied", "agree", "fear", "name"})
+_SOMETIMES_MEANT = frozenset({"a", "she", "he", "they"})
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|[./]")
 _VERB_ENDING = re.compile(r"(?:[a-z]{2}[^su']s|ed|[еи]т|[еи]тся|[аиея]ла?|лся|лась)$")
 
@@ -27,7 +30,7 @@ class Clause:
     # The words that carry meaning, in order.
     terms: list[Term] = field(default_factory=list)
     # Of `not`, `ended` (quit, sold), `past` (used to), `unsure` (might, plans to), `event` (ordered),
-    # `only`, `usual`, `now`, `and`.
+    # `only`, `usual`, `now`, `and`, `dash`.
     marks: dict[str, Term] = field(default_factory=dict)
     # How many terms stand before "is", a colon or a dash, or make up the field's name.
     label: int = 0
@@ -105,19 +108,19 @@ def _clauses(row: list[Term]) -> list[Clause]:
         if kind not in _GRAMMAR:
             if kind == "verb" and role not in ("over", "without"):
                 role = ""
-            term.role = "without" if term.word.negated or row[index - 1].kind == "non" else role
+            term.role = role
+            if term.word.negated and kind == "verb":
+                clause.marks["not"] = term
+            elif term.word.negated or row[index - 1].kind == "non":
+                term.role = "without"
             if term.key == "call" and _names_someone(row[index + 1 : index + 3]):
                 term.key, term.kind = "name", "soft"
             clause.terms.append(term)
         elif kind in ("filler", "person"):
-            if term.word.form == "a" and term.word.capital and clause.terms and row[index - 1].kind != "filler":
-                # Vitamin A, but not the article in a text that is all capitals.
-                if not row[index - 1].word.capital or index == len(row) - 1:
-                    clause.terms.append(Term(term.word._replace(key="a", kind="word"), term.start, term.end))
-            elif clause.label and term.word.form in ("she", "he", "they") and _is_pronouns(clause):
+            if term.word.form in _SOMETIMES_MEANT and _is_meant(row, index, clause):
                 clause.terms.append(Term(term.word._replace(key=term.word.form, kind="word"), term.start, term.end))
         elif kind in _ROLES:
-            role = _role(term, clause, role)
+            role = _role(term, row[index + 1 : index + 2], clause, role)
         elif kind in ("stop", "comma", "and"):
             if _opens_contrast(row, index) and clause.terms:
                 row[index + 1].kind = "over"
@@ -129,8 +132,8 @@ def _clauses(row: list[Term]) -> list[Clause]:
         elif kind in ("be", "dash"):
             clause.label = clause.label or len(clause.terms)
             role = ""
-            if term.word.past:
-                clause.marks["event"] = term
+            if kind == "dash" or term.word.past:
+                clause.marks["dash" if kind == "dash" else "event"] = term
         elif kind == "none" and _after_object(clause) and index + 1 < len(row) and row[index + 1].kind != "stop":
             role = "without"
         elif kind == "free":
@@ -142,11 +145,14 @@ def _clauses(row: list[Term]) -> list[Clause]:
     return [clause for clause in clauses if clause.terms]
 
 
-def _role(term: Term, clause: Clause, current: str) -> str:
+def _role(term: Term, following: list[Term], clause: Clause, current: str) -> str:
     if term.kind == "to" and term.word.form == "to" and len(clause.terms) > 1 and current in ("", "by"):
         verbs = [earlier.key for earlier in clause.terms[:8] if earlier.kind in ("verb", "action")]
         if verbs == ["prefer"] and clause.terms[0].key == "prefer":
             return "over"
+    if term.word.form in ("с", "со") and any(earlier.key in ("switch", "move") for earlier in clause.terms[-2:]):
+        # "Перешла с МТС", but "переехала с мужем".
+        return "with" if following and following[0].kind == "relative" else "from"
     return current if current == "over" else term.kind
 
 
@@ -156,8 +162,12 @@ def _names_someone(following: list[Term]) -> bool:
     return named is not None and named.word.capital and named.kind != "filler"
 
 
-def _is_pronouns(clause: Clause) -> bool:
-    return clause.terms[clause.label - 1].key == "pronoun"
+def _is_meant(row: list[Term], index: int, clause: Clause) -> bool:
+    """Whether a little word is the point, as in "vitamin A" or "pronouns: she/her"."""
+    if row[index].word.form != "a":
+        return bool(clause.label) and clause.terms[clause.label - 1].key == "pronoun"
+    shouted = row[index - 1].word.capital and index < len(row) - 1 and row[index + 1].word.capital
+    return row[index].word.capital and bool(clause.terms) and not shouted
 
 
 def _after_object(clause: Clause) -> bool:
@@ -214,13 +224,15 @@ def _finish(clause: Clause, first: Clause) -> None:
                 clause.others |= {term.key}
         elif term.kind == "condition":
             clause.conditions |= {term.key}
-        elif term.word.past and not term.word.form.startswith("prefer"):
+        elif term.word.past and term.key not in _LASTING:
             perfect = index and terms[index - 1].key == "have"
             if term.key in _STATES:
-                if not perfect:
+                if not perfect and term.word.form not in ("got", "diagnosed", "employed", "based", "located"):
                     clause.marks["past"] = term
-            elif index <= 1 and not clause.label and (term.kind != "word" or not index):
+            elif not clause.label and (index == 0 or (index == 1 and term.kind in ("verb", "action"))):
                 clause.marks["event"] = term
+    if "ended" in clause.marks and terms and terms[0].key == "want" and terms[0].start < clause.marks["ended"].start:
+        clause.marks["unsure"] = terms[0]
     # "Her mother is 70 and lives in Tver" goes on about the mother.
     if first.terms and first.terms[0].kind == "relative" and not clause.others:
         clause.others = first.others

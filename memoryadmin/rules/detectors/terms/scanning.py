@@ -4,8 +4,10 @@ import re
 
 from memoryadmin.rules.detectors.terms.lexicon import PHRASES, Word, look_up
 
-MONTHS = ("january", "february", "march", "april", "may", "june")
-MONTHS += ("july", "august", "september", "october", "november", "december")
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
 
 _WORDS = r"[^\W\d_]++(?!\d|(?<=\b[A-ZА-Я])-\d)(?:['’][^\W\d_]++)?"
 _OTHERS = (
@@ -53,9 +55,9 @@ def _date_parts(date: str) -> list[str]:
 def _join_phrases(terms: list[Term]) -> None:
     for index, term in enumerate(terms):
         if (openings := PHRASES.get(term.word.stem)) and index + 1 < len(terms):
-            for stems, key, kind in openings.get(terms[index + 1].word.stem, ()):
-                end = index + len(stems)
-                if [part.word.stem for part in terms[index:end]] == stems:
+            for parts, inflected, key, kind in openings.get(terms[index + 1].word.stem, ()):
+                end = index + len(parts)
+                if [part.word.stem if inflected else part.word.form for part in terms[index:end]] == parts:
                     term.key, term.kind, term.end = key, kind, terms[end - 1].end
                     del terms[index + 1 : end]
                     break
