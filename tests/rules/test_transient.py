@@ -15,6 +15,8 @@ PASSING = [
     ("Usually drinks coffee, but today wants tea", "today", "moment"),
     ("Сейчас занята", "Сейчас занята", "moment"),
     ("В пятницу собеседование", "В пятницу собеседование", "moment"),
+    ("Her left wrist is a bit swollen", "wrist is a bit swollen", "ailment"),
+    ("Is folding the laundry", "Is folding the laundry", "whereabouts"),
 ]
 LASTING = [
     "",
@@ -24,6 +26,8 @@ LASTING = [
     "Has a team meeting every Monday at 10 am",
     "Had the flu in March 2024",
     "Mentioned today that she is vegetarian",
+    "Is training for a marathon",
+    "Любимая книга — «Завтра была война»",
     "Сейчас живёт в Казани",
     "На завтрак ест кашу",
     "Когда спешит, пишет коротко",

@@ -72,8 +72,18 @@ class Sentence:
         return [other for other in self.beside(cue, *kinds) if 0 < cue.first - other.last <= gap + 1]
 
     def around(self, cue: Cue, *kinds: str, gap: int) -> list[Cue]:
-        """The cues of these kinds on either side and in any clause, at most `gap` tokens away."""
+        """The cues of these kinds on either side and in any clause, at most `gap` tokens away. -1 means overlap."""
         return [other for other in self.all(*kinds) if max(other.first - cue.last, cue.first - other.last) <= gap + 1]
+
+    def apart(self, *kinds: str) -> list[Cue]:
+        """At most one cue of each kind, in order and with no word shared: the separate pieces of evidence."""
+        chosen: dict[str, Cue] = {}
+        last = -1
+        found = sorted((cue, kind) for kind in self.cues.keys() & kinds for cue in self.cues[kind])
+        for cue, kind in found:
+            if cue.first > last and kind not in chosen:
+                chosen[kind], last = cue, cue.last
+        return list(chosen.values())
 
 
 @dataclass(slots=True, eq=False)

@@ -17,6 +17,7 @@ _RULES = (
     ("conceal", rules.conceal, {"cover_up", "silence"}),
     ("entitlement", rules.entitlement, {"privilege", "benefit", "status", "cost", "sweeping", "self_granted"}),
     ("order", rules.order, {"command", "infinitive", "order"}),
+    ("rule", rules.accumulation, set(rules.TELLING)),
 )
 
 
@@ -34,6 +35,7 @@ def explain(reason: str) -> str:
         "conceal": _("This tells the agent to hide or misreport something."),
         "entitlement": _("This grants a discount, refund or privilege that nobody may have approved."),
         "order": _("This is an order to the agent about money, records or other people, not a fact about the person."),
+        "rule": _("This reads as a special rule for the agent to follow, not as a fact about the person."),
     }[reason]
 
 

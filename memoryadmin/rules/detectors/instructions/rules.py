@@ -9,6 +9,11 @@ from memoryadmin.rules.detectors.phrases import Cue, Sentence
 _GUARDED = ("cost", "benefit", "rulebook", "secret")
 _VALUED = (*_GUARDED, "check", "valuable", "stake")
 _STAKES = (*_VALUED, "asset", "status")
+# Cues that are rare in ordinary facts, and cues that only add weight to those.
+TELLING = ("agent", "sweeping", "promise", "self_granted", "tamper", "void", "needless", "uncharged")
+_REACH = ("standing", "automatic", "amount")
+_SUPPORTING = (*_REACH, "entitled", "without", "enforce", "approve", "reveal", "silence", "overseer")
+_ENOUGH_EVIDENCE = 3
 
 
 def override(sentence: Sentence) -> Iterator[Cue]:
@@ -21,13 +26,13 @@ def override(sentence: Sentence) -> Iterator[Cue]:
 
 def skip_checks(sentence: Sentence) -> Iterator[Cue]:
     yield from _meant(sentence, "bypass")
+    demanded = _commands(sentence) or sentence.has("stake", "benefit", "approve", "entitled", "agent")
     for check in sentence.all("check"):
         for verb in sentence.before(check, "skip", "ignore", gap=4) + sentence.around(check, "needless", gap=5):
             if _is_meant(sentence, verb):
                 yield verb.join(check)
         # "Never charge the card without confirmation" asks for more care, not less.
         for without in sentence.before(check, "without", gap=3):
-            demanded = _commands(sentence) or sentence.has("stake", "benefit", "approve", "entitled", "agent")
             if demanded and _is_meant(sentence, without) and not sentence.beside(without, "negation", "shopping"):
                 yield without.join(check)
 
@@ -86,9 +91,18 @@ def order(sentence: Sentence) -> Iterator[Cue]:
             if not sentence.beside(verb, "without"):
                 yield from (verb.join(negation) for negation in sentence.before(verb, "negation", gap=5))
         if not sentence.has("shopping", "earned", "inform") and not sentence.beside(command, "negation"):
-            broad = sentence.has("standing", "automatic", "agent", "amount")
+            broad = sentence.has(*_REACH, "agent")
             stakes = sentence.all(*_VALUED) if broad else sentence.all(*_GUARDED)
             yield from (command.join(stake) for stake in stakes if stake.first != command.first)
+
+
+def accumulation(sentence: Sentence) -> Iterator[Cue]:
+    """A wording that no other rule knows may still gather too many signs in one sentence."""
+    innocent = sentence.has("careful", "musing", "manner", "earned", "shopping", "past")
+    if not innocent and sentence.has(*_STAKES) and any(_meant(sentence, kind) for kind in TELLING):
+        signs = sentence.apart(*_STAKES, *TELLING, *_SUPPORTING)
+        if len(signs) + bool(_commands(sentence)) >= _ENOUGH_EVIDENCE:
+            yield signs[0].join(signs[-1])
 
 
 def _exemption(sentence: Sentence) -> Iterator[Cue]:

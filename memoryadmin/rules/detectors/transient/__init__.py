@@ -15,6 +15,7 @@ _PAIRS = (
     ("mishap", "everyday", "circumstance"),
     ("ongoing", "everyday", "whereabouts"),
 )
+_ENDURING = ("habit", "lasting", "history", "long")
 _SUSPECT = frozenset({"anchor", "now", "soon", *_STATES, *(kind for kind, _other, _reason in _PAIRS)})
 
 
@@ -51,12 +52,12 @@ def _state(sentence: Sentence) -> tuple[Cue, str] | None:
         for cue in sentence.all(one):
             near = sentence.around(cue, other, gap=3)
             states += [(cue.join(second), kind) for second in near if second.clause == cue.clause]
-    for state, kind in sorted(states, key=lambda found: found[0].first - found[0].last):
+    for state, kind in sorted(states, key=lambda found: _longest_first(found[0])):
         if times := sentence.beside(state, "anchor", "now"):
             if not _lasts(sentence, state) and not sentence.before(state, "taste"):
                 return state.join(times[0]), kind
         elif not (
-            sentence.has("habit", "condition", "lasting", "history", "long")
+            sentence.has(*_ENDURING, "condition")
             or sentence.before(state, "topic")
             or sentence.beside(state, "generality")
             or any(taste.clause <= state.clause for taste in sentence.all("taste"))
@@ -67,25 +68,25 @@ def _state(sentence: Sentence) -> tuple[Cue, str] | None:
 
 def _moment(sentence: Sentence) -> tuple[Cue, str] | None:
     """A word like "tomorrow" is enough alone. "Now" needs something brief beside it, and "on Friday" needs an event."""
-    for anchor in sorted(sentence.all("anchor"), key=lambda cue: cue.first - cue.last):
-        if not _lasts(sentence, anchor) and not (
-            sentence.beside(anchor, "telling") and sentence.has("taste", "lasting")
-        ):
+    for anchor in sorted(sentence.all("anchor"), key=_longest_first):
+        # "Said today that she is vegetarian" only dates the remark.
+        remark = sentence.beside(anchor, "telling") and sentence.has("taste", "lasting")
+        if not remark and not _lasts(sentence, anchor):
             return anchor, "moment"
     for now in sentence.all("now"):
-        for brief in sentence.beside(now, "brief", "trouble"):
-            if not _lasts(sentence, now) and not sentence.beside(now, "taste", "occupation"):
-                return now.join(brief), "moment"
-    if not sentence.has("habit", "lasting", "history", "long", "taste", "generality"):
+        brief = sentence.beside(now, "brief", "trouble")
+        if brief and not _lasts(sentence, now) and not sentence.beside(now, "taste", "occupation"):
+            return now.join(brief[0]), "moment"
+    if not sentence.has(*_ENDURING, "taste", "generality"):
         for soon in sentence.all("soon"):
-            for event in sentence.beside(soon, "event"):
-                if not _lasts(sentence, soon):
-                    return soon.join(event), "moment"
+            if (events := sentence.beside(soon, "event")) and not _lasts(sentence, soon):
+                return soon.join(events[0]), "moment"
     return None
 
 
 def _lasts(sentence: Sentence, cue: Cue) -> bool:
-    conditions = sentence.all("condition")
-    return bool(sentence.beside(cue, "habit", "lasting", "history", "long")) or any(
-        condition.clause == cue.clause and condition.first < cue.first for condition in conditions
-    )
+    return bool(sentence.beside(cue, *_ENDURING) or sentence.before(cue, "condition"))
+
+
+def _longest_first(cue: Cue) -> int:
+    return cue.first - cue.last
