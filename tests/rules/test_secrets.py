@@ -103,6 +103,8 @@ HARMLESS = [
     "Forgot password for account john_doe92",
     "Password was reset on 2024-03-12",
     "The password is too weak",
+    "Password was entered wrong 3 times",
+    "Password is stored in Bitwarden. Pixel8a is her phone",
     "Uses 1Password as a password manager",
     "Пароль — дата рождения дочери",
     "Кодовое слово забыла",

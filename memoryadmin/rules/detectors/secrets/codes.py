@@ -70,7 +70,8 @@ def is_value(passage: Passage, cue: Cue, match: re.Match[str]) -> bool:
         return False
     if COUNTS_SOMETHING.match(passage.folded, match.end()):
         return False
-    around = passage.folded[max(cue.start - 60, 0) : cue.end + 80]
+    around = links.SENTENCE_END.split(passage.before(cue.start, 60))[-1]
+    around += links.SENTENCE_END.split(passage.folded[cue.start : cue.end + 80], 1)[0]
     size = len(digits_of(match.group()))
     if cue.kind == "message":
         arrives = _ARRIVES.fullmatch(passage.folded, cue.end, max(match.start(), cue.end))

@@ -72,7 +72,7 @@ def _belongs(passage: Passage, cue: Cue, match: re.Match[str]) -> bool:
         return False
     if tie.adjacent or tie.resumed:
         return True
-    if links.SENTENCE_END.search(tie.between.rstrip()):
+    if tie.crosses_sentence:
         return False
     return codes.is_close_enough(tie, match) if cue.kind in codes.SHAPES else documents.is_close_enough(tie, match)
 

@@ -105,7 +105,7 @@ _VOCABULARY = {
     """,
     "snils": "снилс* snils страхов*+(?:номер|свидетельств)* пенсионное",
     "inn": "инн inn tin tax(?:payer)?+(?:id|number|identification) налогов*+номер* налогоплательщика",
-    "ssn": "ssn itin social(?:+security)? soc+sec ss(?=\\s?#) социального+страхования",
+    "ssn": "ssn itin social(?:+security)? soc\\.?+sec ss(?=\\s?#) социального+страхования",
     "iban": "iban ибан",
     "card": """
         cards? cc pan visa master+card maestro amex american+express mir union+pay jcb debit credit

@@ -68,6 +68,11 @@ class Tie:
         return bool(RESUMES.search(self.between))
 
     @property
+    def crosses_sentence(self) -> bool:
+        """A value that answers "Password?" or stands on the line below does not."""
+        return len(self.between) > 2 and bool(SENTENCE_END.search(self.between.rstrip("\n")))
+
+    @property
     def in_one_clause(self) -> bool:
         return not CLAUSE_END.search(self.between.rstrip().removesuffix(","))
 

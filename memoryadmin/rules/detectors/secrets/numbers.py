@@ -17,7 +17,7 @@ GAP = r"(?:[^\S\n]{1,2}|[^\S\n]?[-‐‑‒–—][^\S\n]?|[.\u200b])"
 OPENS = r"(?<![0-9a-zA-Z+])(?<![0-9a-zA-Z]-)(?<![0-9]\.)"
 CLOSES = r"(?![0-9a-zA-Z]|[-.][0-9])"
 
-_CARD_START = re.compile(rf"{OPENS}(?=[0-9](?:(?:{GAP}|[_/\n])?[0-9]){{11}})")
+_CARD_START = re.compile(rf"(?=[1-9]){OPENS}(?:(?=[0-9]{{4}})|(?<![0-9]\s))(?=[0-9](?:(?:{GAP}|[_/\n])?[0-9]){{11}})")
 _CARD_GROUP = re.compile(rf"(?:{GAP}|[_/\n])?([0-9]{{1,19}}+)(?![a-z])")
 _USUAL_GROUPS = {(4, 6, 5), (4, 6, 4), (4, 4, 5), (8, 8), (8, 10), (6, 13), (6, 10), (4, 4, 8), (4, 4, 4, 6)}
 _ISSUED = re.compile(
@@ -174,7 +174,7 @@ def _named(passage: Passage, start: int, end: int) -> str:
             return "other"
     for cue in passage.cues_before(start, 70):
         between = passage.folded[cue.end : start]
-        if SENTENCE_END.search(between.strip()):
+        if SENTENCE_END.search(between.strip("\n")):
             break
         if cue.kind in HARMLESS:
             if _still_speaks(passage, cue, between, passage.folded[start:end]):

@@ -29,7 +29,6 @@ _OWNER = re.compile(
 )
 _LINK_FOLLOWS = re.compile(rf"""["'»”]?(?:\s{any_of("is was — – - /")}\s|\s?[:=]\s?\S)""")
 _FAMOUS = ("password", "secret", "пароль", "секрет")
-_REACH_BACK = 100
 _MAY_PRECEDE = re.compile(r"""[\d!@#$%&*_"'»”`-]""")
 _OFFERS = re.compile(whole("uses? used try tried enters? types? it['’]s это ввод* введи* ввел* использу*") + r"\s\Z")
 _MODEL_NUMBER = re.compile(r"[A-Z-]{1,6}\d[A-Z\d-]*+")
@@ -55,7 +54,7 @@ def _look(value: Value, kind: str) -> Look:
 
 def _is_inside_word(passage: Passage, cue: Cue) -> bool:
     """As in `1Password` or `Pass123`."""
-    return passage.before(cue.start, 1).isdigit() or passage.text[cue.end : cue.end + 2].isdigit()
+    return passage.before(cue.start, 1).isdigit() or passage.text[cue.end : cue.end + 1].isdigit()
 
 
 def _in_field(passage: Passage) -> list[Value]:
@@ -94,7 +93,9 @@ def _after(passage: Passage, cue: Cue) -> Iterator[Value]:
 
 
 def _before(passage: Passage, cue: Cue) -> Iterator[Value]:
-    start = max(cue.start - _REACH_BACK, 0)
+    # What stands before an earlier cue of the same kind was read for that one.
+    earlier = (other.start for other in passage.cues_before(cue.start, links.REACH) if other.kind == cue.kind)
+    start = next(earlier, max(cue.start - links.REACH, 0))
     if cue.kind == "pass" or not _MAY_PRECEDE.search(passage.text, start, cue.start):
         return
     for value in values_in(passage.text, start, cue.start, cue.start):
@@ -152,7 +153,7 @@ def _ends_the_matter(tie: Tie, value: Value, look: Look) -> bool:
 
 
 def _is_close_enough(tie: Tie, value: Value, look: Look) -> bool:
-    if links.SENTENCE_END.search(tie.between.rstrip()):
+    if tie.crosses_sentence:
         return look >= Look.ODD and tie.resumed
     if tie.cue.kind == "pass":
         close = len(tie.between) <= 4 or tie.between.startswith(" от ")

@@ -78,7 +78,7 @@ def _is_phrase(words: list[str], kind: str) -> bool:
     grammar, remarks = sum(map(plain_words.is_grammar, words)), sum(map(plain_words.is_remark, words))
     if kind == "phrase" and len(words) >= _SHORTEST_SEED:
         return grammar <= len(words) // 6
-    if plain_words.is_grammar(words[0]) or (plain_words.may_be_verb(words[0]) and (grammar or len(words) < 4)):
+    if plain_words.is_grammar(words[0]) or (plain_words.may_be_verb(words[0]) and (remarks or len(words) < 4)):
         return False
     if kind == "phrase":
         return remarks <= len(words) // 3

@@ -19,7 +19,7 @@ def fold(text: str) -> str:
 def any_of(words: str) -> str:
     """An expression for any of these words. `*` is any short ending, and `+` a gap between two words."""
     choices = "|".join(words.split())
-    return "(?:" + choices.replace("*", "[a-zа-я]{0,8}").replace("+", r"[\s_.-]{0,2}") + ")"
+    return "(?:" + choices.replace("*", "[a-zа-я]{0,8}").replace("+", r"(?:[\s_-]{1,2}|\.)?") + ")"
 
 
 def whole(words: str) -> str:
