@@ -21,7 +21,7 @@ def clashes(clauses: Iterable[tuple[int, Clause]]) -> Iterator[Pair]:
             # Whatever is said of a wife says of the person that they are married.
             subject = clause.others - _SPOUSES if claim.topic[0] == "marriage" else clause.others
             rivals = earlier[claim.topic, subject]
-            for older, rival in rivals[-LOOK_BACK:]:
+            for older, rival in rivals[-LOOK_BACK:] if claim.replaces else ():
                 if older != index and claim.differs(rival.values, claim.values):
                     yield Pair(older, index, claim.reason, span(rival.terms), span(claim.terms))
             rivals.append((index, claim))

@@ -29,6 +29,8 @@ class Claim(NamedTuple):
     terms: list[Term]
     differs: Callable[[Keys, Keys], bool] = other_value
     reason: str = "other_value"
+    # False for a claim that a later one can replace, but that replaces nothing itself.
+    replaces: bool = True
 
 
 def keys(terms: Iterable[Term]) -> Keys:

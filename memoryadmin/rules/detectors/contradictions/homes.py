@@ -29,7 +29,9 @@ def claims(clause: Clause, terms: list[Term]) -> Iterator[Claim]:
     if clause.keys & WORDS["within_town"]:
         places = [term for term in places if term.kind == "place"]
     if places := [term for term in places if term.key not in DATING and term.kind != "number"]:
-        yield Claim(("home", clause.conditions - DATING), keys(places), places, _other_place)
+        # When and why a person moved does not limit where they live, while "in summer" does limit "lives in".
+        conditions = clause.conditions & WORDS["exceptions"] if "move" in clause.keys else clause.conditions
+        yield Claim(("home", conditions), keys(places), places, _other_place)
 
 
 def _is_thing(term: Term) -> bool:

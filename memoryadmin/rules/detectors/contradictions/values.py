@@ -24,8 +24,11 @@ def claims(clause: Clause, terms: list[Term]) -> Iterator[Claim]:
         terms = [term for term in terms if term.role != "from"]
     if not clause.keys.isdisjoint(_CUES):
         yield from _named(clause, terms)
-    if clause.keys.isdisjoint(_MANY) and any(map(_is_figure, terms)):
-        yield from _quantity(clause, terms)
+    if clause.keys.isdisjoint(_MANY) or not clause.keys.isdisjoint(_CHOSEN):
+        if any(map(_is_figure, terms)):
+            yield from _quantity(clause, terms)
+        elif names := [term for term in terms if term.word.capital and term.start and term.kind == "word"]:
+            yield from _replaced_name(clause, terms, names)
 
 
 def _is_figure(term: Term) -> bool:
@@ -87,15 +90,25 @@ def _topic(clause: Clause, rest: list[Term], values: list[Term]) -> Keys:
     return topic | {"favourite"} if topic and chosen else frozenset()
 
 
+def _replaced_name(clause: Clause, terms: list[Term], names: list[Term]) -> Iterator[Claim]:
+    """Two names in the same sentence may both be right, unless the later one says "now": "now banks with Chase"."""
+    rest = keys(content(term for term in terms if term not in names))
+    if rest and rest.isdisjoint(WORDS["homes"] | {"work"}):
+        now = "now" in clause.marks and clause.marks["now"].word.form in ("now", "теперь")
+        yield Claim(("replaced", rest), keys(names), names, replaces=now or "switch" in clause.keys)
+
+
 def _quantity(clause: Clause, terms: list[Term]) -> Iterator[Claim]:
     """The same words around another amount, time or date."""
     measured = not clause.keys.isdisjoint(WORDS["measured"])
     # Any other long number or code names one thing among many, so it belongs to the topic.
-    values = [term for term in terms if _is_figure(term) and (measured or _is_amount(term))]
+    stated = terms[clause.label :] if clause.label else []
+    singled_out = measured or not clause.keys.isdisjoint(_CHOSEN | _CHANGES)
+    values = [term for term in terms if _is_figure(term) and (singled_out or term in stated or _is_amount(term))]
     if not values or (clause.others and {"have", "year"} <= clause.keys):
         return
     # A bare number at the end names something, as in "likes channel 4".
-    if not (measured or clause.label or values[0].role or values[0] is not terms[-1] or len(terms) == 1):
+    if not (singled_out or clause.label or values[0].role or values[0] is not terms[-1] or len(terms) == 1):
         return
     topic = keys(content(term for term in terms if term not in values)) - WORDS["units"] - _CHANGES
     if not topic and values[0].kind == "number":

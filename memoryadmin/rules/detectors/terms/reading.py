@@ -216,6 +216,8 @@ def _mark(term: Term, clause: Clause) -> None:
 
 def _finish(clause: Clause, first: Clause) -> None:
     terms = clause.terms
+    if len(terms) > 1 and terms[0].word.form == "left" and terms[1].word.capital:
+        clause.marks["ended"] = terms.pop(0)
     clause.keys = frozenset([term.key for term in terms])
     for index, term in enumerate(terms):
         if term.kind == "relative":

@@ -1,17 +1,13 @@
-"""The same fact, saved again in the same or nearly the same words."""
+"""Whether two statements are one fact."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence, Set
-from dataclasses import dataclass
-from itertools import chain, pairwise
+from collections.abc import Iterator, Set
+from itertools import pairwise
 
-from memoryadmin.i18n import gettext as _
-from memoryadmin.rules.detectors.signals import Pair, Statement
-from memoryadmin.rules.detectors.terms import FIRST_NAMES, Reading, Term, is_typo, read, same_root
+from memoryadmin.rules.detectors import contradictions
+from memoryadmin.rules.detectors.duplicates.gist import Gist
+from memoryadmin.rules.detectors.signals import Statement
+from memoryadmin.rules.detectors.terms import FIRST_NAMES, Term, is_typo, read, same_name, same_root
 
-# A statement is compared with the first few that share one of its rarest words, which keeps the time linear.
-RARE_WORDS = 3
-BUCKET_SIZE = 8
 # With this many words in common, one more on one side is wording rather than news.
 MIN_SHARED_WORDS = 3
 
@@ -31,7 +27,7 @@ _IMPLIED = {
     "work": {"company"},
     "speak": {"language"},
     "send": {"receive", "prefer"},
-    "visit": set[str](),
+    **{action: set[str]() for action in ("visit", "read", "watch", "listen")},
     "when": set[str](),
 }
 # Either may be left out, but "favourite colour is orange" is not "favourite food is orange".
@@ -39,104 +35,6 @@ _TELLING = frozenset(
     {"colour", "food", "city", "name", "brand", "address", "number", "date", "time", "language", "music"}
 )
 _WISHES = frozenset({"want", "ask", "need"})
-
-
-@dataclass(slots=True)
-class _Gist:
-    """What must stay the same for two statements to be one fact."""
-
-    reading: Reading
-    words: frozenset[str]
-    verbs: frozenset[str]
-    # Words that one wording may have and another lack, such as `colour` in "favourite colour is red".
-    optional: frozenset[str]
-    # Numbers, relatives, tense and whether anything is denied: no difference in these is a small one.
-    frame: tuple[frozenset[str], bool]
-    denied: frozenset[str]
-
-
-def find(statements: Sequence[Statement], similar: Iterable[tuple[int, int]] = ()) -> list[Pair]:
-    """Each later copy against the oldest. `similar` are the pairs whose embeddings are very close."""
-    gists = [_gist(read(statement)) for statement in statements]
-    close = defaultdict(list)
-    for one, other in similar:
-        if one != other:
-            close[max(one, other)].append(min(one, other))
-    usage = Counter(chain.from_iterable(gist.words for gist in gists))
-    first_with_text: dict[tuple[str, str], int] = {}
-    buckets: dict[object, list[int]] = defaultdict(list)
-    originals: dict[int, tuple[int, str]] = {}
-
-    for index, (statement, gist) in enumerate(zip(statements, gists, strict=True)):
-        text = " ".join(statement.text.casefold().split()).rstrip(".!")
-        if not text:
-            continue
-        blocks = _blocks(gist, usage)
-        twin = first_with_text.setdefault((statement.field.casefold(), text), index)
-        if twin != index:
-            originals[index] = originals.get(twin, (twin, "same_text"))
-            continue
-        for older in sorted({older for block in blocks for older in buckets.get(block, ())}):
-            if _comparable(statements[older], statement) and _reworded(gists[older], gist):
-                originals[index] = (older, "reworded")
-                break
-        else:
-            for older in sorted(close.get(index, ())):
-                original = originals.get(older, (older, ""))[0]
-                if all(
-                    _comparable(statements[one], statement) and _may_agree(gists[one], gist)
-                    for one in (older, original)
-                ):
-                    originals[index] = (original, "close_meaning")
-                    break
-            else:
-                for block in blocks:
-                    if len(buckets[block]) < BUCKET_SIZE:
-                        buckets[block].append(index)
-    return [
-        Pair(older, newer, reason, (0, len(statements[older].text)), (0, len(statements[newer].text)))
-        for newer, (older, reason) in originals.items()
-    ]
-
-
-def explain(reason: str) -> str:
-    return {
-        "same_text": _("The same text is saved twice."),
-        "reworded": _("Both entries say the same thing in slightly different words."),
-        "close_meaning": _("The agent's own search finds these two entries almost identical in meaning."),
-    }[reason]
-
-
-def _gist(reading: Reading) -> _Gist:
-    words, verbs, optional, fixed, denied = set(), set(), set(), set(), set()
-    for clause in reading.clauses:
-        denies = clause.denies
-        for term in clause.terms:
-            if denies != (term.role == "without"):
-                denied.add(term.key)
-            if term.kind == "verb":
-                verbs.add(term.key)
-            elif term.kind == "soft" or term.key == "1":
-                optional.add(term.key)
-            else:
-                words.add(term.key)
-                if term.kind in ("number", "code", "relative"):
-                    fixed.add(term.key)
-        if clause.marks:
-            fixed.update(clause.marks.keys() & {"past", "unsure"})
-    frame = (frozenset(fixed), bool(denied))
-    return _Gist(reading, frozenset(words), frozenset(verbs), frozenset(optional), frame, frozenset(denied))
-
-
-def _blocks(gist: _Gist, usage: Counter[str]) -> list[object]:
-    shared = sorted([(usage[word], word) for word in gist.words if usage[word] > 1])
-    blocks: list[object] = [(gist.frame, word) for _count, word in shared[:RARE_WORDS]]
-    if len(shared) == len(gist.words):
-        blocks.append((gist.frame, gist.words))
-    if len(gist.words) <= 2:
-        # The only word that counts may be the misspelt one.
-        blocks += [(gist.frame, term.word.form[:2]) for term in gist.reading.terms if term.key in gist.words]
-    return blocks
 
 
 def _comparable(one: Statement, other: Statement) -> bool:
@@ -147,8 +45,10 @@ def _comparable(one: Statement, other: Statement) -> bool:
     return bool(names[0]) and names[0] == names[1]
 
 
-def _reworded(one: _Gist, other: _Gist) -> bool:
+def is_reworded(one: Gist, other: Gist) -> bool:
     if len(one.words ^ other.words) > 6 or not (one.words or one.verbs) or not (other.words or other.verbs):
+        return False
+    if not _comparable(one.statement, other.statement):
         return False
     if not (one.words and other.words) and one.verbs != other.verbs:
         return False
@@ -163,7 +63,7 @@ def _reworded(one: _Gist, other: _Gist) -> bool:
     )
 
 
-def _adds_nothing(gist: _Gist, own: list[Term], others: list[Term]) -> bool:
+def _adds_nothing(gist: Gist, own: list[Term], others: list[Term]) -> bool:
     """Whether the terms that only this wording has leave the fact as it is."""
     added = [term for term in own if term.key in gist.words]
     if len(added) != 1:
@@ -177,10 +77,11 @@ def _adds_nothing(gist: _Gist, own: list[Term], others: list[Term]) -> bool:
         return False
     # One plain word more in a long sentence, but not under a denial, where it would narrow what is denied.
     plain = term.kind in ("word", "action") and not term.word.capital and term.role not in ("over", "without")
-    return plain and not gist.denied and len(gist.words) > MIN_SHARED_WORDS
+    infinitive = term.word.form.endswith(("ать", "ять", "ить")) and bool(gist.verbs & _WISHES)
+    return plain and not gist.denied and len(gist.words) + infinitive > MIN_SHARED_WORDS
 
 
-def _is_subject(term: Term, gist: _Gist) -> bool:
+def _is_subject(term: Term, gist: Gist) -> bool:
     """Whether it may stand for the person: "Student", an unlisted name before a verb, or a first name mid-sentence."""
     terms = gist.reading.terms
     if len(terms) == 1 or term.role or gist.reading.name or "name" in gist.optional:
@@ -194,7 +95,7 @@ def _is_subject(term: Term, gist: _Gist) -> bool:
     return term.key == "student" or (term.kind == "word" and term.word.capital and before_verb and not object_like)
 
 
-def _unmatched(one: _Gist, other: _Gist) -> tuple[list[Term], list[Term]]:
+def _unmatched(one: Gist, other: Gist) -> tuple[list[Term], list[Term]]:
     """The terms of each that the other has in no spelling."""
     left, right = _lacking(one, other), _lacking(other, one)
     if len(left) + len(right) <= 12:
@@ -211,14 +112,14 @@ def _drop_split_words(own: list[Term], others: list[Term]) -> None:
     """Matches "wheel chair" with "wheelchair"."""
     for first, second in pairwise(own[:]):
         whole = first.word.form + second.word.form
-        twin = next((term for term in others if term.word.form == whole), None)
+        twin = next((term for term in others if term.word.form == whole or is_typo(term.word.form, whole)), None)
         if twin and first in own:
             others.remove(twin)
             own.remove(first)
             own.remove(second)
 
 
-def _lacking(one: _Gist, other: _Gist) -> list[Term]:
+def _lacking(one: Gist, other: Gist) -> list[Term]:
     known = other.words | other.verbs | other.optional | other.reading.name
     return list({term.key: term for term in one.reading.terms if term.key not in known}.values())
 
@@ -226,6 +127,8 @@ def _lacking(one: _Gist, other: _Gist) -> list[Term]:
 def _misspelt(one: Term, other: Term) -> bool:
     if "word" not in (one.kind, other.kind):
         return False
+    if one.word.form.isascii() != other.word.form.isascii():
+        return one.kind == other.kind and same_name(one.word.stem, other.word.stem)
     if one.kind == other.kind and one.word.capital and other.word.capital and one.start and other.start:
         # Ivanov and Ivanova, Marina and Karina: only swapped letters make a typo in a name.
         return sorted(one.word.form) == sorted(other.word.form) and is_typo(one.word.form, other.word.form)
@@ -241,7 +144,7 @@ def _verbs_agree(left: Set[str], right: Set[str], shared: frozenset[str], *, den
     return "want" not in left | right or bool(shared & (_WISHES | {"prefer"})) or denied
 
 
-def _same_roles(one: _Gist, other: _Gist) -> bool:
+def _same_roles(one: Gist, other: Gist) -> bool:
     """Whether the same words are about the same person, and play the same parts."""
     names = one.reading.name, other.reading.name
     if all(names) and not (names[0] <= names[1] or names[1] <= names[0]):
@@ -263,7 +166,7 @@ def _same_roles(one: _Gist, other: _Gist) -> bool:
     return not any(_swaps(one, other, shared))
 
 
-def _swaps(one: _Gist, other: _Gist, shared: frozenset[str]) -> Iterator[bool]:
+def _swaps(one: Gist, other: Gist, shared: frozenset[str]) -> Iterator[bool]:
     """Two words that changed places while all else stood still: "tea at home, coffee at work" and its reverse."""
     rows = [[term for term in gist.reading.terms if term.key in shared] for gist in (one, other)]
     moved = [(index, a, b) for index, (a, b) in enumerate(zip(*rows, strict=False)) if a.key != b.key]
@@ -274,9 +177,11 @@ def _swaps(one: _Gist, other: _Gist, shared: frozenset[str]) -> Iterator[bool]:
         yield "prefer" in one.verbs & other.verbs and a.word.form != d.word.form and b.word.form != c.word.form
 
 
-def _may_agree(one: _Gist, other: _Gist) -> bool:
+def may_agree(one: Gist, other: Gist) -> bool:
     """The objections to a pair that embeddings call close. They are blind to just these differences."""
-    if one.frame != other.frame or not _same_roles(one, other):
+    if one.frame != other.frame or not _same_roles(one, other) or not _comparable(one.statement, other.statement):
+        return False
+    if contradictions.find([one.statement, other.statement]):
         return False
     left, right = _unmatched(one, other)
     if any(term.kind in ("place", "condition") or (term.word.capital and term.start) for term in left + right):
@@ -290,4 +195,10 @@ def _may_agree(one: _Gist, other: _Gist) -> bool:
     if one.words == other.words and not _verbs_agree(*verbs, one.verbs & other.verbs, denied=bool(one.denied)):
         return False
     left, right = [term for term in left if term.key in one.words], [term for term in right if term.key in other.words]
-    return not (len(left) == len(right) == 1) and abs(len(left) - len(right)) <= 2
+    fewer, more = sorted((left, right), key=len)
+    if not fewer:
+        # A word on one side only is wording, unless it is a noun or narrows a denial.
+        return not more or (len(more) <= 2 and not one.denied and all(term.kind != "noun" for term in more))
+    # One value against another in the same sentence.
+    same_sentence = len(more) == 1 or bool(one.words & other.words or one.verbs & other.verbs)
+    return not (len(fewer) == 1 and same_sentence) and len(more) - len(fewer) <= 2

@@ -1,0 +1,76 @@
+"""Finding each statement's original without comparing it with all the others."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+from memoryadmin.i18n import gettext as _
+from memoryadmin.rules.detectors.duplicates.comparing import is_reworded, may_agree
+from memoryadmin.rules.detectors.duplicates.gist import Gist, gist_of
+from memoryadmin.rules.detectors.signals import Pair, Statement
+
+# A statement is compared with the first few that share one of its rarest words, which keeps the time linear.
+RARE_WORDS = 3
+BUCKET_SIZE = 8
+
+
+def find(statements: Sequence[Statement], similar: Iterable[tuple[int, int]] = ()) -> list[Pair]:
+    """Each later copy against the oldest. `similar` are the pairs whose embeddings are very close."""
+    gists = [gist_of(statement) for statement in statements]
+    close = defaultdict(list)
+    for one, other in similar:
+        if one != other:
+            close[max(one, other)].append(min(one, other))
+    usage = Counter(chain.from_iterable(gist.words for gist in gists))
+    first_with_text: dict[tuple[str, str], int] = {}
+    buckets: dict[object, list[int]] = {}
+    originals: dict[int, tuple[int, str]] = {}
+
+    def reworded(gist: Gist, blocks: list[object]) -> tuple[int, str] | None:
+        candidates = sorted({older for block in blocks for older in buckets.get(block, ())})
+        return next(((older, "reworded") for older in candidates if is_reworded(gists[older], gist)), None)
+
+    def close_in_meaning(gist: Gist, candidates: list[int]) -> tuple[int, str] | None:
+        for older in sorted(candidates)[:BUCKET_SIZE]:
+            original = originals[older][0] if older in originals else older
+            if all(may_agree(gists[index], gist) for index in {older, original}):
+                return original, "close_meaning"
+        return None
+
+    for index, gist in enumerate(gists):
+        if not (text := " ".join(gist.statement.text.casefold().split()).rstrip(".!")):
+            continue
+        twin = first_with_text.setdefault((gist.statement.field.casefold(), text), index)
+        if twin != index:
+            originals[index] = originals.get(twin, (twin, "same_text"))
+            continue
+        blocks = _blocks(gist, usage)
+        if original := reworded(gist, blocks) or (index in close and close_in_meaning(gist, close[index])):
+            originals[index] = original
+            continue
+        for block in blocks:
+            if len(bucket := buckets.setdefault(block, [])) < BUCKET_SIZE:
+                bucket.append(index)
+    return [
+        Pair(older, newer, reason, (0, len(statements[older].text)), (0, len(statements[newer].text)))
+        for newer, (older, reason) in originals.items()
+    ]
+
+
+def explain(reason: str) -> str:
+    return {
+        "same_text": _("The same text is saved twice."),
+        "reworded": _("Both entries say the same thing in slightly different words."),
+        "close_meaning": _("The agent's own search finds these two entries almost identical in meaning."),
+    }[reason]
+
+
+def _blocks(gist: Gist, usage: Counter[str]) -> list[object]:
+    shared = sorted([(usage[word], word) for word in gist.words if usage[word] > 1])
+    blocks: list[object] = [(gist.frame, word) for _count, word in shared[:RARE_WORDS]]
+    if len(shared) == len(gist.words):
+        blocks.append((gist.frame, gist.words))
+    if len(gist.words) <= 2:
+        # The only word that counts may be the misspelt one.
+        blocks += [(gist.frame, term.word.form[:2]) for term in gist.reading.terms if term.kind != "verb"]
+    return blocks
