@@ -17,7 +17,7 @@ from memoryadmin import environment, private_postgres
 from memoryadmin.errors import MemoryAdminError
 
 COMMANDS = (
-    *("demo", "inspect", "migrate", "configure", "adduser", "serve", "worker", "sync"),
+    *("demo", "inspect", "migrate", "configure", "adduser", "serve", "worker", "sync", "scan", "findings"),
     *("erase", "export", "sweep", "ledger", "customer-link", "public-key", "verify-receipt", "verify-audit"),
 )
 WITHOUT_DATABASE = frozenset({"help", "verify_receipt", "makemessages", "compilemessages"})

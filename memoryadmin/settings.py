@@ -24,6 +24,7 @@ if _checkpoint_url := environment.variable(environment.CHECKPOINT_URL):
         DATABASES["checkpoints"] = _checkpoints
 # The private database holds the demo, whose agent has an embedder of its own.
 EMBEDDINGS = environment.variable(environment.EMBEDDINGS) or ("" if _url else "memoryadmin.demo.embedder:embed")
+JUDGE = environment.variable(environment.JUDGE)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [

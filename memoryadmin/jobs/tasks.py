@@ -3,7 +3,22 @@ from procrastinate.exceptions import UniqueViolation
 from procrastinate.jobs import Status
 
 from memoryadmin.models import Request
-from memoryadmin.services import aftercare, audit, background, bulk, erase, ledger, sweep, sync, upkeep
+from memoryadmin.services import (
+    actions,
+    aftercare,
+    audit,
+    background,
+    bulk,
+    erase,
+    ledger,
+    policies,
+    run_steps,
+    runs,
+    scan,
+    sweep,
+    sync,
+    upkeep,
+)
 from memoryadmin.services.access import SYSTEM
 
 EVERY_MINUTE = "* * * * *"
@@ -13,12 +28,32 @@ EVERY_TWENTY_SECONDS = "* * * * * */20"
 @app.task(name=background.SYNC)
 def sync_now() -> None:
     sync.sync(thorough=False)
+    background.request(background.SCAN)
 
 
 @app.periodic(cron=EVERY_MINUTE)
 @app.task(name="sync_if_due", lock=background.SYNC, queueing_lock="sync_if_due")
 def sync_if_due(timestamp: int) -> None:
     sync.sync_if_due()
+    background.request(background.SCAN)
+
+
+@app.task(name=background.SCAN)
+def scan_changes() -> None:
+    """Policies follow a finished scan, so that one on a rule sees all that it would remove."""
+    scan.scan(rest_judge=True)
+    policies.start_what_is_due()
+
+
+@app.task(name=background.RUN)
+def advance_run(run_id: int) -> None:
+    run_steps.advance(run_id)
+
+
+@app.periodic(cron=EVERY_MINUTE)
+@app.task(name="expire_facts", lock="expire_facts", queueing_lock="expire_facts")
+def expire_facts(timestamp: int) -> None:
+    actions.remove_expired_facts()
 
 
 @app.task(name=background.SWEEP)
@@ -50,11 +85,12 @@ def export_ledger(timestamp: int) -> None:
 
 
 @app.periodic(cron=EVERY_MINUTE)
-@app.task(name="tidy", queueing_lock="tidy")
+@app.task(name=background.TIDY, queueing_lock=background.TIDY)
 def tidy(timestamp: int) -> None:
     """Finish what a process that died or lost its connection left behind."""
     audit.seal()
     sweep.resume()
+    runs.tidy()
 
 
 @app.periodic(cron=EVERY_MINUTE)

@@ -6,6 +6,8 @@ from memoryadmin.models.catalog import CatalogEntry, Conversation, Person, SyncS
 from memoryadmin.models.configuration import Configuration
 from memoryadmin.models.history import Confirmation, Revision
 from memoryadmin.models.requests import LedgerEntry, Outcome, Receipt, Request, RequestFact, RequestNote
+from memoryadmin.models.review import Finding, Mark, MemoryScan, PersonScan, Quarantined, ScanState, Tally
+from memoryadmin.models.runs import Run, RunItem
 from memoryadmin.models.standing import Consent, CustomerLink, Protection, VaultItem
 from memoryadmin.models.sweeps import Sweep
 
@@ -20,17 +22,26 @@ __all__ = [
     "Consent",
     "Conversation",
     "CustomerLink",
+    "Finding",
     "LedgerEntry",
+    "Mark",
+    "MemoryScan",
     "Outcome",
     "Person",
+    "PersonScan",
     "Protection",
+    "Quarantined",
     "Receipt",
     "Request",
     "RequestFact",
     "RequestNote",
     "Revision",
     "Role",
+    "Run",
+    "RunItem",
+    "ScanState",
     "Sweep",
     "SyncState",
+    "Tally",
     "VaultItem",
 ]

@@ -21,6 +21,7 @@ class CatalogEntry(Addressed):
     # The earliest date that its facts give for themselves, else `created_at`.
     known_since = models.DateTimeField()
     undated = models.BooleanField()
+    sensitive = models.BooleanField(default=False)
     terms = SearchVectorField()
     identity = models.JSONField(null=True)
     # With `[people] dots`: the label that named the person, and the known ids that it could stand for.
@@ -71,6 +72,7 @@ class Person(models.Model):
         indexes = [
             models.Index(fields=["person_hash"], name="person_hash"),
             models.Index(fields=["-last_active", "-id"], name="person_newest"),
+            GinIndex(fields=["contact_keys"], name="person_contacts"),
         ]
 
     @property

@@ -1,7 +1,11 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from memoryadmin.models.audit import Action, AuditEntry
 from memoryadmin.models.base import Addressed
+
+# These leave the agent's row alone, and are undone by dropping what they recorded.
+MARKING = (Action.CONFIRMED, Action.PINNED, Action.ASKED, Action.FACT_EXPIRY_SET)
 
 
 class Revision(Addressed):
@@ -18,16 +22,18 @@ class Revision(Addressed):
     # The whole row, or null where there was none. Its value is kept as text, so that numbers stay exact.
     before = models.JSONField(null=True)
     after = models.JSONField(null=True)
-    # The row's vectors before the change, so that undo needs no embedder.
-    vectors = models.JSONField(default=dict)
+    # The row's vectors before the change, so that undo needs no embedder. Null once a redaction dropped them.
+    vectors = models.JSONField(default=dict, null=True)
     undone = models.BooleanField(default=False)
+    # After a redaction: the conversations that held the secret then.
+    conversations = ArrayField(models.TextField(), default=list)
 
     class Meta(Addressed.Meta):
         indexes = [*Addressed.Meta.indexes, models.Index(fields=["prefix", "key"], name="revision_address")]
 
     @property
     def can_undo(self) -> bool:
-        return not self.undone and (self.action == Action.CONFIRMED or self.before != self.after)
+        return not self.undone and (self.action in MARKING or self.before != self.after)
 
 
 class Confirmation(Addressed):

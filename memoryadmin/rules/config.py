@@ -4,39 +4,22 @@ import json
 import re
 import tomllib
 from collections.abc import Mapping
-from enum import StrEnum
 from typing import Annotated, Any, Self
 
 import tomli_w
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from memoryadmin.errors import InvalidInput
 from memoryadmin.i18n import gettext as _
 from memoryadmin.rules import profile_schema
 from memoryadmin.rules.deadlines import DEFAULTS, Deadline, Regime, check_country
 from memoryadmin.rules.patterns import ANY_LABEL, ANY_TAIL, PERSON, NamespacePattern, namespace_pattern, split
+from memoryadmin.rules.review import MAX_POLICIES, Policy, RetentionSection, ReviewSection
+from memoryadmin.rules.sections import ANY_CASE, Name, Section
+from memoryadmin.rules.sections import Kind as Kind
 
 MAX_CHARACTERS = 256 * 1024
 MAX_LAYOUTS = 200
-
-
-class Kind(StrEnum):
-    """In the order of a person's page."""
-
-    PROFILE = "profile"
-    FACTS = "facts"
-    NOTES = "notes"
-    EPISODES = "episodes"
-    INSTRUCTIONS = "instructions"
-    DOCUMENTS = "documents"
-
-
-def _name(text: str) -> str:
-    if not text.strip():
-        raise ValueError(_("must not be empty"))
-    if "\x00" in text:
-        raise ValueError(_("must not hold a NUL character"))
-    return text
 
 
 def _field(text: str) -> str:
@@ -61,12 +44,7 @@ def _id_pattern(text: str) -> str:
     return text
 
 
-Name = Annotated[str, Field(max_length=500), AfterValidator(_name)]
 FieldName = Annotated[Name, AfterValidator(_field)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, validate_by_name=True)
 
 
 class StoreSection(Section):
@@ -77,7 +55,7 @@ class StoreSection(Section):
 class Layout(Section):
     namespace: Name
     key: Annotated[Name, AfterValidator(_one_placeholder)] | None = None
-    kind: Kind = Kind.FACTS
+    kind: Annotated[Kind, ANY_CASE] = Kind.FACTS
     person_field: FieldName | None = None
     text_field: FieldName | None = None
     source_field: FieldName | None = None
@@ -98,11 +76,6 @@ class Layout(Section):
     @property
     def shared(self) -> bool:
         return PERSON not in self.namespace and not self.keyed_by_person and self.person_field is None
-
-    @field_validator("kind", mode="before")
-    @classmethod
-    def _any_case(cls, kind: Any) -> Any:
-        return kind.lower() if isinstance(kind, str) else kind
 
     @field_validator("namespace")
     @classmethod
@@ -201,6 +174,26 @@ class Config(Section):
     people: PeopleSection = PeopleSection()
     threads: ThreadsSection = ThreadsSection()
     privacy: PrivacySection = PrivacySection()
+    review: ReviewSection = ReviewSection()
+    retention: RetentionSection = RetentionSection()
+    policies: tuple[Policy, ...] = Field(default=(), max_length=MAX_POLICIES)
+
+    @property
+    def catalogued(self) -> tuple[object, ...]:
+        """The sections that the catalog depends on."""
+        return self.store, self.layouts, self.people, self.threads
+
+    @field_validator("policies")
+    @classmethod
+    def _check_policies(cls, policies: tuple[Policy, ...], info: ValidationInfo) -> tuple[Policy, ...]:
+        names, layouts = [policy.name for policy in policies], info.data.get("layouts")
+        for policy in policies:
+            said = {"name": policy.name, "layout": policy.layout}
+            if names.count(policy.name) > 1:
+                raise ValueError(_("two are named “%(name)s”") % said)
+            if policy.layout and layouts is not None and all(one.namespace != policy.layout for one in layouts):
+                raise ValueError(_("“%(name)s” is for the layout %(layout)s, and there is no such layout") % said)
+        return policies
 
 
 def from_data(data: Mapping[str, Any]) -> Config:
@@ -208,6 +201,14 @@ def from_data(data: Mapping[str, Any]) -> Config:
         return Config.model_validate(data, by_name=False)
     except ValidationError as error:
         raise InvalidInput("\n".join(_explain(problem) for problem in error.errors())) from None
+
+
+def policy_from(data: Mapping[str, Any]) -> Policy:
+    try:
+        return Policy.model_validate(data)
+    except ValidationError as error:
+        problems = (problem | {"loc": problem["loc"] or (_("This policy"),)} for problem in error.errors())
+        raise InvalidInput("\n".join(map(_explain, problems))) from None
 
 
 def from_toml(text: str) -> Config:
@@ -234,7 +235,8 @@ def to_toml(config: Config) -> str:
     data = to_data(config)
     tables = [tomli_w.dumps({"store": data["store"]})]
     tables += ["[[layouts]]\n" + tomli_w.dumps(layout, multiline_strings=True) for layout in data["layouts"]]
-    tables += [tomli_w.dumps({name: data[name]}) for name in ("people", "threads", "privacy")]
+    tables += [tomli_w.dumps({name: data[name]}) for name in ("people", "threads", "privacy", "review", "retention")]
+    tables += ["[[policies]]\n" + tomli_w.dumps(policy) for policy in data["policies"]]
     return "\n".join(tables)
 
 

@@ -54,6 +54,12 @@ class Fact:
     def details_line(self) -> str:
         return "; ".join(f"{name}: {text}" for name, text in self.details)
 
+    @property
+    def words(self) -> str:
+        """All that it says, in one line."""
+        text = self.text or self.details_line
+        return f"{self.label}: {text}" if self.field else text
+
     @cached_property
     def fingerprint(self) -> str:
         return values.digest([self.field, self.value] if self.field else self.value)
@@ -96,6 +102,16 @@ def read(key: str, value: Json, layout: Layout | None, kind: Kind) -> Reading:
     items = [((*path, index), item) for path in lists for index, item in enumerate(values.get(value, path))]
     facts = tuple(_fact(path, item, layout, origin) for path, item in items)
     return Reading(facts, origin, lists, _details(value, [*lists, *located.values()]))
+
+
+def profile_of(value: Json, reading: Reading) -> Json:
+    """The fields that a profile's row holds, as one document."""
+    if reading.document is not None:
+        return values.get(value, reading.document)
+    document: Json = {}
+    for fact in reading.facts:
+        document = values.put(document, fact.field, values.get(fact.value, fact.parts[0]))
+    return document
 
 
 def text_path(value: Json, layout: Layout | None) -> Path:

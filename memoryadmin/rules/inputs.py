@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from memoryadmin.errors import InvalidInput
 from memoryadmin.i18n import gettext as _
-from memoryadmin.rules import values
+from memoryadmin.rules import masking, values
 from memoryadmin.rules.profile_schema import Schema
 from memoryadmin.rules.values import MISSING, Json, Path
 
@@ -26,6 +26,7 @@ class Input:
     label: str
     value: Json
     rule: Schema = field(default_factory=dict)
+    masker: masking.Masker = masking.NOTHING
 
     @property
     def name(self) -> str:
@@ -34,7 +35,7 @@ class Input:
 
     @property
     def widget(self) -> Widget:
-        if self.choices:
+        if self.choices and not self.is_masked:
             return Widget.CHOICE
         if self._type == "array":
             plain = self.rule.get("items", {}) if isinstance(self.rule.get("items"), dict) else {}
@@ -56,11 +57,14 @@ class Input:
     def shown(self) -> str:
         if self._empty:
             return ""
-        if self.widget is Widget.LINES:
-            return "\n".join(self.value)
         if self.widget is Widget.JSON:
-            return values.dumps(self.value, indent=2)
-        return normalize(values.as_text(self.value))
+            return self.masker.json(self.value)
+        safe = self.masker.value(self.value, numbered=True)
+        return "\n".join(safe) if self.widget is Widget.LINES else normalize(values.as_text(safe))
+
+    @property
+    def is_masked(self) -> bool:
+        return not self._empty and not values.same(self.masker.value(self.value), self.value)
 
     @property
     def fingerprint(self) -> str:
@@ -69,6 +73,8 @@ class Input:
     def parse(self, typed: str) -> Json:
         """An emptied field keeps its place, because the agent's code may expect it."""
         values.check_text(typed)
+        if self.is_masked:
+            typed = self.masker.unmask(typed, original=values.dumps(self.value), in_json=self.widget is Widget.JSON)
         if self.widget is Widget.LINES:
             return [line.strip() for line in typed.splitlines() if line.strip()]
         if not typed.strip():

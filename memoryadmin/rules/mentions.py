@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from memoryadmin.rules import values
+from memoryadmin.rules import masking, values
 from memoryadmin.rules.search import PHONE_DIGITS
 from memoryadmin.rules.values import Json
 
@@ -92,7 +92,8 @@ class Sought:
         found: dict[str, str] = {}
         for text in texts:
             for hit in self.hits(text):
-                found.setdefault(hit.person, text[max(hit.start - 80, 0) : hit.end + 80])
+                if hit.person not in found:
+                    found[hit.person] = masking.excerpt(text, max(hit.start - 80, 0), hit.end + 80)
         return found
 
     def redact(self, text: str, placeholder: str = PLACEHOLDER) -> str:

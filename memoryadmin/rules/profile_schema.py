@@ -34,11 +34,15 @@ def declared_fields(schema: Schema) -> dict[Path, Schema]:
     return dict(_fields(schema, schema, ()))
 
 
+def no_such_field() -> str:
+    return _("the profile's schema has no such field")
+
+
 def violations(schema: Schema, document: Json) -> set[tuple[Path, str]]:
     """What is wrong with a profile, and where. A field that the schema does not declare is always wrong."""
     # An empty registry: by default, jsonschema would fetch references over the network.
     validator = Draft202012Validator(schema, registry=Registry(), format_checker=Draft202012Validator.FORMAT_CHECKER)
-    found = {(path, _("the profile's schema has no such field")) for path in _unknown(schema, schema, document, ())}
+    found = {(path, no_such_field()) for path in _unknown(schema, schema, document, ())}
     try:
         for error in validator.iter_errors(document):
             if error.validator != "additionalProperties":

@@ -13,6 +13,7 @@ class Permission(StrEnum):
     READ = auto()
     EDIT = auto()
     SWEEP = auto()
+    REVEAL = auto()
     ERASE = auto()
     EXPORT = auto()
     OPEN_REQUESTS = auto()
@@ -25,7 +26,7 @@ _STAFF = {Permission.READ, Permission.EDIT, Permission.OPEN_REQUESTS}
 GRANTS: dict[str, set[Permission]] = {
     Role.SUPPORT: _STAFF,
     Role.OPERATOR: _STAFF | {Permission.SWEEP},
-    Role.COMPLIANCE: _STAFF | {Permission.ERASE, Permission.EXPORT, Permission.READ_RECEIPTS},
+    Role.COMPLIANCE: _STAFF | {Permission.REVEAL, Permission.ERASE, Permission.EXPORT, Permission.READ_RECEIPTS},
     Role.AUDITOR: {Permission.READ_LOG, Permission.READ_RECEIPTS},
     Role.ADMIN: set(Permission),
 }
@@ -54,3 +55,4 @@ class Actor:
 # Whoever runs commands already holds the database's password. No account can have a name with a space.
 COMMAND_LINE = Actor("command line", (Role.ADMIN,))
 SYSTEM = Actor("background worker", (Role.ADMIN,))
+POLICY = Actor("retention policy", (Role.OPERATOR,))

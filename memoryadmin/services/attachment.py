@@ -11,10 +11,12 @@ from django.utils.translation import gettext as _
 
 from memoryadmin.errors import SetupError
 from memoryadmin.models import CatalogEntry, Configuration
-from memoryadmin.rules import config, facts
+from memoryadmin.rules import config, facts, masking
 from memoryadmin.rules.config import Config, Kind, StoreSection
+from memoryadmin.rules.masking import Masker
 from memoryadmin.rules.ownership import Owner, Ownership, Spellings, Status, kind_of
 from memoryadmin.rules.patterns import Address
+from memoryadmin.rules.values import Json
 from memoryadmin.store import database, memories, tables
 from memoryadmin.store.application import ConversationOwners, PeopleDirectory
 from memoryadmin.store.memories import Memory
@@ -40,7 +42,32 @@ class Examined:
 
     @cached_property
     def reading(self) -> facts.Reading:
+        """Its words have secrets masked. Its values and fingerprints are the stored ones."""
+        return self.masker.reading(self.unmasked)
+
+    @cached_property
+    def unmasked(self) -> facts.Reading:
         return facts.read(self.address.key, self.memory.value, self.owner.layout, self.kind)
+
+    @cached_property
+    def masker(self) -> Masker:
+        return Masker.of(self.address.key, self.memory.value)
+
+    @property
+    def key(self) -> str:
+        """Masked, like the value below."""
+        return masking.masked(self.address.key)
+
+    @property
+    def shown_value(self) -> Json:
+        return self.masker.value(self.memory.value)
+
+    @cached_property
+    def by_fingerprint(self) -> dict[str, list[facts.Fact]]:
+        found: dict[str, list[facts.Fact]] = {}
+        for fact in self.reading.facts:
+            found.setdefault(fact.fingerprint, []).append(fact)
+        return found
 
 
 class Attachment:

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from memoryadmin.models import Account, Action, AuditEntry, Person, Revision
 from memoryadmin.services import audit, paging
-from memoryadmin.services.access import COMMAND_LINE, SYSTEM, Actor, Permission
+from memoryadmin.services.access import COMMAND_LINE, POLICY, SYSTEM, Actor, Permission
 from memoryadmin.services.attachment import attach
 
 EXPORT_BATCH = 2000
@@ -61,7 +61,8 @@ def export(actor: Actor, filters: Filters) -> Iterator[Line]:
 
 def account_names(actor: Actor) -> list[str]:
     actor.require(Permission.READ_LOG)
-    return [*Account.objects.order_by("username").values_list("username", flat=True), COMMAND_LINE.name, SYSTEM.name]
+    built_in = (COMMAND_LINE.name, SYSTEM.name, POLICY.name)
+    return [*Account.objects.order_by("username").values_list("username", flat=True), *built_in]
 
 
 def _matching(filters: Filters) -> QuerySet[AuditEntry]:

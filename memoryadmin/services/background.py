@@ -9,10 +9,22 @@ from procrastinate.contrib.django import app
 from procrastinate.contrib.django.models import ProcrastinateWorker
 from procrastinate.exceptions import AlreadyEnqueued
 
+from memoryadmin.store import database
+
 SYNC = "sync"
 SWEEP = "sweep"
 ERASE = "erase"
+SCAN = "scan"
+RUN = "run"
+TIDY = "tidy"
 SILENT_SECONDS = 60
+STUCK_SECONDS = 300
+
+# This job is queued every minute and waits for no lock, so it piles up only behind a worker that takes nothing.
+STUCK = """
+    SELECT EXISTS (SELECT FROM procrastinate_jobs j JOIN procrastinate_events e ON e.job_id = j.id
+                   WHERE j.task_name = %s AND j.status = 'todo' HAVING max(e.at) < now() - make_interval(secs => %s))
+"""
 
 
 def request(task: str, **arguments: int) -> None:
@@ -25,3 +37,7 @@ def request(task: str, **arguments: int) -> None:
 def worker_is_alive() -> bool:
     recently = timezone.now() - timedelta(seconds=SILENT_SECONDS)
     return ProcrastinateWorker.objects.filter(last_heartbeat__gt=recently).exists()
+
+
+def worker_has_stalled() -> bool:
+    return not worker_is_alive() or bool(database.scalar(STUCK, [TIDY, STUCK_SECONDS]))

@@ -10,6 +10,7 @@ from django.db.models.expressions import RawSQL
 
 from memoryadmin.models import Action, CatalogEntry, Conversation, Person
 from memoryadmin.rules import search
+from memoryadmin.rules.detectors import sensitive
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import audit, catalog, paging, people, sources
@@ -37,6 +38,7 @@ class Filters:
     since: date | None = None
     until: date | None = None
     expiry: str = ""
+    label: str = ""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,10 @@ class Listed:
     @property
     def sources(self) -> list[str]:
         return list(dict.fromkeys(fact.provenance.source for fact in self.facts))
+
+    @property
+    def is_sensitive(self) -> bool:
+        return any(sensitive.categories(fact.words) for fact in self.facts)
 
 
 @dataclass(frozen=True)
@@ -117,6 +123,7 @@ def _matching(filters: Filters, now: datetime) -> QuerySet[CatalogEntry]:
         (filters.source, Q(sources__contains=[filters.source])),
         (filters.channel, Q(channels__contains=[filters.channel])),
         (filters.missing, sources.MISSING.get(filters.missing)),
+        (filters.label, Q(sensitive=True)),
         (filters.age, sources.age_conditions(now).get(filters.age)),
     ]
     entries = CatalogEntry.objects.filter(*(condition for given, condition in conditions if given))
@@ -135,6 +142,7 @@ def _most_fitting(facts: Sequence[Fact], filters: Filters) -> Sequence[Fact]:
         and filters.source in ("", fact.provenance.source)
         and filters.channel in ("", fact.provenance.channel)
         and not (filters.missing == "source" and fact.provenance.source)
+        and not (filters.label and not sensitive.categories(fact.words))
         and not (filters.missing == "date" and fact.provenance.dated)
     ]
     return (fitting or facts)[:FACTS_SHOWN]

@@ -9,10 +9,11 @@ from django.db.models import BooleanField, Model, QuerySet
 from django.db.models.expressions import RawSQL
 
 from memoryadmin.rules import search, values
+from memoryadmin.rules.detectors import sensitive
 from memoryadmin.rules.ownership import Spellings
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import people
-from memoryadmin.services.attachment import Attachment, attribution
+from memoryadmin.services import findings, people
+from memoryadmin.services.attachment import Attachment, Examined, attribution
 from memoryadmin.store import database, memories
 from memoryadmin.store.memories import Memory
 
@@ -24,11 +25,19 @@ READ_BATCH = 250
 M = TypeVar("M", bound=Model)
 
 _COLUMNS = """person, candidates, prefix, key, status, kind, sources, channels, created_at, updated_at, known_since,
-    undated, identity, label, spellings, content_hash, rules"""
+    undated, sensitive, identity, label, spellings, content_hash, rules"""
 INSERT = f"""
-    INSERT INTO memoryadmin_catalogentry ({_COLUMNS}, terms)
-    SELECT {_COLUMNS}, strip(to_tsvector('{TEXT_SEARCH}', entry ->> 'text'))
-    FROM jsonb_array_elements(%s::jsonb) entry, jsonb_populate_record(NULL::memoryadmin_catalogentry, entry)
+    WITH added AS (
+        INSERT INTO memoryadmin_catalogentry ({_COLUMNS}, terms)
+        SELECT {_COLUMNS}, strip(to_tsvector('{TEXT_SEARCH}', entry ->> 'text'))
+        FROM jsonb_array_elements(%s::jsonb) entry, jsonb_populate_record(NULL::memoryadmin_catalogentry, entry)
+        RETURNING id
+    )
+    INSERT INTO memoryadmin_memoryscan (entry_id, due) SELECT id, 'epoch' FROM added
+"""
+OF_PEOPLE = """
+    SELECT c.* FROM unnest(%s::text[]) wanted,
+    LATERAL (SELECT person, id, prefix, key FROM memoryadmin_catalogentry WHERE person = wanted OFFSET 0) c
 """
 DELETE = """
     DELETE FROM memoryadmin_catalogentry c USING unnest(%(prefixes)s::text[], %(keys)s::text[]) AS gone(prefix, key)
@@ -38,18 +47,23 @@ AT_ADDRESSES = "(prefix, key) IN (SELECT * FROM unnest(%s::text[], %s::text[]))"
 
 
 def refresh(attachment: Attachment, addresses: Collection[Address], spellings: Spellings | None = None) -> None:
-    """Make the catalog agree with the store about these addresses, and about the people whom they concern."""
+    """Make the catalog agree with the store about these addresses, and about the people whom they concern.
+
+    Findings about facts that have changed go, and the memories become due for a scan.
+    """
     touched = set()
     pending = list(addresses)
     for start in range(0, len(pending), READ_BATCH):
         batch = pending[start : start + READ_BATCH]
         live = memories.fetch(attachment.store, attachment.rules, batch).values()
-        entries = [_entry(attachment, memory, spellings or attachment.catalogued_spellings) for memory in live]
+        read = [_read(attachment, memory, spellings or attachment.catalogued_spellings) for memory in live]
+        entries = [entry for _examined, entry in read]
+        findings.follow(batch, {examined.address: examined for examined, _entry in read})
         touched |= {person for (person,) in database.rows(DELETE, memories.address_params(batch))}
         touched |= {entry["person"] for entry in entries}
         if entries:
             database.execute(INSERT, [values.dumps(entries)])
-    people.refresh(attachment, touched)
+    people.refresh(attachment, touched, rescan=True)
 
 
 def at(rows: QuerySet[M], addresses: Iterable[Address]) -> QuerySet[M]:
@@ -57,7 +71,13 @@ def at(rows: QuerySet[M], addresses: Iterable[Address]) -> QuerySet[M]:
     return rows.filter(RawSQL(AT_ADDRESSES, list(memories.address_params(addresses).values()), BooleanField()))
 
 
-def _entry(attachment: Attachment, memory: Memory, spellings: Spellings) -> dict[str, Any]:
+def entries_of(people: Iterable[str]) -> list[tuple[str, int, str, str]]:
+    """The person, id, prefix and key of each."""
+    return database.rows(OF_PEOPLE, [list(people)])
+
+
+def _read(attachment: Attachment, memory: Memory, spellings: Spellings) -> tuple[Examined, dict[str, Any]]:
+    """An entry holds no secret, so that a search cannot be used to guess one."""
     labels = []
 
     def noting(label: str) -> Collection[str]:
@@ -69,7 +89,8 @@ def _entry(attachment: Attachment, memory: Memory, spellings: Spellings) -> dict
     origins = [fact.provenance for fact in reading.facts] or [reading.provenance]
     own_dates = [origin.dated for origin in origins if origin.dated]
     created_at = memory.created_at or NO_DATE
-    return {
+    safe_value = examined.shown_value
+    return examined, {
         **attribution(examined.owner),
         **memory.address._asdict(),
         "status": examined.owner.status,
@@ -80,10 +101,11 @@ def _entry(attachment: Attachment, memory: Memory, spellings: Spellings) -> dict
         "updated_at": (memory.updated_at or NO_DATE).isoformat(),
         "known_since": min(own_dates, default=created_at).isoformat(),
         "undated": len(own_dates) < len(origins),
-        "identity": search.identity(memory.value, reading, examined.owner.layout, attachment.config.people) or None,
+        "sensitive": any(sensitive.categories(fact.words) for fact in reading.facts),
+        "identity": search.identity(safe_value, reading, examined.owner.layout, attachment.config.people) or None,
         "label": labels[0] if labels else "",
         "spellings": sorted(spellings(labels[0])) if labels else [],
         "content_hash": hashlib.sha256(memory.raw.encode()).hexdigest()[:32],
         "rules": attachment.version,
-        "text": search.indexed_text(memory.address.key, memory.value),
+        "text": search.indexed_text(examined.key, safe_value),
     }

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
-from memoryadmin.models import Revision
-from memoryadmin.rules import mentions, search, values
+from memoryadmin.models import Quarantined, Revision
+from memoryadmin.rules import mentions, provenance, search, values
 from memoryadmin.rules.ownership import Spellings
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import keys, people, revise, vault
+from memoryadmin.services import keys, people, quarantine, revise, vault
 from memoryadmin.services.attachment import Attachment, Examined
 from memoryadmin.services.holdings import Holdings
 
@@ -58,16 +58,16 @@ def gather(attachment: Attachment, cases: Sequence[tuple[Holdings, Clues]], spel
         _learn(attachment, by_id[item.person], attachment.examine(memory, spellings))
     # An address that staff corrected was theirs too.
     for revision in Revision.objects.filter(person__any=by_id, before__isnull=False).defer("after", "vectors"):
-        if earlier := revise.restored(Address(revision.prefix, revision.key), revision.before):
-            earlier = replace(earlier, fields=attachment.rules.fields_of(earlier.value))
-            _learn(attachment, by_id[revision.person], attachment.examine(earlier, spellings))
+        earlier = revise.examine_snapshot(attachment, Address(revision.prefix, revision.key), revision.before or {})
+        _learn(attachment, by_id[revision.person], earlier)
+    for kept in quarantine.opened(attachment, Quarantined.objects.filter(person__any=by_id).defer("vectors")):
+        _learn(attachment, by_id[kept.item.person], kept.examined)
 
 
 def _learn(attachment: Attachment, clues: Clues, examined: Examined) -> None:
     section, value = attachment.config.people, examined.memory.value
-    identity = search.identity(value, examined.reading, examined.owner.layout, section)
+    identity = search.identity(value, examined.unmasked, examined.owner.layout, section)
     clues.add_contacts(identity[name] for name in section.contact_fields if name in identity)
-    for source in {fact.provenance.source for fact in examined.reading.facts} - {""}:
-        # `chat:abc` and `chat-abc` may both name the conversation `abc`.
-        clues.sources.update([source, re.split(r"[\s:/#=_-]", source, maxsplit=1)[-1], *re.split(r"[\s:/#=]", source)])
+    for source in {fact.provenance.source for fact in examined.unmasked.facts} - {""}:
+        clues.sources.update(provenance.conversation_ids(source))
     clues.sources.update(values.as_text(leaf) for path, leaf in values.leaves(value) if THREAD_FIELDS & set(path[-1:]))

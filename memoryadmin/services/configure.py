@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 from django.utils import timezone
 
-from memoryadmin.models import Action, Configuration, Confirmation, Revision
+from memoryadmin.models import Action, Configuration, Confirmation, Mark, Quarantined, Revision, Run, RunItem
 from memoryadmin.rules import config as config_rules
 from memoryadmin.rules import values
 from memoryadmin.rules.config import Config, Layout
 from memoryadmin.rules.ownership import Status, no_spellings
-from memoryadmin.services import audit, holdings, sync
+from memoryadmin.rules.review import Policy
+from memoryadmin.services import audit, holdings, quarantine, sync
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach, attribution, write_lock
 from memoryadmin.services.known_ids import KnownIds
@@ -87,16 +88,33 @@ def preview(actor: Actor, config: Config, *, with_conversations: bool = True) ->
 def save(actor: Actor, config: Config) -> None:
     actor.require(Permission.CONFIGURE)
     _checked(config)
+    _store(actor, config)
+    sync.sync_soon()
+
+
+def save_retention(actor: Actor, config: Config) -> None:
+    """Operators may change the policies and their schedule, and nothing else."""
+    actor.require(Permission.SWEEP)
+    with write_lock():
+        attachment = attach()
+        attachment.require_confirmed()
+        _store(actor, attachment.config.model_copy(update={"policies": config.policies, "retention": config.retention}))
+
+
+def _store(actor: Actor, config: Config) -> None:
     with write_lock():
         old = attach()
-        # The catalog does not depend on [privacy], so a change there keeps the version and rebuilds nothing.
-        same_rules = old.version and old.config.model_copy(update={"privacy": config.privacy}) == config
+        # A change that the catalog does not depend on keeps the version, and rebuilds nothing.
+        same_rules = old.version and old.config.catalogued == config.catalogued
         fields = {"toml": config_rules.to_toml(config), "saved_by": actor.name, "saved_at": timezone.now()}
         stored = Configuration(pk=old.version if same_rules else None, **fields)
         stored.save()
-        _reattribute_history(attach())
+        if not same_rules:
+            _reattribute_history(attach())
+        for run in Run.objects.filter(state=Run.State.WAITING):
+            if not same_rules or Policy.model_validate(run.policy) not in config.policies:
+                run.delete()
         audit.record(actor, Action.CONFIGURED, counts={"version": stored.pk, "layouts": len(config.layouts)})
-    sync.sync_soon()
 
 
 def _checked(config: Config, with_conversations: bool = True) -> Attachment:
@@ -119,6 +137,13 @@ def _reattribute_history(attachment: Attachment) -> None:
             owner = rules.of_memory(revision.prefix, revision.key, fields, attachment.catalogued_spellings)
             columns = attribution(owner)
             if owner.candidates and (revision.person, revision.candidates) != tuple(columns.values()):
-                for model in (Revision, Confirmation):
+                for model in (Revision, Confirmation, Mark):
                     model.objects.filter(entry=revision.entry_id).update(**columns)
         last_id = batch[-1].pk
+    # These outlive a purged history.
+    for kept in quarantine.opened(attachment, Quarantined.objects.defer("vectors")):
+        if kept.examined.owner.candidates:
+            Quarantined.objects.filter(pk=kept.item.pk).update(**attribution(kept.examined.owner))
+    for prefix, key in RunItem.objects.values_list("prefix", "key").distinct():
+        if (owner := rules.of_memory(prefix, key, {}, attachment.catalogued_spellings)).candidates:
+            RunItem.objects.filter(prefix=prefix, key=key).update(**attribution(owner))

@@ -93,7 +93,7 @@ def view(token: str, *, cursors: Mapping[str, str]) -> View:
     rows = attachment.read([address for page in pages.values() for address in page.items], spellings)
     mask = export.others_masked([row.memory.value for row in rows], {link.person})
     items = [
-        (row.kind, Item(Ref(row.address, fact.path, fact.fingerprint), mask(revise.describe(row, fact))))
+        (row.kind, Item(revise.ref_to(row, fact), mask(revise.describe(row, fact))))
         for row in rows
         if row.owner.person == link.person
         for fact in row.reading.facts

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from memoryadmin.models import Action, Confirmation, Conversation, Revision
+from memoryadmin.models import Action, Confirmation, Conversation, Quarantined, Revision
 from memoryadmin.rules import mentions, transcripts, values
 from memoryadmin.rules.mentions import Sought
 from memoryadmin.rules.ownership import ids_in
@@ -41,6 +41,11 @@ def carry_out(
 
     def finish(saved: revise.Saved) -> None:
         removed = [catalog.at(model.objects.all(), [address]).delete()[0] for model in (Revision, Confirmation)]
+        for model in loose_ends.OUR_WORDS:
+            rows = catalog.at(loose_ends.worded(model), [address])
+            naming = [row.pk for row in rows if sought.people_in(loose_ends.words_of(row))]
+            removed.append(model.objects.filter(id__any=naming).delete()[0])
+        Quarantined.objects.filter(**address._asdict()).update(vectors={}, vectors_of="")
         if any(removed):
             if not saved.revisions:
                 audit.record(actor, Action.FORGOTTEN, person=end.owner.person, counts={"revisions": removed[0]})

@@ -1,18 +1,18 @@
 """Correcting, confirming, expiring and deleting facts."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidField, InvalidInput, SetupError
-from memoryadmin.models import Action, Confirmation
-from memoryadmin.rules import facts, inputs, values
+from memoryadmin.models import Action, Revision
+from memoryadmin.rules import facts, inputs, masking, values
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.inputs import Input
 from memoryadmin.rules.values import MISSING, Json
-from memoryadmin.services import audit, revise
+from memoryadmin.services import audit, marks, revise
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.revise import Change, Conflict, Ref, Saved
@@ -31,7 +31,7 @@ class Opened:
     def ref(self) -> Ref | None:
         """The thing as it is now, if it is still there."""
         if self.examined and self.fact:
-            return Ref(self.examined.address, self.fact.path, self.fact.fingerprint)
+            return revise.ref_to(self.examined, self.fact)
         return None
 
 
@@ -59,13 +59,14 @@ def whole(examined: Examined) -> Fact:
     return Fact((), examined.memory.value, revise.describe(examined), examined.reading.provenance)
 
 
-def inputs_of(fact: Fact) -> list[Input]:
+def inputs_of(fact: Fact, examined: Examined | None) -> list[Input]:
     def label(part: values.Path) -> str:
         if fact.field:
             return fact.label
         return _("Text") if len(fact.parts) == 1 and fact.text else facts.label(facts.short_name(part)) or _("Value")
 
-    return [Input("", part, label(part), values.get(fact.value, part)) for part in fact.parts]
+    masker = examined.masker if examined else masking.NOTHING
+    return [Input("", part, masker.label(label(part)), values.get(fact.value, part), {}, masker) for part in fact.parts]
 
 
 def parse(typed: Mapping[str, str], fields: Iterable[Input]) -> list[tuple[Input, Json]]:
@@ -80,27 +81,33 @@ def parse(typed: Mapping[str, str], fields: Iterable[Input]) -> list[tuple[Input
 
 
 def change_fact(actor: Actor, ref: Ref, *, typed: Mapping[str, str], reason: str) -> Saved:
-    """`typed` has only the inputs that were touched, by name."""
+    """`typed` has only the inputs that were touched, by name. A corrected fact counts as confirmed."""
 
     def decide(attachment: Attachment) -> list[Change]:
         old, fact = revise.locate(attachment, ref)
         fact = fact or whole(old)
         value = old.memory.value
-        for field, new in parse(typed, inputs_of(fact)):
+        for field, new in parse(typed, inputs_of(fact, old)):
             if new == "" and len(fact.parts) == 1 and not fact.field:
                 raise InvalidField(field.name, _("The text cannot be empty. To remove the fact, delete it."))
             value = values.put(value, (*fact.path, *field.path), new)
-        return _edited(old, value, fact)
+        corrected = replace(fact, value=values.get(value, fact.path))
+
+        def then(revision: Revision) -> None:
+            marks.confirm(revision, corrected.fingerprint)
+            marks.carry(revision, (old.address, fact), corrected)
+
+        return [replace(change, then=then) for change in _edited(old, value, fact)]
 
     return revise.commit(actor, decide, reason=reason)
 
 
 def change_json(actor: Actor, ref: Ref, *, text: str, reason: str) -> Saved:
     def decide(attachment: Attachment) -> list[Change]:
-        value = values.parse_typed(text)
         old = attachment.read_one(ref.address)
         if old is None or old.memory.fingerprint != ref.fingerprint:
             raise Conflict(old)
+        value = values.parse_typed(old.masker.unmask(text, original=old.memory.raw, in_json=True))
         return _edited(old, value, None)
 
     return revise.commit(actor, decide, reason=reason)
@@ -133,18 +140,7 @@ def set_expiry(actor: Actor, ref: Ref, *, expires_at: datetime | None, reason: s
 def confirm(actor: Actor, ref: Ref) -> Saved:
     """Recorded in our schema alone: the agent's row stays as it is."""
 
-    def decide(attachment: Attachment) -> list[Change]:
-        old, fact = revise.locate(attachment, ref)
-        if fact is None:
-            raise InvalidInput(_("This memory holds several facts. Confirm them one by one."))
-        return [Change(Action.CONFIRMED, old.address, old, {}, fact)]
-
-    def finish(saved: Saved) -> None:
-        [revision] = saved.revisions
-        shared = {name: getattr(revision, name) for name in ("person", "candidates", "prefix", "key", "at", "entry")}
-        Confirmation.objects.create(fingerprint=ref.fingerprint, **shared)
-
-    return revise.commit(actor, decide, reason="", finish=finish)
+    return revise.commit(actor, lambda attachment: [marks.confirming(*revise.locate(attachment, ref))], reason="")
 
 
 def check_expiry(attachment: Attachment, expires_at: datetime | None) -> None:
@@ -152,7 +148,12 @@ def check_expiry(attachment: Attachment, expires_at: datetime | None) -> None:
         raise SetupError(
             _("This store's tables predate expiry. Upgrade the agents' LangGraph and let it run PostgresStore.setup().")
         )
-    if expires_at and expires_at <= database.now():
+    if expires_at:
+        check_future(expires_at)
+
+
+def check_future(expires_at: datetime) -> None:
+    if expires_at <= database.now():
         raise InvalidField("expires", _("Choose a date that has not passed. To remove the memory now, delete it."))
 
 

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from memoryadmin.errors import MemoryAdminError
 from memoryadmin.models import Request, Revision, VaultItem
-from memoryadmin.services import audit, catalog, erasure_plan, forget, protections, receipts, requests
+from memoryadmin.services import audit, catalog, erasure_plan, forget, protections, quarantine, receipts, requests
 from memoryadmin.services.access import Actor
 from memoryadmin.services.attachment import attach, write_lock
 from memoryadmin.services.protections import Protected
@@ -31,6 +31,8 @@ def execute(actor: Actor, request: Request) -> None:
             forget.forget(
                 actor, present, then=partial(requests.count_deleted, request.pk, "chosen_facts", len(present))
             )
+        for item in quarantine.holding(refs):
+            quarantine.purge(actor, item.pk)
         # One that was deleted or edited meanwhile lives on in the history.
         for address in {ref.address for ref in refs if ref not in present}:
             forget.forget_history(actor, address)
@@ -47,8 +49,10 @@ def execute(actor: Actor, request: Request) -> None:
 
 
 def _may_remain(ref: Ref, changed_are_gone: bool) -> bool:
-    if forget.is_present(ref) or any(
-        catalog.at(model.objects.all(), [ref.address]).exists() for model in (VaultItem, Revision)
+    if (
+        forget.is_present(ref)
+        or quarantine.holding([ref])
+        or any(catalog.at(model.objects.all(), [ref.address]).exists() for model in (VaultItem, Revision))
     ):
         return True
     return not changed_are_gone and attach().read_one(ref.address) is not None

@@ -11,7 +11,10 @@ from memoryadmin.services.holdings import Holdings
 
 ADDRESS = ("prefix", "key")
 CATALOG = "catalog"
+FINDINGS = "findings"
 REQUEST_NOTES = "request_notes"
+# These go whole, and are rebuilt from whatever a returning customer still has.
+DERIVED = frozenset({CATALOG, FINDINGS})
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Eraser:
             owned = {item: held for held in holdings for item in self._subjects(held.memories, held.conversations)}
             for row_id, named, *subject in self._about(owned).values_list("id", "person", *self.about):
                 # An earlier owner of the same address keeps their own history.
-                if not named or self.category == CATALOG:
+                if not named or self.category in DERIVED:
                     found.append((owned[tuple(subject)], row_id))
             ambiguous = rows.exclude(candidates=[]).filter(candidates__overlap=list(by_alias))
             for row_id, candidates, *subject in ambiguous.values_list("id", "candidates", *self.about):
@@ -50,8 +53,8 @@ class Eraser:
         self.model.objects.filter(id__any=row_ids).delete()
 
     def _up_to_cutoffs(self, found: list[tuple[Holdings, int]]) -> dict[str, set[int]]:
-        """The catalog goes whole and is rebuilt. Other rows made after a cut-off belong to a returning customer."""
-        limited = [row_id for held, row_id in found if held.cutoff and self.category != CATALOG]
+        """Rows made after a cut-off belong to a returning customer."""
+        limited = [row_id for held, row_id in found if held.cutoff and self.category not in DERIVED]
         made = dict(self.model.objects.filter(id__any=limited).values_list("id", "at")) if limited else {}
         by_person: dict[str, set[int]] = defaultdict(set)
         for held, row_id in found:
@@ -71,6 +74,10 @@ class Eraser:
 ERASERS = (
     Eraser("revisions", models.Revision, ADDRESS),
     Eraser("confirmations", models.Confirmation, ADDRESS),
+    Eraser("confirmations", models.Mark, ADDRESS),
+    Eraser("quarantine", models.Quarantined, ADDRESS),
+    Eraser(FINDINGS, models.Finding, ADDRESS),
+    Eraser("run_items", models.RunItem, ADDRESS),
     Eraser("set_aside", models.VaultItem),
     Eraser("consents", models.Consent),
     Eraser("consents", models.Protection),

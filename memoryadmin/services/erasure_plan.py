@@ -14,7 +14,7 @@ from memoryadmin.services import clues, holdings, keys, loose_ends, people, prot
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach
 from memoryadmin.services.clues import Clues
-from memoryadmin.services.erasers import CATALOG, ERASERS, REQUEST_NOTES, Eraser
+from memoryadmin.services.erasers import CATALOG, DERIVED, ERASERS, FINDINGS, REQUEST_NOTES, Eraser
 from memoryadmin.services.holdings import Holdings
 from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.services.loose_ends import LooseEnd
@@ -31,7 +31,10 @@ CATEGORIES = {
     "blobs": gettext_lazy("Checkpoint blobs"),
     "writes": gettext_lazy("Checkpoint writes"),
     "revisions": gettext_lazy("Changes in our history"),
-    "confirmations": gettext_lazy("Confirmations"),
+    "confirmations": gettext_lazy("Confirmations and marks"),
+    "quarantine": gettext_lazy("Facts in quarantine"),
+    FINDINGS: gettext_lazy("Findings"),
+    "run_items": gettext_lazy("Lines in bulk actions"),
     "set_aside": gettext_lazy("Copies set aside"),
     "consents": gettext_lazy("Consent and restriction records"),
     "links": gettext_lazy("Customer links"),
@@ -87,7 +90,7 @@ class Plan:
     @property
     def own_counts(self) -> dict[str, int]:
         """Without notes on the request itself, and without the catalog of somebody who has returned."""
-        ignored = {REQUEST_NOTES, CATALOG} if self.held.cutoff else {REQUEST_NOTES}
+        ignored = {REQUEST_NOTES, *DERIVED} if self.held.cutoff else {REQUEST_NOTES}
         return {category: count for category, count in self.counts.items() if category not in ignored}
 
     @property

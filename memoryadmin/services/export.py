@@ -7,11 +7,11 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from memoryadmin.models import Action, Consent, Person, Protection, Revision
+from memoryadmin.models import Action, Consent, Person, Protection, Quarantined, Revision
 from memoryadmin.rules import facts, mentions, ownership, patterns, transcripts, values
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.values import Json
-from memoryadmin.services import audit, holdings, revise, vault
+from memoryadmin.services import audit, holdings, quarantine, revise, vault
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.known_ids import KnownIds
@@ -76,6 +76,8 @@ def export(actor: Actor, ids: Sequence[str], *, now: datetime, with_held_copies:
             for one in consents
         ],
     }
+    quarantined = quarantine.opened(attachment, Quarantined.objects.filter(person__any=held.aliases).order_by("id"))
+    parts["memories"] += [_memory(kept.examined) | {"set_aside": "quarantine"} for kept in quarantined]
     _add_set_aside(
         attachment, held.aliases, parts, {Protection.Kind.RESTRICTION, *[Protection.Kind.HOLD] * with_held_copies}
     )
@@ -131,7 +133,7 @@ def _memory(row: Examined) -> Item:
         "key": memory.address.key,
         "value": memory.value,
         "kind": row.kind,
-        "facts": [{"text": revise.describe(row, fact), "source": fact.provenance.source} for fact in row.reading.facts],
+        "facts": [{"text": fact.words, "source": fact.provenance.source} for fact in row.unmasked.facts],
         **{name: _moment(getattr(memory, name)) for name in revise.DATES},
     }
 

@@ -3,19 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from memoryadmin.models import Action, Confirmation, LedgerEntry, RequestFact, Revision
+from memoryadmin.models import Action, Confirmation, LedgerEntry, Mark, Quarantined, RequestFact, Revision, RunItem
 from memoryadmin.rules import values
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import MISSING
-from memoryadmin.services import audit, catalog, edit, holdings, keys, protections, revise
+from memoryadmin.services import audit, catalog, echoes, edit, keys, protections, quarantine, revise
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach, write_lock
 from memoryadmin.services.revise import Change, Ref, Saved
-from memoryadmin.store import conversations, database
-
-# Shorter texts would be found in any conversation by chance.
-MIN_SEARCHED_LENGTH = 6
+from memoryadmin.store import database
 
 
 @dataclass(frozen=True)
@@ -39,14 +36,7 @@ def preview(actor: Actor, refs: Sequence[Ref]) -> Preview:
 def conversations_holding(actor: Actor, chosen: Sequence[tuple[Examined, Fact]]) -> list[str]:
     """The conversations of the facts' people that hold one of the texts word for word."""
     actor.require(Permission.EDIT)
-    attachment = attach()
-    facts = [one for examined, fact in chosen for one in ([fact] if fact.path else examined.reading.facts)]
-    texts = [fact.text for fact in facts if len(fact.text) >= MIN_SEARCHED_LENGTH]
-    if not (texts and attachment.checkpoints):
-        return []
-    people = {person for examined, _fact in chosen for person in examined.owner.candidates}
-    theirs = {thread_id for person in people for thread_id in holdings.conversations_of(attachment, person)}
-    return sorted(conversations.holding_text(attachment.checkpoints, theirs, texts))
+    return echoes.of_facts(attach(), chosen)
 
 
 def forget(actor: Actor, refs: Sequence[Ref], *, only_of: str = "", then: Callable[[], None] = lambda: None) -> Saved:
@@ -55,6 +45,7 @@ def forget(actor: Actor, refs: Sequence[Ref], *, only_of: str = "", then: Callab
     With `only_of`, anyone else's fact is treated as gone. `then` runs in the transaction.
     """
     remaining: list[str] = []
+    forgotten: dict[Address, set[str]] = {}
 
     def decide(attachment: Attachment) -> list[Change]:
         by_address: dict[Address, tuple[Examined, set[values.Path]]] = {}
@@ -64,10 +55,9 @@ def forget(actor: Actor, refs: Sequence[Ref], *, only_of: str = "", then: Callab
             old, paths = by_address.setdefault(examined.address, (examined, set()))
             if old.memory.raw != examined.memory.raw:
                 raise revise.Conflict(examined)
+            said = (old.unmasked.at(fact.path) or fact).text
             # An agent that learns a thing twice lists it twice.
-            twins = (
-                one for one in old.reading.facts if fact.path and fact.text and not fact.field and one.text == fact.text
-            )
+            twins = (one for one in old.unmasked.facts if fact.path and said and not fact.field and one.text == said)
             paths.update([fact.path, *(twin.path for twin in twins)])
         remaining[:] = [
             fact.fingerprint
@@ -75,12 +65,19 @@ def forget(actor: Actor, refs: Sequence[Ref], *, only_of: str = "", then: Callab
             for fact in old.reading.facts
             if fact.path not in paths and () not in paths
         ]
+        forgotten.update(
+            (old.address, {fact.words for fact in old.unmasked.facts if fact.path in paths})
+            for old, paths in by_address.values()
+            if () not in paths
+        )
         return [revise.rewritten(Action.FORGOTTEN, old, without(old, paths)) for old, paths in by_address.values()]
 
     def finish(saved: Saved) -> None:
         addresses = {ref.address for ref in refs}
         catalog.at(Revision.objects.all(), addresses).delete()
-        catalog.at(Confirmation.objects.exclude(fingerprint__any=remaining), addresses).delete()
+        for model in (Confirmation, Mark, RunItem):
+            catalog.at(model.objects.exclude(fingerprint__any=remaining), addresses).delete()
+        _forget_quarantined(addresses, forgotten)
         for person in {revision.person for revision in saved.revisions} - {""}:
             theirs = {Address(one.prefix, one.key) for one in saved.revisions if one.person == person}
             tokens = sorted({token(ref) for ref in refs if ref.address in theirs})
@@ -116,10 +113,22 @@ def forget_history(actor: Actor, address: Address) -> str:
         deleted, _by_model = revisions.delete()
         current = attach().read_one(address)
         remaining = [fact.fingerprint for fact in current.reading.facts] if current else []
-        Confirmation.objects.filter(**address._asdict()).exclude(fingerprint__any=remaining).delete()
+        for model in (Confirmation, Mark, RunItem):
+            model.objects.filter(**address._asdict()).exclude(fingerprint__any=remaining).delete()
+        Quarantined.objects.filter(**address._asdict()).update(vectors={}, vectors_of="")
         for person in people:
             audit.record(actor, Action.FORGOTTEN, person=person, counts={"revisions": deleted})
     return max(people, default="")
+
+
+def _forget_quarantined(addresses: set[Address], forgotten: dict[Address, set[str]]) -> None:
+    """Other facts that were quarantined from a list stay, without the vectors, which were of the whole list."""
+    items = catalog.at(Quarantined.objects.all(), addresses)
+    for kept in quarantine.opened(attach(), items):
+        said = forgotten.get(kept.examined.address)
+        if said is None or any(fact.words in said for fact in kept.examined.unmasked.facts):
+            kept.item.delete()
+    items.update(vectors={}, vectors_of="")
 
 
 def _chosen(attachment: Attachment, refs: Sequence[Ref]) -> list[tuple[Examined, Fact]]:

@@ -6,18 +6,17 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput, NotFound
-from memoryadmin.models import Action, Confirmation, Revision
+from memoryadmin.models import Action, Confirmation, Mark, Quarantined, Revision
 from memoryadmin.rules import changes, values
+from memoryadmin.rules.masking import Masker
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import MISSING, Json
-from memoryadmin.services import audit, revise
+from memoryadmin.services import audit, marks, quarantine, revise
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.revise import Change, Conflict, Saved
 from memoryadmin.store import database
 from memoryadmin.store.memories import Memory
-
-GONE = "gone"
 
 
 @dataclass(frozen=True)
@@ -37,12 +36,12 @@ class Past:
 
     @property
     def differences(self) -> list[changes.Difference]:
-        return changes.differences(_value(self.before), _value(self.after))
+        return self._differences(self.before, self.after)
 
     @property
     def overwritten(self) -> list[changes.Difference]:
         """What going back to the old version would change in today's."""
-        return changes.differences(_value(self.live), _value(self.before))
+        return self._differences(self.live, self.before)
 
     @property
     def expiry_changed(self) -> bool:
@@ -50,7 +49,13 @@ class Past:
 
     @property
     def seen(self) -> str:
-        return self.current.memory.fingerprint if self.current else GONE
+        return quarantine.seen(self.current)
+
+    def _differences(self, *versions: Memory | None) -> list[changes.Difference]:
+        """A secret of any version is masked in all of them."""
+        masker = Masker.of(self.revision.key, *map(_value, (self.before, self.after, self.live)))
+        before, after = (masker.value(_value(version), numbered=True) for version in versions)
+        return changes.differences(before, after)
 
 
 def past(actor: Actor, revision_id: int, *, viewing: bool) -> Past:
@@ -67,32 +72,35 @@ def undo(actor: Actor, revision_id: int, *, overwrite: str = "") -> Saved:
     One to the same part is a conflict, unless `overwrite` is the fingerprint of the version that was shown.
     """
 
-    def decide(attachment: Attachment) -> list[Change]:
-        found = _past(attachment, revision_id)
-        if not found.revision.can_undo:
-            raise InvalidInput(_("This change was already undone."))
-        owner = found.current.owner.person if found.current else ""
-        if (
-            owner
-            and found.revision.person
-            and attachment.rules.label(owner) != attachment.rules.label(found.revision.person)
-        ):
-            raise InvalidInput(
-                _("This place in the store holds another person's memory now, so this cannot be undone.")
-            )
-        columns, vectors = _reversal(found, force=overwrite == found.seen)
-        if found.current is None and not columns:
-            raise NotFound(_("This memory no longer exists, so there is nothing to undo."))
-        summary = found.revision.summary
-        return [Change(Action.UNDONE, found.address, found.current, columns, summary=summary, vectors=vectors)]
+    return revise.commit(actor, lambda attachment: [undoing(attachment, revision_id, overwrite)], reason="")
 
-    def finish(saved: Saved) -> None:
-        # Somebody may have undone, forgotten or erased it since we looked.
-        if not Revision.objects.filter(pk=revision_id, undone=False).update(undone=True):
+
+def undoing(attachment: Attachment, revision_id: int, overwrite: str = "") -> Change:
+    found = _past(attachment, revision_id)
+    revision, force = found.revision, overwrite == found.seen
+    if not revision.can_undo:
+        raise InvalidInput(_("This change was already undone."))
+    owner, label = found.current.owner.person if found.current else "", attachment.rules.label
+    if owner and revision.person and label(owner) != label(revision.person):
+        raise InvalidInput(_("This place in the store holds another person's memory now, so this cannot be undone."))
+    if items := quarantine.opened(attachment, Quarantined.objects.filter(entry=revision.entry_id)):
+        try:
+            return quarantine.restoring(attachment, items[0], overwrite)
+        except quarantine.Taken:
+            raise Conflict(found.current) from None
+    columns, vectors = _reversal(found, force=force)
+    if found.current is None and not columns:
+        raise NotFound(_("This memory no longer exists, so there is nothing to undo."))
+
+    def then(undoing: Revision) -> None:
+        # Somebody may have undone, forgotten, redacted or erased it since we looked.
+        same = Revision.objects.filter(pk=revision_id, undone=False)
+        if same.values_list("before", flat=True).first() != revision.before or not same.update(undone=True):
             raise database.Contended
-        Confirmation.objects.filter(entry__revision=revision_id).delete()
+        Confirmation.objects.filter(entry=revision.entry_id).delete()
+        marks.drop(Mark.objects.filter(entry=revision.entry_id))
 
-    return revise.commit(actor, decide, reason="", finish=finish)
+    return Change(Action.UNDONE, found.address, found.current, columns, None, revision.summary, vectors, then)
 
 
 def _past(attachment: Attachment, revision_id: int) -> Past:

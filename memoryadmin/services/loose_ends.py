@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
-from memoryadmin.models import Revision
+from memoryadmin.models import Finding, Mark, Quarantined, Revision, RunItem
 from memoryadmin.rules import mentions, transcripts, values
 from memoryadmin.rules.mentions import Sought
 from memoryadmin.rules.ownership import Owner, Spellings, Status
@@ -18,6 +19,14 @@ from memoryadmin.services.holdings import Holdings
 from memoryadmin.store import conversations, memories, whole_rows
 
 HISTORY_BATCH = 200
+# The columns in which a row of ours about one person's memory may name another.
+OUR_WORDS: dict[Any, tuple[str, ...]] = {
+    Revision: ("reason", "summary", "before", "after", "conversations"),
+    Quarantined: ("reason", "row"),
+    Mark: ("note",),
+    Finding: ("note",),
+    RunItem: ("reason",),
+}
 
 
 class Category(StrEnum):
@@ -145,16 +154,27 @@ def _in_conversations(
 
 
 def _in_history(sought: Sought, aliases: set[str], theirs: set[Address]) -> Iterator[tuple[str, LooseEnd]]:
-    last_id = 0
-    others = Revision.objects.exclude(person__any=aliases).defer("vectors").order_by("id")
-    while batch := list(others.filter(id__gt=last_id)[:HISTORY_BATCH]):
-        for revision in batch:
-            address = Address(revision.prefix, revision.key)
-            if address in theirs or aliases & set(revision.candidates):
-                continue
-            versions = [values.loads(kept["raw"]) for kept in (revision.before, revision.after) if kept]
-            texts = [revision.key, revision.reason, revision.summary, *mentions.texts_of(versions)]
-            owner = Owner(Status.OWNED, frozenset([revision.person])) if revision.person else Owner(Status.UNASSIGNED)
-            for person, excerpt in sought.people_in(texts).items():
-                yield person, LooseEnd(Category.HISTORY, address, owner, excerpt, touched=revision.at)
-        last_id = batch[-1].pk
+    for model in OUR_WORDS:
+        last_id = 0
+        others = worded(model).exclude(person__any=aliases).order_by("id")
+        while batch := list(others.filter(id__gt=last_id)[:HISTORY_BATCH]):
+            for row in batch:
+                address = Address(row.prefix, row.key)
+                if address in theirs or aliases & set(row.candidates):
+                    continue
+                owner = Owner(Status.OWNED, frozenset([row.person])) if row.person else Owner(Status.UNASSIGNED)
+                for person, excerpt in sought.people_in(words_of(row)).items():
+                    yield person, LooseEnd(Category.HISTORY, address, owner, excerpt, touched=row.at)
+            last_id = batch[-1].pk
+
+
+def worded(model: Any) -> Any:
+    """A finding holds words only if it is somebody's flag."""
+    rows = model.objects.defer("vectors") if hasattr(model, "vectors") else model.objects.all()
+    return rows.filter(origin=Finding.Origin.FLAG) if model is Finding else rows
+
+
+def words_of(row: Any) -> Iterator[str]:
+    for name in ("key", *OUR_WORDS[type(row)]):
+        held = getattr(row, name)
+        yield from mentions.texts_of(values.loads(held["raw"]) if isinstance(held, dict) else held)

@@ -6,10 +6,10 @@ from datetime import date, datetime, timedelta
 from dateutil.relativedelta import relativedelta
 from django.db.models import Count, QuerySet
 
-from memoryadmin.models import CatalogEntry, Conversation, Person, Revision
+from memoryadmin.models import CatalogEntry, Conversation, Person, Revision, Run
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.ownership import Status
-from memoryadmin.services import aftercare, background, requests, sources, sync
+from memoryadmin.services import aftercare, requests, review, runs, sources, sync
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import attach
 from memoryadmin.store import database, expiry
@@ -39,7 +39,8 @@ class Overview:
     returns: int
     changes: list[Revision]
     synced_at: datetime | None
-    worker_alive: bool
+    findings: dict[str, int]
+    runs_waiting: list[Run]
 
     @property
     def memory_count(self) -> int:
@@ -56,6 +57,8 @@ class Overview:
             self.requests["overdue"]
             or self.requests["due"]
             or self.returns
+            or self.findings[review.OPEN]
+            or self.findings[review.AGE]
             or self.expired
             or self.unsourced
             or unclear
@@ -84,7 +87,8 @@ def overview(actor: Actor, *, now: datetime) -> Overview:
         returns=aftercare.returns(actor)[1],
         changes=list(Revision.objects.order_by("-id").defer("before", "after", "vectors")[:RECENT_CHANGES]),
         synced_at=sync.state().finished_at,
-        worker_alive=background.worker_is_alive(),
+        findings=review.counts(actor, now=now),
+        runs_waiting=runs.waiting(actor),
     )
 
 

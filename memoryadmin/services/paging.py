@@ -42,6 +42,23 @@ def newest_first(rows: QuerySet[M], field: str, *, cursor: str, size: int = PAGE
     return Page(items[:size], next_cursor, min(total, MAX_COUNTED), total > MAX_COUNTED)
 
 
+def highest_first(
+    rows: QuerySet[M], field: str, *, cursor: str, size: int = PAGE_SIZE, counted: bool = True
+) -> Page[M]:
+    """By a whole number, and then the oldest first."""
+    ordered = rows.order_by(f"-{field}", "id")
+    if cursor:
+        rank, _gap, last_id = cursor.partition("_")
+        if not all(part.isascii() and part.isdigit() and len(part) < 19 for part in (rank, last_id)):
+            raise _damaged()
+        ordered = ordered.filter(**{f"{field}__lte": int(rank)}).exclude(**{field: int(rank), "id__lte": int(last_id)})
+    items = list(ordered[: size + 1])
+    last = items[size - 1] if len(items) > size else None
+    total = rows[: MAX_COUNTED + 1].count() if counted else 0
+    next_cursor = f"{getattr(last, field)}_{last.pk}" if last else ""
+    return Page(items[:size], next_cursor, min(total, MAX_COUNTED), total > MAX_COUNTED)
+
+
 def offset(cursor: str) -> int:
     """For the lists that have no order to seek in, where a cursor is a row number."""
     if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
@@ -55,7 +72,7 @@ def sliced(items: Sequence[T], cursor: str, size: int = PAGE_SIZE) -> Page[T]:
     return Page(items[start : start + size], str(start + size) if start + size < len(items) else "", len(items))
 
 
-def numbered(rows: QuerySet[M], cursor: str) -> Page[M]:
+def numbered(rows: QuerySet[M, T], cursor: str) -> Page[T]:
     start, total = offset(cursor), rows.count()
     return Page(
         list(rows[start : start + PAGE_SIZE]), str(start + PAGE_SIZE) if start + PAGE_SIZE < total else "", total

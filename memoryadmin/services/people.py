@@ -29,13 +29,17 @@ TOTALS = """
              FROM memoryadmin_conversation WHERE person = wanted) c
     WHERE m.number + c.number > 0
 """
+DUE_FOR_A_SCAN = """
+    INSERT INTO memoryadmin_personscan SELECT p.id FROM unnest(%s::text[]) wanted,
+    LATERAL (SELECT id FROM memoryadmin_person WHERE person = wanted OFFSET 0) p ON CONFLICT DO NOTHING
+"""
 WITH_CONTACTS = (
     "SELECT person, key FROM memoryadmin_person, unnest(contact_keys) key WHERE key = ANY(%s) ORDER BY person"
 )
 
 
-def refresh(attachment: Attachment, people: Iterable[str]) -> None:
-    """The caller holds the write lock."""
+def refresh(attachment: Attachment, people: Iterable[str], *, rescan: bool = False) -> None:
+    """The caller holds the write lock. Without `rescan`, only those whose row changes become due for a scan."""
     wanted = set(people) - {""}
     if not wanted:
         return
@@ -71,6 +75,7 @@ def refresh(attachment: Attachment, people: Iterable[str]) -> None:
     Person.objects.bulk_create(changed, update_conflicts=True, unique_fields=["person"], update_fields=DERIVED_FIELDS)
     if listed:
         Person.objects.filter(person__any=listed).delete()
+    database.execute(DUE_FOR_A_SCAN, [list(wanted if rescan else {row.person for row in changed})])
 
 
 def named(people: Iterable[str]) -> dict[str, Person]:

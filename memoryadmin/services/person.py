@@ -1,11 +1,11 @@
 """Everything that is remembered about one person, and one memory in full."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Max, Q
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -13,21 +13,25 @@ from memoryadmin.errors import NotFound
 from memoryadmin.models import (
     Action,
     CatalogEntry,
-    Confirmation,
     Consent,
     Conversation,
     CustomerLink,
+    Finding,
+    Mark,
     Person,
     Protection,
+    Quarantined,
     Request,
     Revision,
 )
-from memoryadmin.rules import ownership
+from memoryadmin.rules import masking, ownership
 from memoryadmin.rules.config import Kind
+from memoryadmin.rules.detectors import sensitive
+from memoryadmin.rules.detectors.hits import Standing
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.ownership import Spellings, Status
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import audit, catalog, paging, people
+from memoryadmin.services import audit, catalog, marks, paging, people, redact, review, standings
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.store import memories, vectors
@@ -49,6 +53,17 @@ class Line:
     examined: Examined
     fact: Fact
     confirmed: datetime | None
+    # By kind.
+    marks: dict[str, Mark]
+    findings: list[Finding]
+
+    @property
+    def sensitive(self) -> list[str]:
+        return sorted(map(sensitive.explain, sensitive.categories(self.fact.words)))
+
+    @property
+    def has_secret(self) -> bool:
+        return bool(self.examined.masker and redact.secrets_in(self.examined, self.fact))
 
 
 @dataclass(frozen=True)
@@ -78,6 +93,9 @@ class Dossier:
     requests: list[Request]
     links: int
     customer_page: bool
+    to_ask: list[Line]
+    findings: int
+    quarantined: int
 
 
 @dataclass(frozen=True)
@@ -90,6 +108,10 @@ class Detail:
     vectors: int
     changes: paging.Page[Revision]
     can_expire: bool
+
+    @property
+    def key(self) -> str:
+        return masking.masked(self.address.key)
 
 
 def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier:
@@ -105,7 +127,8 @@ def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier
     changes = _changes(Q(person__in=aliases), cursors.get("history", ""))
     protections = list(Protection.objects.filter(person__in=aliases).order_by("kind"))
     consent = Consent.objects.filter(person=person).order_by("-id").first()
-    if not (by_kind or ambiguous or conversations or changes.total or protections or consent):
+    quarantined = Quarantined.objects.filter(person__in=aliases).count()
+    if not (by_kind or ambiguous or conversations or changes.total or protections or consent or quarantined):
         raise NoSuchPerson(people.suggest(attachment, person))
     pages = {kind: paging.sliced(by_kind[kind], cursors.get(kind, "")) for kind in Kind if kind in by_kind}
     cards = _cards(attachment.read([address for page in pages.values() for address in page.items], spellings))
@@ -124,6 +147,9 @@ def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier
         requests=list(Request.objects.filter(people__contains=[person]).order_by("-id")[:CHANGES_SHOWN]),
         links=CustomerLink.objects.filter(person=person, expires_at__gt=timezone.now()).count(),
         customer_page=attachment.config.privacy.customer_page,
+        to_ask=_to_ask(attachment, aliases, spellings),
+        findings=review.matching(review.Filters(), timezone.now()).filter(person__in=aliases).count(),
+        quarantined=quarantined,
     )
 
 
@@ -175,15 +201,32 @@ def _candidates(attachment: Attachment, person: str) -> list[Header]:
     return found + memories.headers(store, rules, listed - {header.address for header in found})
 
 
-def _cards(found: Sequence[Examined], cursor: str = "") -> dict[Address, Card]:
-    confirmations = catalog.at(Confirmation.objects.all(), (examined.address for examined in found))
-    latest = confirmations.values_list("prefix", "key", "fingerprint").annotate(latest=Max("at"))
-    confirmed = {row[:3]: row[3] for row in latest}
+def _to_ask(attachment: Attachment, aliases: set[str], spellings: Spellings) -> list[Line]:
+    """From all their memories, not only those on this page."""
+    asked = Mark.objects.filter(person__in=aliases, kind=Mark.Kind.ASK).order_by("id").values_list("prefix", "key")
+    found = attachment.read(dict.fromkeys(Address(*row) for row in asked), spellings)
+    line = _liner(found)
+    lines = (line(examined, fact) for examined in found for fact in examined.reading.facts)
+    return [one for one in lines if Mark.Kind.ASK in one.marks]
+
+
+def _liner(found: Sequence[Examined]) -> Callable[[Examined, Fact], Line]:
+    addresses = [examined.address for examined in found]
+    said, marked = standings.of(addresses), marks.at(addresses)
+    open_findings = defaultdict(list)
+    for finding in catalog.at(review.matching(review.Filters(), timezone.now()), addresses).order_by("-severity"):
+        open_findings[Address(finding.prefix, finding.key), finding.fingerprint].append(finding)
 
     def line(examined: Examined, fact: Fact) -> Line:
-        moments = (fact.provenance.confirmed, confirmed.get((*examined.address, fact.fingerprint)))
-        return Line(examined, fact, max(filter(None, moments), default=None))
+        place = examined.address, fact.fingerprint
+        moments = (fact.provenance.confirmed, said[examined.address].get(fact.fingerprint, Standing()).confirmed)
+        return Line(examined, fact, max(filter(None, moments), default=None), marked[place], open_findings[place])
 
+    return line
+
+
+def _cards(found: Sequence[Examined], cursor: str = "") -> dict[Address, Card]:
+    line = _liner(found)
     cards = {}
     for examined in found:
         page = paging.sliced(examined.reading.facts, cursor)

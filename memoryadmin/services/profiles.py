@@ -104,7 +104,8 @@ def _input(first: Examined, rows: dict[str, Examined], name: Path, rule: profile
         key = str(name[0])
         path = (*_wrapper(rows.get(key, first)), *name[1:])
     value = values.get(rows[key].memory.value, path) if key in rows else MISSING
-    return Input(key, path, rule.get("title") or facts.label(name), value, rule)
+    masker = rows.get(key, first).masker
+    return Input(key, path, rule.get("title") or masker.label(facts.label(name)), value, rule, masker)
 
 
 def _wrapper(row: Examined) -> Path:

@@ -10,8 +10,9 @@ from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput, MemoryAdminError
 from memoryadmin.models import Action, Revision
-from memoryadmin.rules import facts, profile_schema, values
+from memoryadmin.rules import facts, masking, profile_schema, values
 from memoryadmin.rules.facts import Fact
+from memoryadmin.rules.masking import Masker
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import MISSING, Json, Path
 from memoryadmin.services import audit, catalog, protections
@@ -22,7 +23,9 @@ from memoryadmin.store.memories import Memory
 
 MAX_REASON_LENGTH = 500
 MAX_SUMMARY_LENGTH = 200
-FINAL = (Action.FORGOTTEN, Action.REDACTED)
+FINAL = (Action.FORGOTTEN, Action.REDACTED, Action.WORDS_REDACTED)
+PUTTING_BACK = (Action.UNDONE, Action.RESTORED)
+REMOVING = (Action.DELETED, Action.QUARANTINED, Action.REPLACED, Action.FACT_EXPIRED)
 DATES = ("created_at", "updated_at", "expires_at")
 
 
@@ -47,6 +50,8 @@ class Ref:
     address: Address
     path: Path
     fingerprint: str
+    # Its memory holds a secret, which could be guessed from a fingerprint, so links carry it encrypted.
+    guarded: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,10 @@ class Change:
     summary: str = ""
     # The vectors to put back, when they are known.
     vectors: dict[str, str] | None = None
+    # Records in our own tables what goes with the change, in its transaction.
+    then: Callable[[Revision], None] | None = None
+    # Another memory that must be unchanged too.
+    witness: Examined | None = None
 
 
 @dataclass
@@ -67,6 +76,11 @@ class Saved:
     revisions: list[Revision] = field(default_factory=list)
     # Texts left without an embedding, because no embedder is configured.
     unembedded: int = 0
+
+
+def ref_to(examined: Examined, fact: Fact | None = None) -> Ref:
+    seen = (fact.path, fact.fingerprint) if fact else ((), examined.memory.fingerprint)
+    return Ref(examined.address, *seen, guarded=bool(examined.masker))
 
 
 def locate(attachment: Attachment, ref: Ref) -> tuple[Examined, Fact | None]:
@@ -85,6 +99,12 @@ def rewritten(action: Action, old: Examined, value: Json, *, fact: Fact | None =
     return Change(action, old.address, old, columns, fact, summary)
 
 
+def without(action: Action, old: Examined, fact: Fact | None) -> Change:
+    """The change that takes a fact away. Nobody told the agent anything new, so the order of its recall stays."""
+    value = values.put(old.memory.value, fact.path if fact else (), MISSING)
+    return Change(action, old.address, old, None if value is MISSING else {"raw": values.dumps(value)}, fact)
+
+
 def created(address: Address, value: Json, *, summary: str, expires_at: datetime | None = None) -> Change:
     now = database.now()
     columns = {"raw": values.dumps(value), "created_at": now, "updated_at": now, "expires_at": expires_at}
@@ -96,11 +116,12 @@ def commit(
     decide: Callable[[Attachment], Sequence[Change]],
     *,
     reason: str,
+    recheck: Callable[[], None] = lambda: None,
     finish: Callable[[Saved], None] = lambda saved: None,
 ) -> Saved:
     """`decide` reads without locks, and is asked again if a row changes before we lock it.
 
-    `finish` runs inside the transaction.
+    `recheck` and `finish` run inside the transaction, before and after the changes.
     """
     actor.require(Permission.EDIT)
     values.check_text(reason)
@@ -113,17 +134,25 @@ def commit(
         changes = decide(attachment)
         for change in changes:
             _check(attachment, change)
+            _keep_secrets(actor, change)
         plans = [_plan_vectors(attachment, change) for change in changes]
         saved = Saved(unembedded=sum(plan.missing for plan in plans if plan))
         with attachment.writing():
+            recheck()
             for change in changes:
                 _refuse_if_protected(attachment, change)
             database.never_wait()
             addresses = [change.address for change in changes]
-            locked = memories.fetch(attachment.store, attachment.rules, addresses, lock=True)
+            witnesses = {change.witness.address: change.witness.memory.raw for change in changes if change.witness}
+            locked = memories.fetch(attachment.store, attachment.rules, [*addresses, *witnesses], lock=True)
+            if any(address not in locked or locked[address].raw != raw for address, raw in witnesses.items()):
+                raise database.Contended
             for change, plan in zip(changes, plans, strict=True):
                 saved.revisions.append(_apply(actor, attachment, change, locked.get(change.address), plan, reason))
             catalog.refresh(attachment, addresses)
+            for change, revision in zip(changes, saved.revisions, strict=True):
+                if change.then:
+                    change.then(revision)
             finish(saved)
         return saved
 
@@ -143,13 +172,15 @@ def restored(address: Address, kept: Mapping[str, Any] | None) -> Memory | None:
     return Memory(address, **{**kept, **{name: kept[name] and datetime.fromisoformat(kept[name]) for name in DATES}})
 
 
+def examine_snapshot(attachment: Attachment, address: Address, kept: Mapping[str, Any]) -> Examined:
+    memory = restored(address, kept)
+    assert memory
+    return attachment.examine(replace(memory, fields=attachment.rules.fields_of(memory.value)))
+
+
 def describe(examined: Examined, fact: Fact | None = None) -> str:
     """A fact, or a whole memory, in one line."""
-    lines = []
-    for one in [fact] if fact else examined.reading.facts[:10]:
-        text = one.text or one.details_line
-        lines.append(f"{one.label}: {text}" if one.field else text)
-    return "; ".join(lines)
+    return "; ".join(one.words for one in ([fact] if fact else examined.reading.facts[:10]))
 
 
 def _apply(
@@ -180,8 +211,8 @@ def _apply(
         action=change.action,
         account=actor.name,
         at=entry.at,
-        reason=reason,
-        summary=(change.summary or describe(change.old or subject, change.fact))[:MAX_SUMMARY_LENGTH],
+        reason=masking.masked(reason),
+        summary=(masking.masked(change.summary) or describe(change.old or subject, change.fact))[:MAX_SUMMARY_LENGTH],
         source=origin.source if origin else "",
         before=None if unchanged else snapshot(locked),
         after=None if unchanged else snapshot(new.memory if new else None),
@@ -214,10 +245,10 @@ def _plan_vectors(attachment: Attachment, change: Change) -> vectors.Plan | None
 
 def _check(attachment: Attachment, change: Change) -> None:
     """Taking something away for good, or putting back what was there, is never refused."""
-    if not change.columns or "raw" not in change.columns or change.action in (*FINAL, Action.UNDONE):
+    if not change.columns or "raw" not in change.columns or change.action in (*FINAL, *PUTTING_BACK):
         return
     memory = Memory(change.address, change.columns["raw"])
-    if change.action != Action.DELETED:
+    if change.action not in REMOVING:
         values.check_storable(memory.value)
     new = attachment.examine(replace(memory, fields=attachment.rules.fields_of(memory.value)))
     if change.old and change.old.owner.person not in ("", new.owner.person):
@@ -228,13 +259,24 @@ def _check(attachment: Attachment, change: Change) -> None:
         tolerated = profile_schema.violations(schema, _profile(change.old))
         if problems := profile_schema.violations(schema, _profile(new)) - tolerated:
             lines = (f"{facts.label(path) or _('Profile')}: {problem}." for path, problem in problems)
-            raise InvalidInput("\n".join(sorted(lines)))
+            raise InvalidInput(new.masker.text("\n".join(sorted(lines))))
+
+
+def _keep_secrets(actor: Actor, change: Change) -> None:
+    """A mask is never stored, and taking away the words that give a secret away is no way to read it."""
+    if not change.columns or "raw" not in change.columns or change.action in (*FINAL, *PUTTING_BACK):
+        return
+    raw = change.columns["raw"]
+    if masking.count_masks(raw) > (masking.count_masks(change.old.memory.raw) if change.old else 0):
+        raise InvalidInput(_("The text holds the dots that stand for a masked secret. Remove them."))
+    if change.old and change.old.masker and change.action not in REMOVING:
+        value = values.loads(raw)
+        shown = Masker.of(change.address.key, value).value(value)
+        if not values.same(change.old.masker.value(shown), shown):
+            if not actor.can(Permission.REVEAL):
+                raise InvalidInput(_("This change would uncover a masked secret. Remove the dots, or redact it."))
+            audit.record(actor, Action.REVEALED, person=change.old.owner.person)
 
 
 def _profile(examined: Examined | None) -> Json:
-    if examined and examined.reading.document is not None:
-        return values.get(examined.memory.value, examined.reading.document)
-    document: Json = {}
-    for fact in examined.reading.facts if examined else ():
-        document = values.put(document, fact.field, values.get(fact.value, fact.parts[0]))
-    return document
+    return facts.profile_of(examined.memory.value, examined.reading) if examined else {}

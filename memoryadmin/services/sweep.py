@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from memoryadmin.models import Action, Confirmation, Protection, Sweep
+from memoryadmin.models import Action, Confirmation, Mark, Protection, Sweep
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import audit, background, browse, catalog, failures, paging, protections
 from memoryadmin.services.access import Actor, Permission
@@ -125,7 +125,8 @@ def _delete_batch(sweep_id: int, held: set[Address]) -> int:
         if doomed:
             writes.delete(attachment.store, doomed)
             catalog.refresh(attachment, doomed)
-            catalog.at(Confirmation.objects.all(), doomed).delete()
+            for model in (Confirmation, Mark):
+                catalog.at(model.objects.all(), doomed).delete()
             sweep.deleted += len(doomed)
             sweep.save(update_fields=["deleted"])
             audit.record(Actor(sweep.started_by), Action.SWEPT, counts={"sweep": sweep.pk, "memories": len(doomed)})

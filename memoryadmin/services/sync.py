@@ -68,10 +68,15 @@ def sync_if_due() -> None:
 
 def sync_soon() -> None:
     """At once for a small store, so that the next page is complete; otherwise by the worker."""
-    if memories.count(attach().store, limit=SYNCED_AT_ONCE) < SYNCED_AT_ONCE:
+    if is_small():
         sync()
     else:
         background.request(background.SYNC)
+
+
+def is_small() -> bool:
+    """Whether a page can wait for work on the whole store."""
+    return memories.count(attach().store, limit=SYNCED_AT_ONCE) < SYNCED_AT_ONCE
 
 
 def state() -> SyncState:

@@ -74,7 +74,9 @@ document.addEventListener("htmx:afterSwap", ({ detail }) => {
   if (detail.target !== dialog) return;
   if (!dialog.open) dialog.showModal();
   const wrong = dialog.querySelector("[aria-invalid=true]");
-  const first = dialog.querySelector("textarea, input:not([type=hidden]), select, footer [data-action=cancel]");
+  const first = dialog.querySelector(
+    "textarea, input:not([type=hidden], [type=radio]), input:checked, select, footer [data-action=cancel]",
+  );
   (wrong || first)?.focus({ preventScroll: !wrong });
   if (!wrong) dialog.scrollTop = 0;
 });

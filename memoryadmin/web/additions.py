@@ -58,8 +58,6 @@ def add(request: http.Request) -> HttpResponse:
 
 def _place(target: add_service.Target) -> str:
     if target.row and target.row.memory.expires_at:
-        return _("The list %(key)s, which expires, and this fact with it") % {"key": target.row.address.key}
+        return _("The list %(key)s, which expires, and this fact with it") % {"key": target.row.key}
     place = f"{words.word(target.kind)}: {tags.labels(target.prefix)}"
-    return (
-        _("%(place)s, in the list %(key)s") % {"place": place, "key": target.row.address.key} if target.row else place
-    )
+    return _("%(place)s, in the list %(key)s") % {"place": place, "key": target.row.key} if target.row else place

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 
 from memoryadmin.errors import InvalidInput
 from memoryadmin.models import Action
+from memoryadmin.rules import masking
 from memoryadmin.services import audit, audit_log
 from memoryadmin.web import http, spreadsheets
 from memoryadmin.web.forms import DayField, FilterForm, choice
@@ -51,5 +52,7 @@ def verify(request: http.Request) -> HttpResponse:
 def _row(line: audit_log.Line) -> list[object]:
     entry, revision = line.entry, line.revision
     chained = [entry.position, entry.at.isoformat(), entry.account, entry.action, line.person, entry.person_hash]
-    detail = [revision.prefix, revision.key, revision.reason] if revision else [""] * len(DETAIL_COLUMNS)
+    detail = (
+        [revision.prefix, masking.masked(revision.key), revision.reason] if revision else [""] * len(DETAIL_COLUMNS)
+    )
     return [*chained, json.dumps(entry.counts) if entry.counts else "", entry.chain_hash, *detail]

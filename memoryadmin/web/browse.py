@@ -30,6 +30,7 @@ class MemoryFilters(FilterForm):
     owner = choice(_("Whose"), words.OWNERS)
     channel = forms.CharField(label=_("Channel"))
     missing = choice(_("Missing"), words.MISSING, empty="—")
+    label = choice(_("Label"), words.LABELS, empty="—")
     age = choice(_("Age"), words.AGES)
     dated_by = choice(_("Date"), words.DATES, empty=None)
     since = DayField(label=_("From"))

@@ -3,9 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
+from django.utils.formats import date_format
+
 WIDTH, HEIGHT = 720, 220
+HALF_WIDTH = 396
+DAYS_BETWEEN_LABELS = 7
 LEFT, TOP, BOTTOM = 52, 18, 26
 STEPS = 4
 
@@ -34,9 +39,20 @@ class Columns:
     left: int = LEFT
 
 
-def columns(series: Sequence[tuple[Any, int]]) -> Columns:
+def by_month(series: Sequence[tuple[date, int]]) -> Columns:
+    return columns([((date_format(month, "F Y"), date_format(month, "M")), count) for month, count in series])
+
+
+def by_day(series: Sequence[tuple[date, int]]) -> Columns:
+    """Only some days are named on the axis, the last among them."""
+    named = {day for day, _count in series[::-DAYS_BETWEEN_LABELS]}
+    labels = {day: (date_format(day, "j F"), date_format(day, "j M") if day in named else "") for day, _count in series}
+    return columns([(labels[day], count) for day, count in series], HALF_WIDTH)
+
+
+def columns(series: Sequence[tuple[Any, int]], width: int = WIDTH) -> Columns:
     step = _round_step(max((count for _label, count in series), default=0) / STEPS)
-    floor, slot = HEIGHT - BOTTOM, (WIDTH - LEFT) // max(len(series), 1)
+    floor, slot = HEIGHT - BOTTOM, (width - LEFT) // max(len(series), 1)
 
     def height(count: int) -> int:
         return math.ceil(count * (floor - TOP) / (step * STEPS))
@@ -47,6 +63,7 @@ def columns(series: Sequence[tuple[Any, int]]) -> Columns:
             for index, (label, count) in enumerate(series)
         ],
         [(step * index, floor - height(step * index)) for index in range(STEPS + 1)],
+        width,
     )
 
 

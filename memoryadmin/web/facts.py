@@ -1,6 +1,6 @@
 """The dialogs that change one fact or one memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any
@@ -11,8 +11,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
-from memoryadmin.rules import values
-from memoryadmin.services import edit, forget
+from memoryadmin.errors import NotFound
+from memoryadmin.models import Finding
+from memoryadmin.rules.detectors import reasons
+from memoryadmin.services import actions, edit, forget, paging
 from memoryadmin.services.revise import Conflict, Ref, Saved
 from memoryadmin.web import http, links, outcomes
 from memoryadmin.web.forms import DayField, ReasonForm, TextField, end_of
@@ -35,23 +37,24 @@ class ExpiryForm(ReasonForm):
 
 def change(request: http.Request) -> HttpResponse:
     def build(opened: edit.Opened) -> ValueForm:
-        return ValueForm(http.posted(request), edit.inputs_of(opened.fact) if opened.fact else [], roomy=True)
+        parts = edit.inputs_of(opened.fact, opened.examined) if opened.fact else []
+        return ValueForm(http.posted(request), parts, roomy=True)
 
     def save(ref: Ref, form: ValueForm) -> Saved:
         return edit.change_fact(request.actor, ref, typed=form.typed, reason=form.cleaned_data["reason"])
 
-    return _handle(request, "facts/edit.html", build, save, _("Saved."))
+    return handle(request, "facts/edit.html", build, save, _("Saved."))
 
 
 def change_json(request: http.Request) -> HttpResponse:
     def build(opened: edit.Opened) -> JsonForm:
-        text = values.dumps(opened.examined.memory.value, indent=2) if opened.examined else ""
+        text = opened.examined.masker.json(opened.examined.memory.value) if opened.examined else ""
         return JsonForm(http.posted(request), initial={"value": text})
 
     def save(ref: Ref, form: JsonForm) -> Saved:
         return edit.change_json(request.actor, ref, text=form.cleaned_data["value"], reason=form.cleaned_data["reason"])
 
-    return _handle(request, "facts/json.html", build, save, _("Saved."), whole=True)
+    return handle(request, "facts/json.html", build, save, _("Saved."), whole=True)
 
 
 def expiry(request: http.Request) -> HttpResponse:
@@ -64,14 +67,15 @@ def expiry(request: http.Request) -> HttpResponse:
         data = form.cleaned_data
         return edit.set_expiry(request.actor, ref, expires_at=end_of(data["expires"]), reason=data["reason"])
 
-    return _handle(request, "facts/expiry.html", build, save, _("The expiry is changed."), whole=True)
+    return handle(request, "facts/expiry.html", build, save, _("The expiry is changed."), whole=True)
 
 
 def delete(request: http.Request) -> HttpResponse:
     def save(ref: Ref, form: ReasonForm) -> Saved:
         return edit.delete(request.actor, ref, reason=form.cleaned_data["reason"])
 
-    return _handle(request, "facts/delete.html", lambda opened: ReasonForm(http.posted(request)), save, _("Deleted."))
+    form = ReasonForm(http.posted(request), initial=prefilled(request))
+    return handle(request, "facts/delete.html", lambda opened: form, save, _("Deleted."))
 
 
 @require_POST
@@ -79,7 +83,21 @@ def confirm(request: http.Request) -> HttpResponse:
     return outcomes.saved(request, edit.confirm(request.actor, links.ref_from(request.GET)), _("Confirmed."))
 
 
-def _handle(
+def finding_of(request: http.Request) -> Finding | None:
+    """The finding that a link from the queue answers, unless it is gone."""
+    with suppress(NotFound):
+        return actions.get_finding(paging.offset(request.GET["finding"])) if "finding" in request.GET else None
+    return None
+
+
+def prefilled(request: http.Request) -> dict[str, str]:
+    finding = finding_of(request)
+    return (
+        {"reason": finding.note.partition("\n")[0] or reasons.explain(finding.rule, finding.reason)} if finding else {}
+    )
+
+
+def handle(
     request: http.Request,
     template: str,
     build: Callable[[edit.Opened], Any],
@@ -87,6 +105,7 @@ def _handle(
     message: str,
     *,
     whole: bool = False,
+    extra: Mapping[str, Any] | None = None,
 ) -> HttpResponse:
     """When the agent got there first, the form comes back with both versions, now aimed at the agent's."""
     ref = links.ref_from(request.GET)
@@ -105,4 +124,6 @@ def _handle(
         context["conversations"] = cache(
             partial(forget.conversations_holding, request.actor, [(opened.examined, opened.fact)])
         )
-    return http.dialog(request, template, context | {"action": f"{request.path}?{links.ref_query(opened.ref or ref)}"})
+    finding = f"&finding={paging.offset(request.GET['finding'])}" if "finding" in request.GET else ""
+    action = f"{request.path}?{links.ref_query(opened.ref or ref)}{finding}"
+    return http.dialog(request, template, {**context, **(extra or {}), "action": action})

@@ -3,15 +3,19 @@
 import json
 from urllib.parse import quote, urlencode
 
+from cryptography.fernet import InvalidToken
 from django.http import QueryDict
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput
-from memoryadmin.rules import values
+from memoryadmin.rules import masking, values
 from memoryadmin.rules.patterns import Address
+from memoryadmin.services import keys
 from memoryadmin.services.customer import Issued
 from memoryadmin.services.revise import Ref
+
+SEALED = "sealed"
 
 
 def url(name: str, **query: object) -> str:
@@ -27,7 +31,12 @@ def person(person_id: str) -> str:
 
 
 def memory(address: Address, name: str = "memory") -> str:
-    return f"{reverse(name)}?{urlencode({'namespace': address.prefix, 'key': address.key})}"
+    return f"{reverse(name)}?{address_query(address)}"
+
+
+def address_query(address: Address) -> str:
+    query = urlencode({"namespace": address.prefix, "key": address.key})
+    return query if masking.masked(address.key) == address.key else _sealed(query)
 
 
 def customer_page(issued: Issued) -> str:
@@ -41,7 +50,8 @@ def home_of(address: Address, person_id: str) -> str:
 
 def ref_query(ref: Ref) -> str:
     path = {"path": json.dumps(ref.path, separators=(",", ":"))} if ref.path else {}
-    return urlencode({"namespace": ref.address.prefix, "key": ref.address.key, **path, "seen": ref.fingerprint})
+    query = urlencode({"namespace": ref.address.prefix, "key": ref.address.key, **path, "seen": ref.fingerprint})
+    return _sealed(query) if ref.guarded else query
 
 
 def fact(name: str, ref: Ref) -> str:
@@ -49,6 +59,7 @@ def fact(name: str, ref: Ref) -> str:
 
 
 def address_from(query: QueryDict) -> Address:
+    query = _opened(query)
     if "namespace" not in query or "key" not in query:
         raise _incomplete()
     address = Address(str(query["namespace"]), str(query["key"]))
@@ -57,13 +68,31 @@ def address_from(query: QueryDict) -> Address:
 
 
 def ref_from(query: QueryDict) -> Ref:
+    guarded, query = SEALED in query, _opened(query)
     try:
         path = json.loads(str(query.get("path", "[]")))
     except (ValueError, RecursionError):
         path = None
     if not isinstance(path, list) or not all(type(step) in (str, int) for step in path):
         raise _incomplete()
-    return Ref(address_from(query), tuple(path), str(query.get("seen", "")))
+    return Ref(address_from(query), tuple(path), str(query.get("seen", "")), guarded)
+
+
+def _sealed(query: str) -> str:
+    """A key may be a secret, and a short secret can be guessed from its fact's fingerprint."""
+    return urlencode({SEALED: keys.encrypt(query)})
+
+
+def _opened(query: QueryDict) -> QueryDict:
+    if SEALED not in query:
+        return query
+    try:
+        opened = keys.decrypt(str(query[SEALED]))
+    except (InvalidToken, ValueError):
+        opened = None
+    if not isinstance(opened, str):
+        raise _incomplete()
+    return QueryDict(opened)
 
 
 def _incomplete() -> InvalidInput:

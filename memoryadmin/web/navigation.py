@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from django.db import Error
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from memoryadmin.models import Role
+from memoryadmin.services import background
 from memoryadmin.services.access import Actor, Permission
 
 # A heading, then each page's route, label and permission.
@@ -25,9 +27,11 @@ SECTIONS = (
     (
         _("Governance"),
         [
+            ("review", _("Review"), Permission.READ),
             ("requests", _("Requests"), Permission.OPEN_REQUESTS),
             ("receipts", _("Receipts"), Permission.READ_RECEIPTS),
             ("sweeps", _("Sweeps"), Permission.SWEEP),
+            ("policies", _("Policies"), Permission.SWEEP),
             ("audit", _("Audit log"), Permission.READ_LOG),
             ("settings", _("Settings"), Permission.CONFIGURE),
         ],
@@ -41,6 +45,10 @@ PARENTS = {
     "erase": "requests",
     "request": "requests",
     "receipt": "receipts",
+    "quarantine": "review",
+    "source": "sources",
+    "run": "sweeps",
+    "policy": "policies",
 }
 
 
@@ -58,7 +66,16 @@ def context(request: HttpRequest) -> dict[str, Any]:
     ]
     return common | {
         "actor": actor,
+        "worker_has_stalled": _worker_has_stalled,
         "role_names": ", ".join(str(role.label) for role in Role if role in actor.roles),
         "can": {permission.value: actor.can(permission) for permission in Permission},
         "navigation": [(heading, pages) for heading, pages in navigation if pages],
     }
+
+
+def _worker_has_stalled() -> bool:
+    """A page that reports a failed database must still render."""
+    try:
+        return background.worker_has_stalled()
+    except Error:
+        return False

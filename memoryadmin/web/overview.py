@@ -4,7 +4,7 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 
 from memoryadmin.services import overview as overview_service
-from memoryadmin.services import sync
+from memoryadmin.services import sync, trends
 from memoryadmin.services.access import Permission
 from memoryadmin.web import charts, http
 
@@ -17,9 +17,13 @@ def overview(request: http.Request) -> HttpResponse:
     if actor.can(Permission.CONFIGURE) and not status.confirmed:
         return redirect("settings")
     found = overview_service.overview(actor, now=timezone.now())
-    return render(
-        request, "overview.html", {"overview": found, "chart": charts.columns(found.growth), "status": status}
-    )
+    series = trends.trends(actor, now=timezone.now())
+    drawn = {
+        "chart": charts.by_month(found.growth),
+        "findings_chart": charts.by_day(series.findings),
+        "swept_chart": charts.by_day(series.swept),
+    }
+    return render(request, "overview.html", {"overview": found, "ages": series.ages, "status": status, **drawn})
 
 
 def health(request: HttpRequest) -> HttpResponse:

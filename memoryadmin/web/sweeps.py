@@ -1,7 +1,7 @@
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from memoryadmin.services import background, sweep
+from memoryadmin.services import runs, sweep
 from memoryadmin.web import http
 
 
@@ -12,7 +12,8 @@ def index(request: http.Request) -> HttpResponse:
     active = sweep.active(request.actor)
     context = {
         "active": active,
-        "waiting": active and not background.worker_is_alive(),
+        "waiting": runs.waiting(request.actor),
+        "runs": runs.history(request.actor, cursor=request.GET.get("runs", "")),
         "preview": None if active else sweep.preview(request.actor),
         "page": sweep.runs(request.actor, cursor=http.cursor(request)),
     }

@@ -12,22 +12,28 @@ from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
 
-from memoryadmin.rules import facts, search, values
+from memoryadmin.rules import facts, masking, search, values
 from memoryadmin.rules.facts import Fact
+from memoryadmin.services import revise
 from memoryadmin.services.attachment import Examined
 from memoryadmin.services.paging import Page
-from memoryadmin.services.revise import Ref
-from memoryadmin.web import links, words
+from memoryadmin.web import links, review_words, words
 
 register = template.Library()
 
 register.simple_tag(links.url, name="link")
 register.filter("person_url", links.person)
 register.filter("memory_url", links.memory)
+register.filter("address_query", links.address_query)
+register.filter("masked", masking.masked)
 register.filter("ref_query", links.ref_query)
 register.filter("is_generated", search.is_generated)
 register.filter("word", words.word)
 register.filter("count_name", words.count_name)
+register.filter(review_words.rule_name)
+register.filter(review_words.act_name)
+register.filter(review_words.consequence)
+register.filter(review_words.in_words)
 
 
 @register.simple_tag
@@ -38,8 +44,7 @@ def icon(name: str) -> SafeString:
 @register.simple_tag
 def ref(examined: Examined, fact: Fact | None = None) -> str:
     """The query that names a fact, or the whole memory, as it is now."""
-    seen = (fact.path, fact.fingerprint) if fact else ((), examined.memory.fingerprint)
-    return links.ref_query(Ref(examined.address, *seen))
+    return links.ref_query(revise.ref_to(examined, fact))
 
 
 @register.simple_tag

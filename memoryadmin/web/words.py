@@ -16,6 +16,7 @@ OWNERS = {"owned": _("One person's"), "shared": _("Shared"), "unassigned": _("Un
 EXPIRIES = {"expired": _("Expired"), "soon": _("Within a week"), "set": _("Has one"), "never": _("Never")}
 AGES = {name: label for name, label, _days in sources.AGES}
 MISSING = {"source": _("No source"), "date": _("No date of its own")}
+LABELS = {"sensitive": _("Sensitive")}
 DATES = {"changed": _("Last changed"), "created": _("Created"), "known": _("Its own date")}
 
 REGIMES = {"gdpr": _("GDPR"), "ccpa": _("CCPA"), "152-fz": _("152-FZ")}

@@ -76,6 +76,6 @@ def ref(prefix, key, *path):
 
 
 def retype(seen, text, reason="The customer told us"):
-    fact = edit.open_ref(ADMIN, seen, whole_memory=False, viewing=False).fact
-    name = edit.inputs_of(fact)[0].name if fact else "gone"
+    opened = edit.open_ref(ADMIN, seen, whole_memory=False, viewing=False)
+    name = edit.inputs_of(opened.fact, opened.examined)[0].name if opened.fact else "gone"
     return edit.change_fact(ADMIN, seen, typed={name: text}, reason=reason)

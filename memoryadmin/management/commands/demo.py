@@ -10,7 +10,7 @@ from memoryadmin.errors import SetupError
 from memoryadmin.management.commands import serve
 from memoryadmin.models import Role
 from memoryadmin.rules import config
-from memoryadmin.services import accounts, configure, requests
+from memoryadmin.services import accounts, configure, requests, scan
 from memoryadmin.services.access import COMMAND_LINE
 
 
@@ -32,6 +32,8 @@ class Command(serve.Command):
             demo.seed(private_postgres.connection_url(environment.home()), now=timezone.now(), report=self.progress)
             configure.save(COMMAND_LINE, config.from_toml(demo.CONFIG_TOML))
             _open_sample_requests()
+            self.progress("Looking for bad memories")
+            scan.scan()
         lines = [f"  {'Sign in as':<14}Password"]
         for role in Role.values:
             password = environment.secret(f"demo-{role}.password", length=9)

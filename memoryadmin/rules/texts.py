@@ -1,0 +1,67 @@
+"""Every string, number and field name of a memory, each with the names that say what it is."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from memoryadmin.rules import search, values
+from memoryadmin.rules.facts import LIST_FIELDS, TEXT_FIELDS
+from memoryadmin.rules.values import Json, Path
+
+# The number that stands for a memory's key among its texts.
+KEY = -1
+WRAPPERS = frozenset({*TEXT_FIELDS, *LIST_FIELDS, "object"})
+# Beside a value, these say what it is: {"field": "pin", "value": "1234"}.
+NAMING = ("predicate", "field", "key", "attribute", "label", "name", "type")
+MAX_NAME_LENGTH = 60
+
+
+class Text(NamedTuple):
+    path: Path
+    text: str
+    # The names of its field; for a plain `text` or `value`, whatever else names it.
+    context: str = ""
+    is_name: bool = False
+
+
+def of(key: str, value: Json) -> list[Text]:
+    """In an order that depends only on the value, so that a text can be known by its number."""
+    return list(_walk(value, (), (), "" if search.is_generated(key) else key[-MAX_NAME_LENGTH:]))
+
+
+def within(texts: Iterable[Text], path: Path) -> list[Text]:
+    return [text for text in texts if text.path[: len(path)] == path]
+
+
+def replaced(value: Json, new: Mapping[Text, str]) -> Json:
+    """A copy in which these texts read differently. The rest keeps its type."""
+    by_place = {(text.path, text.is_name): changed for text, changed in new.items() if changed != text.text}
+
+    def rebuilt(item: Json, path: Path) -> Json:
+        if isinstance(item, list):
+            return [rebuilt(inner, (*path, index)) for index, inner in enumerate(item)]
+        if not isinstance(item, dict):
+            return by_place.get((path, False), item)
+        copy: dict[str, Json] = {}
+        for name, inner in item.items():
+            renamed: str = by_place.get(((*path, name), True)) or name
+            while renamed in copy or (renamed != name and renamed in item):
+                renamed += "'"
+            copy[renamed] = rebuilt(inner, (*path, name))
+        return copy
+
+    return rebuilt(value, ()) if by_place else value
+
+
+def _walk(item: Json, path: Path, names: tuple[str, ...], otherwise: str) -> Iterator[Text]:
+    if isinstance(item, dict):
+        given = (item[name] for name in NAMING if isinstance(item.get(name), str))
+        naming = next((name for name in given if len(name) <= MAX_NAME_LENGTH), "")
+        for name in sorted(item):
+            yield Text((*path, name), name, is_name=True)
+            added = (naming,) if name in WRAPPERS and naming else () if name in WRAPPERS else (name,)
+            yield from _walk(item[name], (*path, name), (*names, *added)[-2:], otherwise)
+    elif isinstance(item, list):
+        for index, inner in enumerate(item):
+            yield from _walk(inner, (*path, index), names, otherwise)
+    elif item is not None and not isinstance(item, bool):
+        yield Text(path, values.as_text(item), ".".join(names) or otherwise)

@@ -1,0 +1,163 @@
+"""Replacing words with a placeholder, taking a secret out of every copy of ours, and revealing one."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+from uuid import uuid4
+
+from django.conf import settings
+from django.db.models import Q
+from django.utils.translation import gettext as _
+
+from memoryadmin.errors import InvalidInput
+from memoryadmin.models import Action, Confirmation, Mark, Quarantined, Revision, RunItem
+from memoryadmin.rules import masking, texts, values
+from memoryadmin.rules.detectors.hits import Spot
+from memoryadmin.rules.detectors.signals import Span
+from memoryadmin.rules.facts import Fact
+from memoryadmin.rules.masking import PLACEHOLDER, Masker
+from memoryadmin.rules.patterns import Address
+from memoryadmin.rules.texts import Text
+from memoryadmin.rules.values import Json
+from memoryadmin.services import audit, echoes, marks, revise
+from memoryadmin.services.access import Actor, Permission
+from memoryadmin.services.attachment import Attachment, Examined, attach
+from memoryadmin.services.revise import Change, Ref
+from memoryadmin.store import vectors
+
+
+def reveal(actor: Actor, ref: Ref) -> list[str]:
+    actor.require(Permission.REVEAL)
+    examined, fact = revise.locate(attach(), ref)
+    audit.record_each(actor, Action.REVEALED, [(person, {}) for person in examined.owner.candidates or [""]])
+    return secrets_in(examined, fact).secrets
+
+
+def conversations_holding(actor: Actor, ref: Ref) -> list[str]:
+    actor.require(Permission.EDIT)
+    examined, fact = revise.locate(attachment := attach(), ref)
+    return echoes.of_secrets(attachment, examined, secrets_in(examined, fact))
+
+
+def secrets_in(examined: Examined, fact: Fact | None) -> Masker:
+    """All that is masked in it."""
+    masker = examined.masker
+    held = numbered(examined, fact).values()
+    return Masker(text.text[start:end] for text in held for start, end in masker.spans(text.text))
+
+
+def numbered(examined: Examined, fact: Fact | None) -> dict[int, Text]:
+    """A fact's texts, by the numbers that findings know them by."""
+    path, key = fact.path if fact else (), examined.address.key
+    held = dict(enumerate(texts.within(texts.of(key, examined.memory.value), path)))
+    return held if path else held | {texts.KEY: Text((), key)}
+
+
+def redacting_secrets(attachment: Attachment, old: Examined, fact: Fact | None) -> list[Change]:
+    """There is no undo: the history loses the secret too."""
+    if not (masker := secrets_in(old, fact)):
+        raise InvalidInput(_("There is no secret in this fact."))
+    key = old.address.key
+    value, new_key = masker.redacted_value(key, old.memory.value), masker.redacted(Text((), key))
+    if values.same(value, old.memory.value) and new_key == key:
+        raise InvalidInput(_("The secret is in another fact of this memory. Redact that one."))
+    holding = echoes.of_secrets(attachment, old, masker)
+    changes = _rewriting(attachment, old, fact, new_key, value)
+    carry = changes[-1].then
+
+    def then(revision: Revision) -> None:
+        assert carry
+        carry(revision)
+        Revision.objects.filter(pk=revision.pk).update(conversations=holding)
+        revision.conversations = holding
+        _purge(attachment, old, Address(revision.prefix, revision.key), masker)
+        revision.before = revision.after
+
+    return [*changes[:-1], replace(changes[-1], then=then)]
+
+
+def redacting_words(attachment: Attachment, old: Examined, fact: Fact | None, spots: Sequence[Spot]) -> list[Change]:
+    held = numbered(old, fact)
+    spans: dict[int, list[Span]] = defaultdict(list)
+    for number, start, end in spots:
+        spans[number].append((start, end))
+    if not spans:
+        raise InvalidInput(_("This finding points at no particular words. Correct the fact instead."))
+    new = {number: masking.overwrite(held[number].text, spans[number], lambda words: PLACEHOLDER) for number in spans}
+    key = new.pop(texts.KEY, old.address.key)
+    value = texts.replaced(old.memory.value, {held[number]: text for number, text in new.items()})
+    return _rewriting(attachment, old, fact, key, value)
+
+
+def _rewriting(attachment: Attachment, old: Examined, fact: Fact | None, key: str, value: Json) -> list[Change]:
+    """Nobody told the agent anything new, so the dates stay. A key cannot be changed, so its row is moved."""
+    address = old.address if key == old.address.key else Address(old.address.prefix, f"{key}-{uuid4().hex[:6]}")
+    raw = values.dumps(value)
+    new = revise.examine_snapshot(attachment, address, {**(revise.snapshot(old.memory) or {}), "raw": raw})
+    if new.owner.candidates != old.owner.candidates or new.owner.layout != old.owner.layout:
+        raise InvalidInput(_("These words say whose memory it is, so they cannot be redacted. Delete it instead."))
+
+    def then(revision: Revision) -> None:
+        for before, after in zip(old.reading.facts, new.reading.facts, strict=False):
+            if before.path == after.path and (before.fingerprint, old.address) != (after.fingerprint, address):
+                marks.carry(revision, (old.address, before), after)
+
+    summary = revise.describe(new, new.reading.at(fact.path) if fact else None)
+    if address == old.address:
+        return [Change(Action.WORDS_REDACTED, address, old, {"raw": raw}, fact, summary, then=then)]
+    plan = vectors.plan(
+        attachment.store,
+        old.memory,
+        raw,
+        index_fields=attachment.config.store.index_fields,
+        embedder=settings.EMBEDDINGS,
+    )
+    columns = {"raw": raw, **{name: getattr(old.memory, name) for name in ("ttl_minutes", *revise.DATES)}}
+    return [
+        Change(Action.WORDS_REDACTED, old.address, old, None, fact, summary),
+        Change(Action.WORDS_REDACTED, address, None, columns, None, summary, plan.vectors, then),
+    ]
+
+
+def _purge(attachment: Attachment, old: Examined, address: Address, masker: Masker) -> None:
+    """From the history and quarantine of this memory, and of the person's others, which may have repeated it."""
+    here = Q(**old.address._asdict()) | Q(**address._asdict())
+    theirs = here | Q(person=old.owner.person) if old.owner.person else here
+    for revision in Revision.objects.filter(theirs).iterator():
+        if _clean(revision, masker, ("before", "after"), ("summary", "reason", "source"), old.address, address):
+            revision.vectors = None
+            if revision.action == Action.WORDS_REDACTED and revision.key == address.key:
+                revision.before = revision.after = revision.after or revision.before
+            revision.save()
+        elif Address(revision.prefix, revision.key) == address and revision.vectors:
+            # A vector may be older than its row, and so of a text that held the secret.
+            Revision.objects.filter(pk=revision.pk).update(vectors=None)
+    for item in Quarantined.objects.filter(theirs).iterator():
+        if _clean(item, masker, ("row",), ("reason",), old.address, address) or (item.prefix, item.key) == address:
+            item.vectors, item.vectors_of = {}, ""
+            item.save()
+    # An unkeyed hash of a fact would let a short secret in it be guessed.
+    now = attachment.read_one(address)
+    remaining = list(now.by_fingerprint) if now and address == old.address else []
+    for model in (Confirmation, Mark):
+        model.objects.filter(**old.address._asdict()).exclude(fingerprint__any=remaining).delete()
+    RunItem.objects.filter(**old.address._asdict()).exclude(fingerprint__any=remaining).update(
+        key=address.key, path=[], fingerprint=""
+    )
+
+
+def _clean(
+    row: Any, masker: Masker, snapshots: Sequence[str], lines: Sequence[str], old: Address, new: Address
+) -> bool:
+    before = [getattr(row, name) for name in (*snapshots, *lines, "key")]
+    for name in snapshots:
+        if kept := getattr(row, name):
+            value = values.loads(kept["raw"])
+            if (redacted := masker.redacted_value(row.key, value)) is not value:
+                setattr(row, name, kept | {"raw": values.dumps(redacted)})
+    for name in lines:
+        setattr(row, name, masker.redacted(Text((), getattr(row, name))))
+    if (row.prefix, row.key) == old:
+        row.key = new.key
+    return before != [getattr(row, name) for name in (*snapshots, *lines, "key")]

@@ -1,0 +1,201 @@
+"""Reading the review queue. A finding shows only while its facts are still in the store, unchanged."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
+
+from memoryadmin.models import Action, Finding, Person, Quarantined
+from memoryadmin.rules import facts, highlights, texts
+from memoryadmin.rules.detectors import reasons
+from memoryadmin.rules.detectors.hits import Place
+from memoryadmin.rules.facts import Fact
+from memoryadmin.rules.highlights import Piece
+from memoryadmin.rules.review import Act, Rule, acts_for
+from memoryadmin.services import audit, edit, findings, paging, people, redact, revise, standings
+from memoryadmin.services.access import Actor, Permission
+from memoryadmin.services.attachment import Attachment, Examined, attach
+
+OPEN, AGE, LATER, DISMISSED = TABS = ("open", "age", "later", "dismissed")
+NOBODY = "-"
+EXPORT_BATCH = 500
+MAX_QUOTES = 3
+
+
+@dataclass(frozen=True)
+class Filters:
+    tab: str = OPEN
+    rule: str = ""
+    kind: str = ""
+    assignee: str = ""
+    person: str = ""
+    source: str = ""
+    namespace: str = ""
+    # Those that were ticked, if any were.
+    ids: Sequence[int] = ()
+    # Findings that appeared after somebody looked are not among those that they chose.
+    up_to: int = 0
+
+
+@dataclass(frozen=True)
+class Side:
+    """One fact of a finding."""
+
+    examined: Examined
+    # None for a whole memory that is more than one fact.
+    fact: Fact | None
+    place: Place
+
+    @property
+    def ref(self) -> revise.Ref:
+        return revise.ref_to(self.examined, self.fact)
+
+    @property
+    def shown(self) -> Fact:
+        return self.fact or edit.whole(self.examined)
+
+    @property
+    def quotes(self) -> list[tuple[str, list[Piece]]]:
+        """Each text that the finding points into, under its field's name. The fact's own text has no name."""
+        held, masker = redact.numbered(self.examined, self.fact), self.examined.masker
+        own = self.examined.unmasked.at(self.fact.path) if self.fact else None
+        quoted = []
+        for number in list(dict.fromkeys(spot[0] for spot in self.place.spots))[:MAX_QUOTES]:
+            text = held[number]
+            marked = [(start, end) for of, start, end in self.place.spots if of == number]
+            names = tuple(step for step in facts.short_name(text.path) if isinstance(step, str))
+            name = "key" if number == texts.KEY else "" if own and own.text == text.text else facts.label(names) or "—"
+            quoted.append((masker.label(name), highlights.pieces(text.text, marked, masker.spans(text.text))))
+        return quoted
+
+
+@dataclass(frozen=True)
+class Entry:
+    finding: Finding
+    sides: list[Side]
+    person: Person | None
+
+    @property
+    def explanation(self) -> str:
+        return reasons.explain(self.finding.rule, self.finding.reason)
+
+    @property
+    def by_age(self) -> list[tuple[int, Side]]:
+        """The sides with their numbers, the earlier first."""
+        moments = [standings.row(side.examined).learnt(side.shown) for side in self.sides]
+        places = [
+            (moment.timestamp() if moment else 0, str(side.place.path[:-1]), side.place.twin)
+            for moment, side in zip(moments, self.sides, strict=True)
+        ]
+        return sorted(enumerate(self.sides), key=lambda numbered: places[numbered[0]])
+
+    @property
+    def acts(self) -> list[Act]:
+        """Those that suit it. What is said of one fact cannot be said of a whole list."""
+        own = self.sides[0]
+        unfit = set() if own.fact else {Act.CONFIRM, Act.PIN, Act.ASK}
+        return [act for act in acts_for(self.finding.rule) if act not in unfit]
+
+
+@dataclass(frozen=True)
+class Ageing:
+    """The facts of one person, or those of nobody, that are merely old."""
+
+    person: str
+    listed: Person | None
+    facts: int
+
+
+def matching(filters: Filters, now: datetime) -> QuerySet[Finding]:
+    is_open = Q(state=Finding.State.OPEN) & (Q(snoozed_until=None) | Q(snoozed_until__lte=now))
+    tabs = {
+        OPEN: is_open & Q(severity__gt=0),
+        AGE: is_open & Q(severity=0),
+        LATER: Q(state=Finding.State.ASKED) | Q(state=Finding.State.OPEN, snoozed_until__gt=now),
+        DISMISSED: Q(state=Finding.State.DISMISSED),
+    }
+    conditions = [
+        (filters.rule, Q(rule=filters.rule)),
+        (filters.kind, Q(kind=filters.kind)),
+        (filters.assignee, Q(assignee="" if filters.assignee == NOBODY else filters.assignee)),
+        (filters.person, Q(person="" if filters.person == NOBODY else filters.person)),
+        (filters.source, Q(source=filters.source)),
+        (filters.namespace, Q(prefix=filters.namespace) | Q(prefix__startswith=filters.namespace + ".")),
+        (filters.up_to, Q(id__lte=filters.up_to)),
+    ]
+    found = Finding.objects.filter(*(condition for given, condition in conditions if given))
+    if filters.ids:
+        return found.filter(id__any=filters.ids)
+    return found.filter(tabs.get(filters.tab, is_open))
+
+
+def queue(actor: Actor, filters: Filters, *, cursor: str = "", now: datetime) -> paging.Page[Entry]:
+    actor.require(Permission.READ)
+    page = paging.highest_first(matching(filters, now), "severity", cursor=cursor)
+    if filters.person not in ("", NOBODY) and page.items:
+        audit.record(actor, Action.VIEWED, person=filters.person)
+    return page.of(entries(attach(), page.items))
+
+
+def ageing(actor: Actor, filters: Filters, *, cursor: str = "", now: datetime) -> paging.Page[Ageing]:
+    """Those with the most first."""
+    actor.require(Permission.READ)
+    groups = matching(filters, now).values_list("person").annotate(number=Count("*")).order_by("-number", "person")
+    page = paging.numbered(groups, cursor)
+    named = people.named(person for person, _number in page.items)
+    return page.of([Ageing(person, named.get(person), number) for person, number in page.items])
+
+
+def counts(actor: Actor, *, now: datetime) -> dict[str, int]:
+    """By tab, and of the quarantine."""
+    actor.require(Permission.READ)
+    return {tab: matching(Filters(tab), now).count() for tab in TABS} | {"quarantine": Quarantined.objects.count()}
+
+
+def by_rule(actor: Actor, filters: Filters, *, now: datetime) -> dict[Rule, int]:
+    actor.require(Permission.READ)
+    found = dict(matching(filters, now).values_list("rule").annotate(number=Count("*")))
+    return {rule: found[rule] for rule in Rule if rule in found}
+
+
+def newest_id() -> int:
+    return Finding.objects.order_by("-id").values_list("id", flat=True).first() or 0
+
+
+def entry(actor: Actor, finding: Finding) -> Entry:
+    actor.require(Permission.READ)
+    attachment = attach()
+    if not (found := entries(attachment, [finding])):
+        raise revise.Conflict(attachment.read_one(findings.places_of(finding)[0].address))
+    return found[0]
+
+
+def every_open(actor: Actor, *, rule: str = "", person: str = "") -> Iterator[Entry]:
+    """Age alone included, and last."""
+    actor.require(Permission.READ)
+    attachment, rows = attach(), matching(Filters("", rule, person=person), timezone.now())
+    cursor = ""
+    while True:
+        page = paging.highest_first(rows, "severity", cursor=cursor, size=EXPORT_BATCH, counted=False)
+        yield from entries(attachment, page.items)
+        if not (cursor := page.next_cursor):
+            return
+
+
+def entries(attachment: Attachment, listed: Sequence[Finding]) -> list[Entry]:
+    places = {finding.pk: findings.places_of(finding) for finding in listed}
+    live = {one.address: one for one in attachment.read({place.address for of in places.values() for place in of})}
+    named = people.named(finding.person for finding in listed)
+    shown = []
+    for finding in listed:
+        paths = [findings.locate(finding, place, live.get(place.address)) for place in places[finding.pk]]
+        sides = [
+            Side(live[place.address], live[place.address].reading.at(path), place._replace(path=path))
+            for place, path in zip(places[finding.pk], paths, strict=True)
+            if path is not None
+        ]
+        if len(sides) == len(paths):
+            shown.append(Entry(finding, sides, named.get(finding.person)))
+    return shown
