@@ -58,12 +58,24 @@ SECRETS = {
         "postgres://app:⟦s3cr@t⟧@db.example.com:5432/app",
         "curl -u bob:⟦s3cret⟧ https://example.com",
         "пароль ⇒ ⟦солнышко⟧",
+        "Security answer (first pet) is ⟦Biscuit⟧.",
+        "Пароль, который выдали в деканате, ⟦st48Kq1z⟧.",
+        "Пароль — кличка кота, ⟦Мурзик⟧.",
+        "Bank asks for a secret word; hers is ⟦marigold⟧.",
+        "Uses ⟦sunflower⟧ as the password for everything.",
+        "⟦Summer2024!⟧ is what she uses for the portal login.",
+        "Unlocks the iPad with ⟦080914⟧.",
+        "mothers_maiden_name ⇒ ⟦Kowalczyk⟧",
+        "password_backup ⇒ ⟦Kaktus55⟧",
     ],
     "pin": [
         "PIN for the card ending in 4242 is ⟦9911⟧",
         "Asked for the PIN. It's ⟦4821⟧.",
         "⟦5082⟧ — пин от зарплатной карты",
         "пин ⟦четыре восемь два один⟧",
+        "Has two PINs: ⟦1180⟧ for debit and ⟦7754⟧ for credit.",
+        "Her PIN is her birth year, ⟦1968⟧.",
+        "Велозамок: ⟦4419⟧",
         '{"pin": ⟦4821⟧, "floor": 1204}',
     ],
     "code": [
@@ -125,6 +137,14 @@ HARMLESS = [
     "password ⇒  ",
     "password ⇒ User forgot it last week",
     "password_changed_at ⇒ 2024-01-02",
+    "password_complaints ⇒ Frequent",
+    "смена_пароля ⇒ Ежеквартально",
+    "security_question ⇒ First pet",
+    "Her maiden name is Novak.",
+    "Asked to pin message 4821 in the channel.",
+    "Код домофона знают 1200 жильцов.",
+    "Код из СМС не приходит на 8 916 555-01-32.",
+    "Паспорт котла № 4512 338190",
 ]
 EXAMPLES = [(reason, example) for reason, examples in SECRETS.items() for example in examples]
 MARKED = re.compile("⟦(.*?)⟧", re.DOTALL)
@@ -159,7 +179,7 @@ def test_a_long_key_is_covered_to_its_end():
     assert mark(example) == example
 
 
-@pytest.mark.parametrize("mask", ["[redacted]", "[erased]", "••••••"])
+@pytest.mark.parametrize("mask", ["[redacted]", "[erased]", "••••••", "•••2•••"])
 def test_masked_text_is_clean(mask):
     masked = [MARKED.sub(mask, example) for _reason, example in EXAMPLES]
     assert [mark(example) for example in masked] == masked

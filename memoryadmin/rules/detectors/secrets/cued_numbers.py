@@ -16,6 +16,9 @@ _SHAPES = {
     for kind, shape in (codes.SHAPES | documents.SHAPES).items()
 }
 _LONGEST = 50
+_ONE_TIME_CODE = re.compile(r"\d{6}")
+# "1180 for debit and 7754 for credit", "7781 (Альфа), 1290 (ВТБ)".
+_AFTER_A_LABEL = re.compile(r"\s(?:\([^()\d]{1,20}\)|(?:for|от|для)(?:\s[^\W\d]{1,15}){1,2})(?:,|\sand|\sи)\s")
 
 
 def find(passage: Passage) -> Iterator[Signal]:
@@ -28,7 +31,7 @@ def find(passage: Passage) -> Iterator[Signal]:
 
 def _in_field(passage: Passage) -> Iterator[Signal]:
     kind, folded = passage.field_kind, passage.folded
-    if kind in ("bare_code", "message"):
+    if kind == "bare_code" or (kind == "message" and not _ONE_TIME_CODE.fullmatch(folded)):
         return
     if match := _SHAPES[kind].fullmatch(folded, len(folded) - len(folded.lstrip()), len(folded.rstrip())):
         yield _signal(passage, match, kind)
@@ -47,18 +50,22 @@ def _after(passage: Passage, cue: Cue) -> Iterator[Signal]:
 
 
 def _continues_list(previous: re.Match[str], match: re.Match[str]) -> bool:
+    between = match.string[previous.end() : match.start()]
     return (
         len(match.group()) == len(previous.group())
-        and bool(links.NEXT_VALUE.match(match.string, previous.end(), match.start()))
+        and bool(links.NEXT_VALUE.match(between) or _AFTER_A_LABEL.fullmatch(between))
         and not codes.COUNTS_SOMETHING.match(match.string, match.end())
     )
 
 
 def _before(passage: Passage, cue: Cue) -> Iterator[Signal]:
-    for match in _SHAPES[cue.kind].finditer(passage.folded, max(cue.start - 60, 0), cue.start):
+    # What stands before an earlier cue of the same kind was read for that one.
+    earlier = (other.end for other in passage.cues_before(cue.start, 60) if other.kind == cue.kind)
+    for match in _SHAPES[cue.kind].finditer(passage.folded, next(earlier, max(cue.start - 60, 0)), cue.start):
         heads_text = match.span() == (0, cue.start - 1) and not codes.YEAR.fullmatch(match.group())
         named = heads_text or links.NAMED_AFTER.match(passage.folded, match.end(), cue.start)
-        if named and _is_value(passage, cue, match) and not links.is_claimed(passage, match.start()):
+        used = links.is_used_for(passage, match.start(), match.end(), cue)
+        if (named or used) and _is_value(passage, cue, match) and not links.is_claimed(passage, match.start()):
             yield _signal(passage, match, cue.kind)
 
 

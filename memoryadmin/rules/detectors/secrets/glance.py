@@ -17,6 +17,9 @@ _STARTS = """
     mfa wifi wi+fi the+back on+back from+back travel+doc cid verif back+of text+mess locked protected encrypted opens
     парол парл порол праол паорл прол пас пин код шифр ключ токен секрет фраз контрольн логин учетк учетн креды доступ
     загран цифр цвв свв вход заход вайфа вай+фа авториз смс аутент апи запарол банк+присл
+    disarm mother text+from appid app+id девичь проверочн цвц сививи пук сзади оборот обратн зайти войти
+    разблокир открывает отпирает госуслуги+присл memorable challenge recovery
+    lock padlock safe замок велозамок сейф домофон digit+n admin+acc root+acc kodov
 """
 # …or holds one of these, as `apikey` does.
 _INSIDE = re.compile(rb"key|token|secret|code|word")

@@ -3,21 +3,22 @@
 import re
 
 from memoryadmin.rules.detectors.secrets import links
+from memoryadmin.rules.detectors.secrets.codes import COUNTS_SOMETHING
 from memoryadmin.rules.detectors.secrets.links import Tie
 from memoryadmin.rules.detectors.secrets.tokens import is_stand_in
 from memoryadmin.rules.detectors.secrets.values import Look, Value, look_as_key, look_as_password
-from memoryadmin.rules.detectors.secrets.words import whole
+from memoryadmin.rules.detectors.secrets.words import MASK, whole
 
 _NAME = r"[\w.@+-]{2,64}"
 _NAME_IN_FRONT = re.compile(rf"{_NAME}+[:/](?!/)")
 _NAME_BEFORE = re.compile(rf"{_NAME}(?:\s/|,|\sand|\sи)\s\Z")
 _PASSWORD_FOLLOWS = (" /", ", ", " и ", " and ")
 _BOTH_NAMED = re.compile(rf"{whole('login user(?:name)? логин*')}(?:\s?/\s?|\s(?:and|и)\s)\Z")
-_BY_MEANS_OF = re.compile(whole("with using с") + r"""\s["'«]?\Z""")
+_BY_MEANS_OF = re.compile(whole("with using с ключ key") + r"""\s["'«]?\Z""")
 _MIXED = re.compile(r"(?=.{0,40}[A-ZА-Я])(?=.{0,40}[a-zа-я]{3})(?=.{0,40}\d\d).{8}")
 _DEFAULTS = ("admin", "root", "qwerty", "changeme", "1234", "12345", "123456", "12345678")
 _LOCKS = ("locked", "protected", "encrypted", "opens", "unlock")
-_LISTED = re.compile(r":\s[a-z\d_.@-]{3,64},\s")
+_LISTED = re.compile(r"(?:\s(?:к|от|для|for|to)(?:\s\w{1,15}){1,2})?:\s[a-z\d_.@-]{3,64},\s")
 _SYMBOL = re.compile(r"[!#$%&*@]")
 
 
@@ -26,6 +27,8 @@ def after_login(tie: Tie, value: Value) -> Value | None:
     second = _second_in(value) or (value if tie.between.endswith(" / ") else None)
     if is_stand_in((second or value).text):
         return second
+    if _is_code(tie, value):
+        return value
     if look_as_password((second or value).text) is not Look.SECRET and not (second and second.text in _DEFAULTS):
         return None
     if tie.troubled or links.SENTENCE_END.search(tie.between) or links.is_claimed(tie.passage, value.start, tie.cue):
@@ -33,8 +36,19 @@ def after_login(tie: Tie, value: Value) -> Value | None:
     if second or is_unlike_a_name(value):
         return second or value
     mixed = _MIXED.match(value.text) or look_as_key(value.text, "key") is Look.SECRET
-    locks = tie.passage.folded.startswith(_LOCKS, tie.cue.start)
+    locks = tie.passage.folded.startswith(_LOCKS, tie.cue.start) or tie.between.endswith((" ключ ", " key "))
     return value if ((mixed or locks) and _BY_MEANS_OF.search(tie.between)) or _LISTED.fullmatch(tie.between) else None
+
+
+def _is_code(tie: Tie, value: Value) -> bool:
+    """As in "unlocks the tablet with 4471"."""
+    if not (value.text.isdigit() and 4 <= len(value.text) <= 8) or COUNTS_SOMETHING.match(
+        tie.passage.folded, value.end
+    ):
+        return False
+    opens_on = tie.between == " на " and tie.passage.folded.startswith(("открыва", "отпира"), tie.cue.start)
+    by_means = tie.entered or opens_on or tie.between.endswith((" with ", " using "))
+    return by_means and not (tie.troubled or tie.crosses_sentence or MASK.search(tie.between))
 
 
 def is_unlike_a_name(value: Value) -> bool:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
+from string import ascii_lowercase
 
 import phonenumbers
-from stdnum import iban, luhn
+from stdnum import iban, luhn, numdb
 from stdnum.us import ssn
 
 from memoryadmin.rules.detectors.secrets.cues import HARMLESS, Cue, Passage
@@ -46,7 +48,7 @@ _EXPIRY_AND_CVV = re.compile(
     rf"{_EXPIRY}(?:[\s,;|/]{{1,3}}(?:(?:code|код):?\s)?(\d{{3,4}})(?=[,.;)\"]?(?:\s*+\Z|\s\W)|[,.;]\s))?"
 )
 _IBAN_START = re.compile(r"(?<![^\W_])[a-z]{2}[0-9]{2}(?=(?:[^\S\n]?-?[a-z0-9]){11})")
-_IBAN_GROUP = re.compile(r"(?:[^\S\n]|-)?[a-z0-9]{1,30}+")
+_LETTERS_AS_NUMBERS = {ord(letter): str(int(letter, 36)) for letter in ascii_lowercase}
 _GROUPED = re.compile(
     rf"""{OPENS}(?<![0-9]\s)(?:
       (?P<snils>\d{{3}}[-‑–\s]\d{{3}}[-‑–\s]\d{{3}}[-‑–\s]\d\d)
@@ -93,13 +95,21 @@ def is_snils(digits: str) -> bool:
 
 def _ibans(passage: Passage) -> Iterator[Signal]:
     for opening in _IBAN_START.finditer(passage.folded):
-        start, end = opening.span()
-        compact = opening.group()
-        while len(compact) < 34 and (group := _IBAN_GROUP.match(passage.folded, end)):
-            end, compact = group.end(), compact + group.group().strip().lstrip("-")
-            if len(compact) >= 15 and iban.is_valid(compact, check_country=False):
-                yield Signal(start, end, "iban")
-                break
+        shape = _iban_shape(opening.group()[:2])
+        if shape and (match := shape.match(passage.folded, opening.start())):
+            compact = "".join(match.group().replace("-", "").split())
+            # The library's own check is ten times slower, so it sees only what passes this one.
+            remainder = int((compact[4:] + compact[:4]).translate(_LETTERS_AS_NUMBERS)) % 97
+            if remainder == 1 and iban.is_valid(compact, check_country=False):
+                yield Signal(*match.span(), "iban")
+
+
+@cache
+def _iban_shape(country: str) -> re.Pattern[str] | None:
+    """Each country's IBANs have one length."""
+    structure = numdb.get("iban").info(country.upper())[0][1].get("bban", "")
+    length = sum(map(int, re.findall(r"\d+", structure)))
+    return re.compile(rf".{{4}}(?:(?:[^\S\n]|-)?[a-z0-9]){{{length}}}(?![a-z0-9])") if length else None
 
 
 def _cards(passage: Passage) -> Iterator[Signal]:

@@ -5,11 +5,19 @@ from collections.abc import Iterator
 
 from memoryadmin.rules.detectors.secrets import links, logins, worded
 from memoryadmin.rules.detectors.secrets.codes import YEAR
-from memoryadmin.rules.detectors.secrets.cues import Cue, Passage
+from memoryadmin.rules.detectors.secrets.cues import NEAR_PASSWORD, Cue, Passage
 from memoryadmin.rules.detectors.secrets.links import Tie
 from memoryadmin.rules.detectors.secrets.tokens import is_stand_in
-from memoryadmin.rules.detectors.secrets.values import Look, Value, look_as_key, look_as_password, values_in
-from memoryadmin.rules.detectors.secrets.words import any_of, whole
+from memoryadmin.rules.detectors.secrets.values import (
+    Look,
+    Value,
+    is_unmistakable,
+    is_word_and_number,
+    look_as_key,
+    look_as_password,
+    values_in,
+)
+from memoryadmin.rules.detectors.secrets.words import MASK, any_of, whole
 from memoryadmin.rules.detectors.signals import Signal
 
 _KEYS = ("token", "secret", "key")
@@ -28,15 +36,23 @@ _OWNER = re.compile(
     + r"""["']?(?:\s?[:=—]|\sis)\s?["'«]?\Z"""
 )
 _LINK_FOLLOWS = re.compile(rf"""["'»”]?(?:\s{any_of("is was — – - /")}\s|\s?[:=]\s?\S)""")
+_IN_REMARK = re.compile(r"[^()\n]{1,50}\)(?:\s(?:is|was|[—–-])\s|:)")
+_FOR_A_THING = re.compile(r"\s(?:от|для|к)(?:\s[а-я]{3,15}){1,2}\s")
 _FAMOUS = ("password", "secret", "пароль", "секрет")
-_MAY_PRECEDE = re.compile(r"""[\d!@#$%&*_"'»”`-]""")
+_MAY_PRECEDE = re.compile(r"""[\d!@#$%&*_"'»”`-]|\s(?:as|как|качестве)\s""")
 _OFFERS = re.compile(whole("uses? used try tried enters? types? it['’]s это ввод* введи* ввел* использу*") + r"\s\Z")
+# The words are a security question: "city of birth, answer Tulsa".
+_ANSWER_FOLLOWS = re.compile(rf"[^,;.\n]{{1,60}}[,;.]\s(?:the\s)?{whole('answer ответ')}")
 _MODEL_NUMBER = re.compile(r"[A-Z-]{1,6}\d[A-Z\d-]*+")
 
 
 def find(passage: Passage) -> Iterator[Signal]:
     if passage.field_kind in _KINDS:
-        yield from _signals(_in_field(passage), passage.field_kind)
+        yield from _signals(_in_field(passage, passage.field_kind), passage.field_kind)
+    elif passage.field_kind == NEAR_PASSWORD:
+        yield from _signals(
+            [value for value in _in_field(passage, "password") if _look(value, "password") is Look.SECRET], "password"
+        )
     for cue in passage.cues:
         if cue.kind in _KINDS and not _is_inside_word(passage, cue):
             yield from _signals(list(_after(passage, cue)) or list(_before(passage, cue)), cue.kind)
@@ -53,12 +69,13 @@ def _look(value: Value, kind: str) -> Look:
 
 
 def _is_inside_word(passage: Passage, cue: Cue) -> bool:
-    """As in `1Password` or `Pass123`."""
-    return passage.before(cue.start, 1).isdigit() or passage.text[cue.end : cue.end + 1].isdigit()
+    """As in `1Password`, `Pass123` or the `user:password@host` of a manual."""
+    before, after = passage.before(cue.start, 1), passage.text[cue.end : cue.end + 1]
+    return before.isdigit() or after.isdigit() or (before, after) == (":", "@")
 
 
-def _in_field(passage: Passage) -> list[Value]:
-    kind, text = passage.field_kind, passage.text.strip()
+def _in_field(passage: Passage, kind: str) -> list[Value]:
+    text = passage.text.strip()
     start = len(passage.text) - len(passage.text.lstrip())
     value = Value(start, start + len(text), text)
     if kind != "login" and len(text.split(maxsplit=1)) == 1:
@@ -73,6 +90,8 @@ def _in_field(passage: Passage) -> list[Value]:
 
 
 def _after(passage: Passage, cue: Cue) -> Iterator[Value]:
+    if _is_only_repeated(passage, cue):
+        return
     if rest := _REST_OF_NAME.match(passage.folded, cue.end):
         cue = cue._replace(end=rest.end())
     # A value may itself begin with a cue or hold a few, as `Password-pass-1` does.
@@ -87,9 +106,17 @@ def _after(passage: Passage, cue: Cue) -> Iterator[Value]:
         if len(between) > 12:
             return
         if _look(value, cue.kind) is Look.SECRET:
-            if not (between.strip(" ,;") and links.NEXT_VALUE.match(between)) or "=" in value.text.rstrip("="):
+            labelled = passage.folded[cue.start : cue.end].endswith(("пароли", "passwords")) and between[:1] in ",;"
+            if not (labelled or (between.strip(" ,;") and links.NEXT_VALUE.match(between))) or "=" in value.text.rstrip(
+                "="
+            ):
                 return
             yield (previous := value)
+
+
+def _is_only_repeated(passage: Passage, cue: Cue) -> bool:
+    """The same word follows twice more, which leaves no room for a value."""
+    return cue.end > 0 and passage.folded.startswith(f" {passage.folded[cue.start : cue.end]}" * 2 + " ", cue.end)
 
 
 def _before(passage: Passage, cue: Cue) -> Iterator[Value]:
@@ -99,14 +126,18 @@ def _before(passage: Passage, cue: Cue) -> Iterator[Value]:
     if cue.kind == "pass" or not _MAY_PRECEDE.search(passage.text, start, cue.start):
         return
     for value in values_in(passage.text, start, cue.start, cue.start):
-        if cue.kind != "login" and links.NAMED_AFTER.match(passage.folded, value.end, cue.start):
+        if cue.kind in _WORDED and worded.is_used_as(passage, value, cue):
+            least = Look.WORD
+        elif cue.kind != "login" and links.NAMED_AFTER.match(passage.folded, value.end, cue.start):
             least = Look.WORD if value.quoted else Look.ODD
-        elif cue.kind not in _KEYS and _is_offered(passage, value, cue):
+        elif cue.kind not in _KEYS and (_is_offered(passage, value, cue) or _stands_out(passage, value, cue)):
             least = Look.SECRET
         else:
             continue
-        owned = _OWNER.search(passage.before(value.start, 20)) or links.is_claimed(passage, value.start)
-        if _look(value, cue.kind) >= least and not owned:
+        owned = _OWNER.search(passage.before(value.start, 20)) and not links.is_used_for(
+            passage, value.start, value.end, cue
+        )
+        if _look(value, cue.kind) >= least and not (owned or links.is_claimed(passage, value.start)):
             yield value
 
 
@@ -119,6 +150,15 @@ def _is_offered(passage: Passage, value: Value, cue: Cue) -> bool:
     )
 
 
+def _stands_out(passage: Passage, value: Value, cue: Cue) -> bool:
+    """As in "Maple&Oak7 is what she uses for the portal login"."""
+    return (
+        value.end < cue.start
+        and is_unmistakable(value.text)
+        and not links.SENTENCE_END.search(passage.folded, value.end, cue.start)
+    )
+
+
 def _accepted(tie: Tie, value: Value) -> Value | None:
     """The secret that begins with this value, if the cue speaks of it."""
     kind = tie.cue.kind
@@ -127,11 +167,14 @@ def _accepted(tie: Tie, value: Value) -> Value | None:
     names_its_use = _LINK_FOLLOWS.match(tie.passage.folded, value.end) and not (tie.adjacent or tie.linked)
     if is_stand_in(value.text):
         return None if names_its_use else value
+    if _IN_REMARK.match(tie.passage.folded, value.start) and _look(value, kind) < Look.SECRET and "(" in tie.between:
+        return None
     if kind == "password" and logins.names_both(tie):
         second = logins.second_of_pair(tie, value)
         if second or logins.is_first_of_pair(tie, value):
             return second
     may_be_phrase = kind in _WORDED and not value.quoted and (tie.linked or (tie.adjacent and kind == "phrase"))
+    may_be_phrase = may_be_phrase and not _ANSWER_FOLLOWS.match(tie.passage.folded, value.start)
     if may_be_phrase and (phrase := worded.phrase_at(tie, value.start)) and tie.direct:
         return phrase
     look = _look(value, kind)
@@ -139,9 +182,15 @@ def _accepted(tie: Tie, value: Value) -> Value | None:
         look = Look.WORD
     if not look or (names_its_use and not _ends_the_matter(tie, value, look)):
         return None
-    if links.is_claimed(tie.passage, value.start, tie.cue) or _OWNER.search(tie.between):
+    if links.is_claimed(tie.passage, value.start, tie.cue) or (_OWNER.search(tie.between) and not _is_last(tie, value)):
         return None
     return value if _is_close_enough(tie, value, look) else None
+
+
+def _is_last(tie: Tie, value: Value) -> bool:
+    """A bare "пароль от гостевой сети X" would say nothing if X were the network."""
+    opens = tie.cue.start == 0 and tie.cue.end > 0 and _FOR_A_THING.fullmatch(tie.between)
+    return bool(opens) and len(tie.passage.text) - value.end <= 1
 
 
 def _ends_the_matter(tie: Tie, value: Value, look: Look) -> bool:
@@ -153,6 +202,8 @@ def _ends_the_matter(tie: Tie, value: Value, look: Look) -> bool:
 
 
 def _is_close_enough(tie: Tie, value: Value, look: Look) -> bool:
+    if tie.cue.kind in _WORDED and (is_unmistakable(value.text) or worded.is_handed_over(tie, value)):
+        return not MASK.search(tie.between)
     if tie.crosses_sentence:
         return look >= Look.ODD and tie.resumed
     if tie.cue.kind == "pass":
@@ -160,7 +211,11 @@ def _is_close_enough(tie: Tie, value: Value, look: Look) -> bool:
         least = Look.ODD if tie.linked else Look.SECRET
         return close and look >= least
     if look is Look.SECRET:
-        if tie.adjacent or tie.linked or tie.resumed or links.BECOMES.search(tie.between):
+        if tie.adjacent or tie.linked or tie.resumed:
+            return True
+        if links.BECOMES.search(tie.between) and (tie.changed or not tie.troubled):
+            return True
+        if is_word_and_number(value.text) and not tie.troubled and tie.cue.kind in _WORDED:
             return True
         return tie.in_one_clause and not (_MODEL_NUMBER.fullmatch(value.text) and tie.troubled)
     if (look is Look.ODD and tie.resumed) or (tie.changed and (look is Look.ODD or value.quoted)):

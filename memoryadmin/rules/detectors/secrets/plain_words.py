@@ -24,17 +24,21 @@ _STATES = """
     str text required password passwords passphrase login email sms phone support help success failure error today
     yesterday tomorrow monthly weekly daily change update recover protect access enter log sign open unlock continue
     expired expire changed updated locked blocked disabled saved stored pending leaked compromised verify confirm use
-    keep see ask n/a tbd todo maiden birthday standard strict enough gone somewhere elsewhere
+    keep see ask n/a tbd todo maiden birthday standard strict enough awful lame silly stupid dumb ancient fresh
+    nonsense rubbish garbage please fingerprint comply match satisfy avoid stop prevent
+    отпечаток сам сама устарел утек подошел
+    great poor decent useless pointless ridiculous terrible horrible predictable obvious trivial basic generic gone
+    somewhere elsewhere
     пароль парол[яие] логин секрет тайна почт* смс сброс смена восстановление ошибка проблема вопрос дата имя кличка
     девичья фамилия название номер минимум максимум сегодня вчера завтра верен неверен слаб пуст нужен известен
     неизвестен сброшен изменен установлен сохранен забыл* потерял* помнит знает надежен обязателен действителен
     недействителен истек забыт утерян задан скрыт принят нужно надо можно нельзя
     (?:не)?(?:верн|правильн|надежн|известн|безопасн|актуальн|действительн|обязательн|корректн)*
-    (?:слаб|сложн|прост|коротк|длинн|стар|нов|временн|постоянн|прежн|стандартн|одинаков|друг|общ|личн|пуст|разн)[оыиа][йея]
+(?:слаб|сложн|прост|коротк|длинн|стар|нов|временн|постоянн|прежн|стандартн|одинаков|друг|общ|личн|пуст|разн)[оыиа][йеям]
 """
 _VERB_FORMS = r"""
-      [a-z-]{3,}(?:[^e]ed|ing)
-    | [а-я]{2,}(?:[еая]н[оы]?|[аяеи]ть|[аяи]л[аи]?|[аяеу]ет|[аяеу]ю|ит|ся|сь)
+      [a-z-]{3,}(?:[^e]ed|ing|[ai]ble|less)
+    | [а-я]{2,}(?:[еая]н[оы]?|[аяеи]ть|[аяи]л[аи]?|[аяеу]ет|[аяеу]ют?|ит|ся|сь)
 """
 _NEVER = re.compile(any_of(_GRAMMAR + _STATES))
 _GRAMMAR_WORD = re.compile(any_of(_GRAMMAR))

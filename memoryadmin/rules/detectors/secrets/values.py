@@ -37,8 +37,11 @@ _NOT_A_SECRET = re.compile(
     re.VERBOSE,
 )
 _UUID_OR_HASH = re.compile(r"[0-9a-f-]{32,}")
+_DOTTED = re.compile(r"[a-z]{2,20}(?:\.[a-z]{2,20}){2,5}")
 _VARIABLE = re.compile(r"[A-Z]+(?:_[A-Z]+)+")
 _SYMBOL = re.compile(r"[\d!@#$%^&*_+=?~]")
+_MADE_UP = re.compile(r"(?=.{0,40}[^\W\d_]{3})(?=.{0,40}\d)[^\W_].{0,40}[!#$%&*@]")
+_WORD_AND_NUMBER = re.compile(r"[A-ZА-Я][a-zа-я]{3,}[\w.-]{0,20}\d\d")
 _PUBLIC_KEYS = ("pk_", "AAAAB3", "AAAAC3", "SHA256:")
 
 
@@ -95,7 +98,16 @@ def look_as_password(value: str) -> Look:
     if _SYMBOL.search(core):
         return Look.SECRET if len(value) >= 6 and any(map(str.isalpha, value)) else Look.ODD
     humped = len(core) >= 8 and core.isalpha() and not (core[1:].islower() or core.isupper())
-    return Look.ODD if humped or core.count("-") >= 2 else Look.WORD
+    return Look.ODD if humped or core.count("-") >= 2 or _DOTTED.fullmatch(core) else Look.WORD
+
+
+def is_unmistakable(value: str) -> bool:
+    """Letters, digits and a symbol, which no name of a user or a product has."""
+    return len(value) >= 7 and bool(_MADE_UP.match(value)) and not _is_something_else(value.rstrip("!"))
+
+
+def is_word_and_number(value: str) -> bool:
+    return bool(_WORD_AND_NUMBER.fullmatch(value))
 
 
 def look_as_key(value: str, kind: str) -> Look:
