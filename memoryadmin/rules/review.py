@@ -58,7 +58,7 @@ _SUITED_TO = {
 
 def acts_for(rule: str) -> list[Act]:
     """`oversize` is about a person, so nothing that is done to one fact answers it."""
-    return [act for act in Act if rule in _SUITED_TO.get(act, Rule) and rule != Rule.OVERSIZE]
+    return [act for act in Act if rule in _SUITED_TO.get(act, {rule}) and rule != Rule.OVERSIZE]
 
 
 class ReviewSection(Section):

@@ -66,9 +66,8 @@ def replace(old: QuerySet[Finding], new: Iterable[Finding]) -> None:
 
 def follow(addresses: Collection[Address], live: Mapping[Address, Examined]) -> None:
     """These memories were just read again: `live` are those that still exist."""
-    params = list(memories.address_params(addresses).values())
     gone, moved, read = [], [], set(addresses)
-    for finding in Finding.objects.filter(RawSQL(ON_EITHER_SIDE, params * 2, BooleanField())):
+    for finding in touching(Finding.objects.all(), addresses):
         before = [getattr(finding, name) for name in RESCANNED]
         sides = zip(("path", "other_path"), places_of(finding), strict=False)
         paths = {
@@ -87,6 +86,11 @@ def follow(addresses: Collection[Address], live: Mapping[Address, Examined]) -> 
     if gone:
         Finding.objects.filter(id__any=gone).delete()
     Finding.objects.bulk_update(moved, ["person", "candidates", "path", "other_path"], batch_size=BATCH)
+
+
+def touching(rows: QuerySet[Finding], addresses: Collection[Address]) -> QuerySet[Finding]:
+    params = list(memories.address_params(addresses).values())
+    return rows.filter(RawSQL(ON_EITHER_SIDE, params * 2, BooleanField()))
 
 
 def places_of(finding: Finding) -> list[Place]:

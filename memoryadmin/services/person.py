@@ -31,7 +31,7 @@ from memoryadmin.rules.detectors.hits import Standing
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.ownership import Spellings, Status
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import audit, catalog, marks, paging, people, redact, review, standings
+from memoryadmin.services import audit, catalog, findings, marks, paging, people, redact, review, standings
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.store import memories, vectors
@@ -213,14 +213,18 @@ def _to_ask(attachment: Attachment, aliases: set[str], spellings: Spellings) -> 
 def _liner(found: Sequence[Examined]) -> Callable[[Examined, Fact], Line]:
     addresses = [examined.address for examined in found]
     said, marked = standings.of(addresses), marks.at(addresses)
-    open_findings = defaultdict(list)
-    for finding in catalog.at(review.matching(review.Filters(), timezone.now()), addresses).order_by("-severity"):
-        open_findings[Address(finding.prefix, finding.key), finding.fingerprint].append(finding)
+    open_findings: dict[tuple[Address, str], dict[str, Finding]] = defaultdict(dict)
+    waiting = findings.touching(review.matching(review.Filters(), timezone.now()), addresses)
+    for finding in waiting.order_by("-severity"):
+        for place in findings.places_of(finding):
+            open_findings[place.address, place.fingerprint].setdefault(finding.rule, finding)
 
     def line(examined: Examined, fact: Fact) -> Line:
         place = examined.address, fact.fingerprint
         moments = (fact.provenance.confirmed, said[examined.address].get(fact.fingerprint, Standing()).confirmed)
-        return Line(examined, fact, max(filter(None, moments), default=None), marked[place], open_findings[place])
+        return Line(
+            examined, fact, max(filter(None, moments), default=None), marked[place], [*open_findings[place].values()]
+        )
 
     return line
 

@@ -69,12 +69,11 @@ def redacting_secrets(attachment: Attachment, old: Examined, fact: Fact | None) 
     def then(revision: Revision) -> None:
         assert carry
         carry(revision)
-        Revision.objects.filter(pk=revision.pk).update(conversations=holding)
-        revision.conversations = holding
+        _make_final(revision, holding)
         _purge(attachment, old, Address(revision.prefix, revision.key), masker)
-        revision.before = revision.after
 
-    return [*changes[:-1], replace(changes[-1], then=then)]
+    moved_from = [replace(change, then=lambda revision: _make_final(revision, [])) for change in changes[:-1]]
+    return [*moved_from, replace(changes[-1], then=then)]
 
 
 def redacting_words(attachment: Attachment, old: Examined, fact: Fact | None, spots: Sequence[Spot]) -> list[Change]:
@@ -120,6 +119,12 @@ def _rewriting(attachment: Attachment, old: Examined, fact: Fact | None, key: st
     ]
 
 
+def _make_final(revision: Revision, conversations: list[str]) -> None:
+    revision.before = revision.after = revision.vectors = None
+    revision.conversations = conversations
+    revision.save()
+
+
 def _purge(attachment: Attachment, old: Examined, address: Address, masker: Masker) -> None:
     """From the history and quarantine of this memory, and of the person's others, which may have repeated it."""
     here = Q(**old.address._asdict()) | Q(**address._asdict())
@@ -127,8 +132,6 @@ def _purge(attachment: Attachment, old: Examined, address: Address, masker: Mask
     for revision in Revision.objects.filter(theirs).iterator():
         if _clean(revision, masker, ("before", "after"), ("summary", "reason", "source"), old.address, address):
             revision.vectors = None
-            if revision.action == Action.WORDS_REDACTED and revision.key == address.key:
-                revision.before = revision.after = revision.after or revision.before
             revision.save()
         elif Address(revision.prefix, revision.key) == address and revision.vectors:
             # A vector may be older than its row, and so of a text that held the secret.

@@ -131,6 +131,8 @@ def _act(run: Run) -> None:
     else:
         answered = Finding.objects.in_bulk([item.subject for item in pending if item.subject])
         orders = {item.pk: _order(run, item, answered.get(item.subject or 0)) for item in pending}
+        # Of identical facts in a list the last goes first, so that the findings on the others stay.
+        pending.sort(key=lambda item: -answered[item.subject].twin if item.subject in answered else 0)
         batch = _apart(pending, lambda item: orders[item.pk].addresses)
         _one_by_one_on_failure(run, batch, partial(_carry_out, run, orders))
 

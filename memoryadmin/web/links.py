@@ -18,9 +18,9 @@ from memoryadmin.services.revise import Ref
 SEALED = "sealed"
 
 
-def url(name: str, **query: object) -> str:
+def url(route: str, **query: object) -> str:
     given = {key: value for key, value in query.items() if value not in (None, "")}
-    return reverse(name) + (f"?{urlencode(given)}" if given else "")
+    return reverse(route) + (f"?{urlencode(given)}" if given else "")
 
 
 def person(person_id: str) -> str:

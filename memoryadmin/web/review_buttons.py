@@ -65,13 +65,24 @@ def of(entry: review.Entry, actor: Actor, tab: str) -> list[Button]:
         offered.add(REVEAL)
     likeliest = [*LIKELIEST[rule], DISMISS] if waiting else [REOPEN]
     names = dict.fromkeys(name for name in (*likeliest, *ACTIONS) if name in offered)
-    return [Button(*ACTIONS[name][:2], _href(entry, name), name in AT_ONCE, name in likeliest) for name in names]
+    return [
+        Button(_label(entry, name), ACTIONS[name][1], _href(entry, name), name in AT_ONCE, name in likeliest)
+        for name in names
+    ]
 
 
 def in_bulk(rule: str) -> dict[str, Any]:
     """Across rules, only what suits them all."""
     suited = acts_for(rule) if rule else [Act.PIN, Act.EXPIRE, Act.QUARANTINE, Act.DELETE]
     return {act.value: review_words.ACTS[act] for act in suited}
+
+
+def _label(entry: review.Entry, name: str) -> Any:
+    """Beside two facts, an action on one says which."""
+    label, _key, route = ACTIONS[name]
+    if len(entry.sides) == 1 or not route or name == Act.ASK:
+        return label
+    return (_("%(action)s: the later") if entry.by_age[0][0] else _("%(action)s: the earlier")) % {"action": label}
 
 
 def _href(entry: review.Entry, name: str) -> str:

@@ -26,7 +26,8 @@ def test_sweep(agent):
     agent.put("u.notes", "k", "x")
     agent.expire()
     assert json.loads(command("sweep", "--dry-run", "--json").stdout)["expired"] == 1
-    assert json.loads(command("sweep", "--json").stdout) == {"dry_run": False, "expired": 1, "deleted": 1, "left": 0}
+    expected = {"dry_run": False, "expired": 1, "deleted": 1, "left": 0, "expired_facts": 0, "policies": []}
+    assert json.loads(command("sweep", "--json").stdout) == expected
     assert not agent.addresses()
 
 

@@ -175,8 +175,10 @@ def test_confirming_touches_no_row_and_lapses_when_the_fact_changes(agent):
     assert (agent.tables(), confirmed()) == (before, [True, True, False])
     undo(saved[0])
     assert confirmed() == [False, True, False]
-    retype(ref("u.facts", "all", "facts", 1), "No allergy")
+    agent.put("u.facts", "all", {"facts": [LIST["facts"][0], "No allergy", LIST["facts"][2]]})
     assert confirmed() == [False, False, False]
+    retype(ref("u.facts", "all", "facts", 1), "Corrected by staff")
+    assert confirmed() == [False, True, False]
 
 
 def test_undoing_a_deletion_restores_the_row_exactly(agent):
@@ -205,7 +207,7 @@ def test_undo_over_a_later_write_needs_that_write_to_be_seen(agent):
     agent.put("u.facts", "k", "Cocoa")
     with pytest.raises(Conflict):
         undo(saved)
-    [revision] = undo(saved, overwrite=ref("u.facts", "k").fingerprint).revisions
+    [revision] = undo(saved, overwrite=history.past(ADMIN, saved.revisions[0].pk, viewing=False).seen).revisions
     assert agent.get("u.facts", "k") == {"text": "Tea"}
     assert "Cocoa" in revision.before["raw"]
 

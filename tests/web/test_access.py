@@ -9,6 +9,7 @@ from tests.support.staff import configure, erase_now, ref, retype
 
 STAFF = {"support", "operator", "compliance", "admin"}
 OFFICERS = {"compliance", "admin"}
+OPERATORS = {"operator", "admin"}
 ACCOUNTS = STAFF | {"auditor", "no role"}
 EVERYONE = ACCOUNTS | {"anonymous"}
 
@@ -29,7 +30,12 @@ ALLOWED = {
     **dict.fromkeys(["request_change", "request_extend", "request_refuse", "request_complete"], OFFICERS),
     **dict.fromkeys(["request_erase", "request_accept_return"], OFFICERS),
     **dict.fromkeys(["receipts", "receipt", "receipt_key", "receipt_download", "receipt_act"], OFFICERS | {"auditor"}),
-    "sweeps": {"operator", "admin"},
+    **dict.fromkeys(["memory_pin", "memory_ask", "memory_expire", "memory_quarantine", "memory_redact"], STAFF),
+    **dict.fromkeys(["memory_flag", "memory_unmark", "review", "review_decide", "review_pair"], STAFF),
+    **dict.fromkeys(["quarantine", "quarantine_restore", "quarantine_purge"], STAFF),
+    "memory_reveal": OFFICERS,
+    **dict.fromkeys(["sweeps", "review_scan", "source_retract", "run"], OPERATORS),
+    **dict.fromkeys(["policies", "policy_change", "policy_schedule"], OPERATORS),
     **dict.fromkeys(["audit", "audit_export", "audit_verify"], {"auditor", "admin"}),
     **dict.fromkeys(["settings", "settings_preview"], {"admin"}),
 }

@@ -9,10 +9,11 @@ from django.test.utils import CaptureQueriesContext
 
 from memoryadmin.logs import DiscreetFormatter
 from memoryadmin.models import AuditEntry
-from memoryadmin.services import people, requests, sync
+from memoryadmin.services import people, requests, scan, sync
 from memoryadmin.services.attachment import attach
 from memoryadmin.web import links
 from tests.support import pages
+from tests.support.queue import backdate
 from tests.support.staff import ADMIN, LAYOUTS, configure, erase_now, ref, retype
 
 LISTS = [
@@ -46,6 +47,8 @@ def test_following_every_link_changes_nothing_and_shows_content_as_text(agent, s
     agent.put("handbook", "k", f"gone {MARKUP}")
     erase_now("gone", decide=MARKUP)
     requests.open_request(ADMIN, [MARKUP], requests.Details(reference=MARKUP), note=MARKUP)
+    backdate(agent, 400, "odd%")
+    scan.scan_now(ADMIN)
     before, client = agent.tables(), sign_in("admin")
     seen, queue = set(), ["/", "/search/?q=img"]
     while queue:
@@ -55,7 +58,9 @@ def test_following_every_link_changes_nothing_and_shows_content_as_text(agent, s
             assert response.status_code == 200, url
             if "html" in response["Content-Type"]:
                 assert b"<img src=x" not in response.content, url
-                queue += [a["href"] for a in pages.soup(response).select("a[href^='/']")]
+                # Sealed links differ each time, and have a test of their own.
+                queue += [a["href"] for a in pages.soup(response).select("a[href^='/']:not([href*='sealed='])")]
+                queue += [f"/review/{a['href']}" for a in pages.soup(response).select("a[href^='?tab=age']")]
     assert len(seen) > 100
     assert agent.tables() == before
 
