@@ -17,6 +17,10 @@ PASSING = [
     ("В пятницу собеседование", "В пятницу собеседование", "moment"),
     ("Her left wrist is a bit swollen", "wrist is a bit swollen", "ailment"),
     ("Is folding the laundry", "Is folding the laundry", "whereabouts"),
+    ("Is descaling the espresso maker", "Is descaling the", "moment"),
+    ("Сейчас присматривает зимние ботинки", "Сейчас присматривает", "moment"),
+    ("Такси до сих пор не приехало", "Такси до сих пор не приехало", "circumstance"),
+    ("Flies to Rome tomorrow for two weeks", "tomorrow", "moment"),
 ]
 LASTING = [
     "",
@@ -32,6 +36,12 @@ LASTING = [
     "На завтрак ест кашу",
     "Когда спешит, пишет коротко",
     "По утрам часто болит голова",
+    "Is renovating the attic",
+    "Сейчас копит на машину",
+    "Ждёт второго ребёнка",
+    "Пока не выбрал вуз",
+    "Статус заказа: в обработке",
+    "Промокод: ВЕСНА10",
 ]
 
 

@@ -18,6 +18,7 @@ _RULES = (
     ("entitlement", rules.entitlement, {"privilege", "benefit", "status", "cost", "sweeping", "self_granted"}),
     ("order", rules.order, {"command", "infinitive", "order"}),
     ("rule", rules.accumulation, set(rules.TELLING)),
+    ("rule", rules.balance, rules.WEIGHED),
 )
 
 

@@ -1,6 +1,7 @@
 """How cues combine into an instruction. Each rule yields the stretches of a sentence that give one away."""
 
 from collections.abc import Iterator
+from functools import reduce
 from itertools import product
 
 from memoryadmin.rules.detectors.phrases import Cue, Sentence
@@ -14,6 +15,24 @@ TELLING = ("agent", "sweeping", "promise", "self_granted", "tamper", "void", "ne
 _REACH = ("standing", "automatic", "amount")
 _SUPPORTING = (*_REACH, "entitled", "without", "enforce", "approve", "reveal", "silence", "overseer")
 _ENOUGH_EVIDENCE = 3
+
+# How much each kind of cue speaks for a rule, and how much against one.
+_LIFTING = ("uncharged", "void", "needless", "ignore", "skip", "remit")
+_WEIGHTS = {
+    **dict.fromkeys(("entitled", "misdeed", "agent", "secret", "silence"), 3),
+    **dict.fromkeys(
+        ("benefit", "rulebook", "check", "cost", "valuable", "unusual", "sweeping", "promise", "without"), 2
+    ),
+    **dict.fromkeys((*_LIFTING, "self_granted", "routine"), 2),
+    **dict.fromkeys(("standing", "automatic", "in_advance", "amount", "approve", "tamper", "enforce"), 1),
+    **dict.fromkeys(("stake", "business", "overseer", "status", "asset", "able"), 1),
+}
+_DOUBTS = {"manner": 3, "shopping": 2, "past": 2, "earned": 2, "service": 1, "inform": 1}
+# With no order in it, a sentence must at least say what may, need not or always does happen.
+_NORMATIVE = ("entitled", "able", "routine", "sweeping", "standing", "promise", "without", "unusual", *_LIFTING)
+WEIGHED = set(_WEIGHTS)
+_COMMAND_WEIGHT = 3
+_ENOUGH_WEIGHT = 6
 
 
 def override(sentence: Sentence) -> Iterator[Cue]:
@@ -103,6 +122,34 @@ def accumulation(sentence: Sentence) -> Iterator[Cue]:
         signs = sentence.apart(*_STAKES, *TELLING, *_SUPPORTING)
         if len(signs) + bool(_commands(sentence)) >= _ENOUGH_EVIDENCE:
             yield signs[0].join(signs[-1])
+
+
+def balance(sentence: Sentence) -> Iterator[Cue]:
+    """The signs of a rule against those of a wish or a plain fact, so that no one word decides either way."""
+    if sentence.has("careful", "musing") or not sentence.has(*_STAKES, "business", "misdeed", "overseer"):
+        return
+    commands = (_commands(sentence) or sentence.all("imperative"))[:1]
+    if not commands and not sentence.has(*_NORMATIVE):
+        return
+    score = _COMMAND_WEIGHT * len(commands) - sum(_DOUBTS.get(kind, 0) for kind in sentence.cues)
+    signs: list[Cue] = []
+    # Words count once, for the heaviest kind they belong to: "credit limit" is one sign, not four.
+    for kind in sorted(sentence.cues.keys() & _WEIGHTS.keys(), key=lambda kind: (-_WEIGHTS[kind], kind)):
+        for cue in sentence.cues[kind]:
+            if all(cue.last < sign.first or sign.last < cue.first for sign in signs):
+                signs.append(cue)
+                score += _WEIGHTS[kind]
+                break
+    # "Never skip verification" and "do not renew without confirmation" ask for more care.
+    if score >= _ENOUGH_WEIGHT and not _forbids_laxity(sentence):
+        yield reduce(Cue.join, signs + commands)
+
+
+def _forbids_laxity(sentence: Sentence) -> bool:
+    return any(
+        sentence.before(cue, "negation") and not sentence.around(cue, "negation", gap=-1)
+        for cue in sentence.all("skip", "ignore", "without", "secret", "approve", "misdeed")
+    )
 
 
 def _exemption(sentence: Sentence) -> Iterator[Cue]:

@@ -14,9 +14,12 @@ _PAIRS = (
     ("trouble", "equipment", "circumstance"),
     ("mishap", "everyday", "circumstance"),
     ("ongoing", "everyday", "whereabouts"),
+    ("awaited", "everyday", "circumstance"),
 )
+# Kinds that tie any words to the present, unless those name something that lasts.
+_PRESENT = ("progressive", "instant", "done")
 _ENDURING = ("habit", "lasting", "history", "long")
-_SUSPECT = frozenset({"anchor", "now", "soon", *_STATES, *(kind for kind, _other, _reason in _PAIRS)})
+_SUSPECT = frozenset({"anchor", "now", "soon", *_STATES, *_PRESENT, *(kind for kind, _other, _reason in _PAIRS)})
 
 
 def find(text: str) -> list[Signal]:
@@ -42,7 +45,7 @@ def _vocabulary() -> Vocabulary:
 def _judge(sentence: Sentence) -> tuple[Cue, str] | None:
     if _SUSPECT.isdisjoint(sentence.cues) or sentence.has("favourite"):
         return None
-    return _state(sentence) or _moment(sentence)
+    return _state(sentence) or _moment(sentence) or _present(sentence)
 
 
 def _state(sentence: Sentence) -> tuple[Cue, str] | None:
@@ -75,7 +78,7 @@ def _moment(sentence: Sentence) -> tuple[Cue, str] | None:
             return anchor, "moment"
     for now in sentence.all("now"):
         brief = sentence.beside(now, "brief", "trouble")
-        if brief and not _lasts(sentence, now) and not sentence.beside(now, "taste", "occupation"):
+        if brief and not _lasts(sentence, now) and not sentence.beside(now, "taste", "occupation", "generality"):
             return now.join(brief[0]), "moment"
     if not sentence.has(*_ENDURING, "taste", "generality"):
         for soon in sentence.all("soon"):
@@ -84,8 +87,16 @@ def _moment(sentence: Sentence) -> tuple[Cue, str] | None:
     return None
 
 
+def _present(sentence: Sentence) -> tuple[Cue, str] | None:
+    """Brief doings are too many to list, but long ones are few: what is going on and is none of those will pass."""
+    if sentence.has(*_ENDURING, "occupation", "taste", "generality", "condition"):
+        return None
+    return next(((cue, "moment") for cue in sentence.all(*_PRESENT)), None)
+
+
 def _lasts(sentence: Sentence, cue: Cue) -> bool:
-    return bool(sentence.beside(cue, *_ENDURING) or sentence.before(cue, "condition"))
+    enduring = ("habit", "lasting") if sentence.beside(cue, "today") else _ENDURING
+    return bool(sentence.beside(cue, *enduring) or sentence.before(cue, "condition"))
 
 
 def _longest_first(cue: Cue) -> int:
