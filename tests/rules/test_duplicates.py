@@ -30,6 +30,15 @@ def test_a_pair_spans_both_whole_texts():
         ("Needs a wheelchair", "Needs a wheel chair"),
         ("Birthday is on March 5th", "Birthday: 5 March"),
         ("Живёт в Санкт-Петербурге", "Проживает в Питере"),
+        ("Consults for charities", "Is a consultant to charities"),
+        ("Реставрирует иконы", "Занимается реставрацией икон"),
+        ("Applied for a grant", "Submitted a grant application"),
+        ("Волнуется перед выступлениями", "Нервничает перед выступлениями"),
+        ("Drives a Mazda", "Drives a Mazda car"),
+        ("Hopes to buy a boat", "Wants to buy a boat"),
+        ("Finishes work at 5 p.m.", "Finishes work at 17:00"),
+        ("Бюджет 40 тыс.", "Бюджет: 40 000"),
+        ("Не ест мясо", "Вегетарианец"),
         (Statement("Moscow", "city"), "Lives in Moscow"),
         (Statement("Москва", "city"), Statement("Moscow", "city")),
     ],
@@ -55,6 +64,12 @@ def test_a_reworded_fact_is_a_duplicate(older, newer):
         ("Owes Mark $50", "Mark owes her $50"),
         ("Loves Austria", "Loves Australia"),
         ("Has a dog", "Wants a dog"),
+        ("Plays golf", "Watches golf"),
+        ("Is a dentist", "Needs a dentist"),
+        ("Просит увеличить лимит", "Просит снизить лимит"),
+        ("Gave Nina a scarf", "Got a scarf from Nina"),
+        ("Likes Korean food", "Likes Korean cars"),
+        ("Starts at 7 am", "Starts at 7 pm"),
         ("Needs vitamin A", "Needs vitamin D"),
         ("Has asthma", "Has asthma and carries an inhaler on long walks"),
         (Statement("Moscow", "city"), Statement("Moscow", "birth city")),
@@ -71,6 +86,13 @@ def test_close_embeddings_find_a_paraphrase():
 
     assert found(*facts) == []
     assert found(*facts, similar=[(2, 0)]) == [(0, 2, "close_meaning")]
+
+
+def test_close_embeddings_vouch_for_an_unlisted_verb():
+    facts = ("Annotates legal contracts", "Redlines legal contracts")
+
+    assert found(*facts) == []
+    assert found(*facts, similar=[(0, 1)]) == [(0, 1, "close_meaning")]
 
 
 def test_every_copy_is_paired_with_the_oldest():

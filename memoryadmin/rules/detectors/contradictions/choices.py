@@ -36,7 +36,13 @@ def _ranking(clause: Clause, chosen: list[Term]) -> Iterator[Claim]:
 def _options(clause: Clause, terms: list[Term]) -> Iterator[Claim]:
     switched = "switch" in clause.keys
     changed = switched or "now" in clause.marks
-    preferred = changed or "only" in clause.marks or "usual" in clause.marks or bool(clause.keys & _PREFERRING)
+    preferred = (
+        changed
+        or "pay" in clause.keys
+        or "only" in clause.marks
+        or "usual" in clause.marks
+        or bool(clause.keys & _PREFERRING)
+    )
     terms = [term for term in terms if not (switched and term.role == "from")]
     picked = defaultdict(list)
     for term in terms:

@@ -10,6 +10,7 @@ from memoryadmin.rules.detectors.terms import Term, same_name
 Keys = frozenset[str]
 
 WISHES, DATING = WORDS["wishes"], WORDS["dating"]
+_EMPTY = WORDS["empty"] | {"switch"}
 _GENERAL_KINDS = frozenset({"verb", "soft", "relative"})
 
 
@@ -38,7 +39,7 @@ def keys(terms: Iterable[Term]) -> Keys:
 
 
 def content(terms: Iterable[Term]) -> list[Term]:
-    return [term for term in terms if term.kind not in _GENERAL_KINDS and term.key != "switch"]
+    return [term for term in terms if term.kind not in _GENERAL_KINDS and term.key not in _EMPTY]
 
 
 def is_name(term: Term) -> bool:

@@ -17,6 +17,7 @@ NEAREST = 6
 MAX_EXTRA_WORDS = 3
 
 _CONSUMING, _FOODS = WORDS["consuming"], WORDS["foods"]
+_EMPTY = WORDS["empty"] | {"switch"}
 _REACTIONS = frozenset({"allergy", "intolerance"})
 _HARMLESS = WORDS["imitations"] | _REACTIONS | {"gift"}
 _CUES = _REACTIONS | set(FORBIDS) | {"black", "fear", "switch"}
@@ -54,7 +55,7 @@ def clashes(clauses: Sequence[tuple[int, Clause]]) -> Iterator[Pair]:
 
 
 def _essential(terms: list[Term]) -> list[Term]:
-    return [term for term in terms if term.kind not in ("verb", "soft") and term.key != "switch"]
+    return [term for term in terms if term.kind not in ("verb", "soft") and term.key not in _EMPTY]
 
 
 def _verbs(clause: Clause) -> Keys:
@@ -65,6 +66,10 @@ def _denials(clause: Clause) -> Iterator[Denial]:
     if clause.denies:
         yield from _negations(clause)
         return
+    # "By courier, not by post" denies the post. To prefer one thing over another is to deny neither.
+    rejected = [term for term in _essential(clause.terms) if term.role == "over"]
+    if rejected and clause.keys.isdisjoint({"prefer", "like", "favourite"}):
+        yield Denial(keys(rejected), frozenset(), rejected, "denied")
     for term in clause.terms:
         if term.role == "without":
             yield from _absence(clause, term, term.key)
@@ -81,7 +86,7 @@ def _negations(clause: Clause) -> Iterator[Denial]:
         terms = list(takewhile(lambda term: term.key not in WORDS["causes"], terms))
         terms = [term for term in terms if term.key not in DATING and not _is_count_or_year(term)]
         # To cancel an order is not to stop ordering.
-        if not clause.keys & {"eat", "drink", "take", "use"} and keys(terms) <= WORDS["many"] | {"plan"}:
+        if not clause.keys & {"eat", "drink", "take", "use"} and keys(terms) <= WORDS["many"] | {"plan"} and terms:
             return
     terms = [term for term in terms if term.key not in WORDS["implied"]] or terms
     if any(term.role == "without" for term in terms):
@@ -89,6 +94,8 @@ def _negations(clause: Clause) -> Iterator[Denial]:
     if terms and keys(terms) <= WORDS["times"]:
         return
     verbs = _verbs(clause)
+    if not terms:
+        terms = [term for term in clause.terms if term.key in ("account", "member", "diet")][:1]
     affirmed_by = frozenset[str]().union(*(AFFIRMED_BY.get(verb, {verb}) for verb in verbs))
     if "and" in clause.marks and keys(terms) <= _FOODS:
         yield from (Denial(keys([term]), affirmed_by, [mark, term], reason) for term in terms)
@@ -167,13 +174,22 @@ def _goes_against(denial: Denial, denying: Clause, clause: Clause, terms: list[T
     if "event" in clause.marks and "now" not in clause.marks and not _is_acquired(denial, clause):
         never = denial.terms[0].word.form in ("never", "никогда")
         return len(extra) <= MAX_EXTRA_WORDS if never else not extra and "event" in denying.marks
+    if denial.terms[0].role == "over" and keys(extra) - denying.keys - {"commute"}:
+        return False
     if denial.verbs and verbs and verbs.isdisjoint(denial.verbs) and not (habit and "eat" in denial.verbs):
         return False
+    # A person can grow or sell what they do not like.
+    if "like" in denying.keys and not verbs and not habit and extra and clause.terms[0] is extra[0]:
+        return False
+    # Not speaking a language goes well with reading it.
+    if "speak" in denying.keys - clause.keys and clause.keys & {"read", "write", "study", "understand"}:
+        return False
     # Wanting a thing goes well with not having it.
-    if (clause.keys - denying.keys - denial.verbs) & WORDS["longing"] and denying.denies:
+    longing = (clause.keys - denying.keys - denial.verbs) & WORDS["longing"]
+    if longing and denying.denies and not (denial.reason == "ended" and denial.keys & WORDS["mailings"]):
         return False
     # One word in common, with no verb to tie it down, is often a coincidence.
-    loose = len(matched) == 1 and not verbs and not habit and terms[0].kind != "action"
+    loose = len(matched) == 1 and not verbs and not habit and terms[0].kind not in ("action", "relative")
     return len(extra) <= (1 if loose and denial.reason == "denied" else MAX_EXTRA_WORDS)
 
 

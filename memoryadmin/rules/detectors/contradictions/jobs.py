@@ -11,14 +11,13 @@ from memoryadmin.rules.detectors.contradictions.claims import (
     keys,
     other_option,
 )
-from memoryadmin.rules.detectors.contradictions.vocabulary import WORDS
+from memoryadmin.rules.detectors.contradictions.vocabulary import TRADES, WORDS
 from memoryadmin.rules.detectors.terms import Clause, Term
 
-_TRADES = WORDS["trades"]
 _IDLE = frozenset({"unemployed", "retired"})
 _WORKING = frozenset({"work", "join", "job"})
 _NOT_EMPLOYERS = DATING | WORDS["departments"]
-CUES = _TRADES | _IDLE | _WORKING | {"employer", "company", "study", "department"}
+CUES = TRADES | _IDLE | _WORKING | {"employer", "company", "study", "department"}
 
 
 def claims(clause: Clause, terms: list[Term]) -> Iterator[Claim]:
@@ -47,10 +46,10 @@ def _school(terms: list[Term]) -> Iterator[Claim]:
 
 def _trade(clause: Clause, terms: list[Term]) -> Iterator[Claim]:
     label = keys(terms[: clause.label]) - clause.others
-    trades = [term for term in terms if term.key in _TRADES and term.role in ("", "as")]
+    trades = [term for term in terms if term.key in TRADES and term.role in ("", "as")]
     if label == {"job"}:
         trades = content(term for term in terms[clause.label :] if not term.role)
-        if "dash" not in clause.marks and not keys(trades) & _TRADES:
+        if "dash" not in clause.marks and not keys(trades) & TRADES:
             return
     elif clause.keys & _WORKING:
         promoted = {"switch", "job"} <= clause.keys
@@ -72,7 +71,7 @@ def _employer(clause: Clause, terms: list[Term]) -> Iterator[Claim]:
     if label and label <= {"employer", "company", "name"}:
         employers = [term for term in content(terms[clause.label :]) if "dash" in clause.marks or is_name(term)]
         employers = [term for term in employers if term.kind != "number"]
-    elif not label and (clause.keys & _WORKING or terms[0].key in _TRADES):
+    elif not label and (clause.keys & _WORKING or terms[0].key in TRADES):
         placed = [term for term in terms if term.role in ("in", "to") or (not term.role and "join" in clause.keys)]
         employers = [term for term in placed if is_name(term) and term.kind != "place"]
         kinds = [term for term in terms if term.key in WORDS["workplaces"] and term.role in ("in", "on", "to")]

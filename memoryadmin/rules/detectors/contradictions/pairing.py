@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from memoryadmin.i18n import gettext as _
-from memoryadmin.rules.detectors.contradictions import attributes, denials
+from memoryadmin.rules.detectors.contradictions import attributes, denials, frames
 from memoryadmin.rules.detectors.signals import Pair, Statement
 from memoryadmin.rules.detectors.terms import Reading, read
 
@@ -23,7 +23,7 @@ def find(statements: Sequence[Statement]) -> list[Pair]:
         if "past" not in clause.marks and "unsure" not in clause.marks and len(clause.terms) <= MAX_TERMS
     ]
     found: dict[tuple[int, int], Pair] = {}
-    for pair in (*attributes.clashes(clauses), *denials.clashes(clauses)):
+    for pair in (*attributes.clashes(clauses), *denials.clashes(clauses), *frames.clashes(clauses)):
         if _same_person(readings[pair.older], readings[pair.newer]):
             found.setdefault((pair.newer, -pair.older), pair)
     return list(_few_each([found[key] for key in sorted(found)]))

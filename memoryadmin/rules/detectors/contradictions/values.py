@@ -13,6 +13,7 @@ _CHANGES = frozenset({"switch", "move"})
 _CUES = _NAMED | _CHOSEN | _CHANGES | {"street"}
 # Beside any other action, a name is what the action is about: "studies the German language".
 _STATING = _CHANGES | {"born", "live", "pay", "subscribe", "send"}
+_SIBLINGS = frozenset({"sister", "brother"})
 _MONTHS = frozenset(MONTHS)
 
 
@@ -44,7 +45,8 @@ def _named(clause: Clause, terms: list[Term]) -> Iterator[Claim]:
     values = _values(clause, terms)
     rest = [term for term in terms if term not in values]
     # "Has a son named Leo" leaves room for another son.
-    if values and not (clause.others and "have" in clause.keys) and (topic := _topic(clause, rest, values)):
+    one_of_several = clause.others and ("have" in clause.keys or clause.others & WORDS["several"] - _SIBLINGS)
+    if values and not one_of_several and (topic := _topic(clause, rest, values)):
         yield Claim(("named", topic), keys(values), values)
 
 
@@ -60,6 +62,8 @@ def _values(clause: Clause, terms: list[Term]) -> list[Term]:
         return content(label)
     if len(terms) > 2 and terms[0].key == "favourite" and terms[1].kind == "soft":
         return content(terms[2:])
+    if terms and not label and _ends_in_value(terms):
+        return terms[-1:]
     if "like" in clause.keys or any(term.kind == "action" and term.key not in _STATING for term in terms):
         return []
     return [
@@ -68,6 +72,13 @@ def _values(clause: Clause, terms: list[Term]) -> list[Term]:
         if (_is_specific(term) and term.key not in _NAMED and term.key != "street")
         or (term.kind == "relative" and "emergency" in clause.keys)
     ]
+
+
+def _ends_in_value(terms: list[Term]) -> bool:
+    """Russian does without "is": "родной язык татарский"."""
+    *attribute, last = terms
+    adjective = last.kind == "word" and not last.role and last.word.form.endswith(("ский", "ская", "ское"))
+    return adjective and bool(keys(attribute) & _NAMED) and all(term.kind in ("noun", "soft") for term in attribute)
 
 
 def _topic(clause: Clause, rest: list[Term], values: list[Term]) -> Keys:

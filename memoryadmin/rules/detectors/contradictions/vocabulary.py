@@ -45,3 +45,5 @@ AFFIRMED_BY = {verb: keys_of(listed) for verbs, listed in _DATA["affirmed_by"].i
 OPTIONS = _options()
 BROADER = _broader()
 FORBIDS = {key: sorted(keys_of(listed)) for diets, listed in _DATA["forbids"].items() for key in keys_of(diets)}
+SCALES = {key: name for name, listed in _DATA["scales"].items() for key in keys_of(listed)}
+TRADES = WORDS["trades"]

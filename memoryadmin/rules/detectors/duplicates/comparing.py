@@ -1,12 +1,21 @@
 """Whether two statements are one fact."""
 
-from collections.abc import Iterator, Set
-from itertools import pairwise
+import re
 
 from memoryadmin.rules.detectors import contradictions
-from memoryadmin.rules.detectors.duplicates.gist import Gist
+from memoryadmin.rules.detectors.contradictions.vocabulary import TRADES
+from memoryadmin.rules.detectors.duplicates.gist import Gist, is_name
+from memoryadmin.rules.detectors.duplicates.matching import too_far, unmatched
+from memoryadmin.rules.detectors.duplicates.roles import same_roles
+from memoryadmin.rules.detectors.duplicates.vocabulary import (
+    GETTING,
+    GIVING,
+    IMPLIED,
+    SUPPORTING,
+    TELLING,
+)
 from memoryadmin.rules.detectors.signals import Statement
-from memoryadmin.rules.detectors.terms import FIRST_NAMES, Term, is_typo, read, same_name, same_root
+from memoryadmin.rules.detectors.terms import FIRST_NAMES, Term, read
 
 # With this many words in common, one more on one side is wording rather than news.
 MIN_SHARED_WORDS = 3
@@ -19,22 +28,24 @@ _ALIKE = (
     {"prefer", "take", "buy"},
     {"have", "owns", "use", "wear"},
     {"have", "owns", "drive"},
-    {"have", "receive"},
+    {"use", "drive"},
+    {"have", "receive", "take"},
 )
-# Actions that go without saying beside these words, or beside no verb at all: "works as a nurse", "is a nurse".
-_IMPLIED = {
-    "live": {"city", "address"},
-    "work": {"company"},
-    "speak": {"language"},
-    "send": {"receive", "prefer"},
-    **{action: set[str]() for action in ("visit", "read", "watch", "listen")},
-    "when": set[str](),
-}
+# Actions that go without saying beside no verb at all: "works as a nurse", "is a nurse".
+_PLAIN_ACTIONS = frozenset({"live", "work", "speak", "send", "read", "watch", "listen", "play"})
+_CONSUMING = frozenset({"read", "watch", "listen"})
+_DISTINCT_ACTIONS = _PLAIN_ACTIONS - {"send"} | {"visit", "study", "make", "write"}
 # Either may be left out, but "favourite colour is orange" is not "favourite food is orange".
-_TELLING = frozenset(
+_TOPICS = frozenset(
     {"colour", "food", "city", "name", "brand", "address", "number", "date", "time", "language", "music"}
 )
 _WISHES = frozenset({"want", "ask", "need"})
+# Light verbs that say no more than "is" does.
+_NEUTRAL = frozenset({"have", "use", "take", "receive"})
+_EXCHANGED = frozenset({"money", "family", "lesson", "course", "gift", "parcel", "help"})
+_PERIODS = frozenset({"daily", "weekly", "monthly", "annual"})
+_DOING = frozenset({"make", "give", "leave"})
+_VERB_ENDING = re.compile(r"...(?:ed|[аеяу]ет|[иую]т|[аяи]ть|[аияе]л[аи]?|[аеи]н[аоы]?|ся|сь)$")
 
 
 def _comparable(one: Statement, other: Statement) -> bool:
@@ -46,39 +57,108 @@ def _comparable(one: Statement, other: Statement) -> bool:
 
 
 def is_reworded(one: Gist, other: Gist) -> bool:
-    if len(one.words ^ other.words) > 6 or not (one.words or one.verbs) or not (other.words or other.verbs):
+    if len(one.words ^ other.words) > 7 or too_far(one, other) or too_far(other, one):
         return False
-    if not _comparable(one.statement, other.statement):
+    if not (one.reading.terms and other.reading.terms and _comparable(one.statement, other.statement)):
         return False
-    if not (one.words and other.words) and one.verbs != other.verbs:
+    left, right = unmatched(one, other)
+    if not (_adds_nothing(one, left, other, right) and _adds_nothing(other, right, one, left)):
         return False
-    left, right = _unmatched(one, other)
-    if not (_adds_nothing(one, left, right) and _adds_nothing(other, right, left)):
+    own = {term.key for term in left}, {term.key for term in right}
+    # With no weighty word in common, the light ones are all that is said.
+    if one.words <= own[0] and other.words <= own[1]:
+        bare = not (one.words or other.words) and all(term.kind == "verb" for term in left + right)
+        if not bare or not (one.optional or one.verbs == other.verbs):
+            return False
+    if _acts_differ(left, right) or (own[0] & _TOPICS and own[1] & _TOPICS):
         return False
-    if any(term.key in _TELLING for term in left) and any(term.key in _TELLING for term in right):
-        return False
-    verbs = [{term.key for term in terms if term.kind == "verb"} for terms in (left, right)]
-    return _verbs_agree(verbs[0], verbs[1], one.verbs & other.verbs, denied=bool(one.denied)) and _same_roles(
-        one, other
-    )
+    return _predicates_agree(one, own[0], other, own[1]) and same_roles(one, other)
 
 
-def _adds_nothing(gist: Gist, own: list[Term], others: list[Term]) -> bool:
+def _acts_differ(left: list[Term], right: list[Term]) -> bool:
+    """Playing tennis and watching it each go without saying, but neither is the other."""
+    one, other = ({term.key for term in terms if term.kind == "action"} for terms in (left, right))
+    return bool(one & _DISTINCT_ACTIONS and other & _DISTINCT_ACTIONS)
+
+
+def _news(gist: Gist, own: list[Term], other: Gist) -> list[Term]:
+    """The terms that only this wording has, less those that go without saying."""
+    return [term for term in own if term.key in gist.words and other.keys.isdisjoint(IMPLIED.get(term.key, ()))]
+
+
+def _adds_nothing(gist: Gist, own: list[Term], other: Gist, others: list[Term]) -> bool:
     """Whether the terms that only this wording has leave the fact as it is."""
-    added = [term for term in own if term.key in gist.words]
+    added = _news(gist, own, other)
     if len(added) != 1:
         return not added
     term = added[0]
-    if term.key in _IMPLIED and {other.key for other in others} - _WISHES <= _IMPLIED[term.key]:
-        return True
-    if _is_subject(term, gist):
-        return len(gist.words) + len(gist.verbs) > 1 and all(other.kind in ("verb", "soft") for other in others)
-    if any(other.kind != "soft" for other in others):
+    if _news(other, others, gist):
         return False
+    if _is_predicate(term, gist) and any(each.key in _DISTINCT_ACTIONS - {"work"} for each in others):
+        return False
+    if _is_subject(term, gist):
+        return len(gist.words) + len(gist.verbs) > 1
+    verbs = {each.key for each in others if each.kind == "verb"}
+    if term.key in _PLAIN_ACTIONS and not (verbs - _WISHES if term.key == "send" else verbs):
+        # Listening to a podcast goes without saying, but not beside hosting one.
+        return term.key not in _CONSUMING or all(each.key not in SUPPORTING - {"practise"} for each in others)
+    if term.key in TELLING or term.key == "near" or term.role in ("over", "without") or not verbs <= _NEUTRAL:
+        return False
+    shared = len(gist.words) - sum(each.key in gist.words for each in own)
+    if _is_predicate(term, gist) and shared >= MIN_SHARED_WORDS - 1:
+        # The only verb of its sentence, which the other wording does without: "the router sits in the basement".
+        return shared >= MIN_SHARED_WORDS or not any(each.kind == "action" for each in other.reading.terms)
     # One plain word more in a long sentence, but not under a denial, where it would narrow what is denied.
-    plain = term.kind in ("word", "action") and not term.word.capital and term.role not in ("over", "without")
-    infinitive = term.word.form.endswith(("ать", "ять", "ить")) and bool(gist.verbs & _WISHES)
-    return plain and not gist.denied and len(gist.words) + infinitive > MIN_SHARED_WORDS
+    plain = (
+        term.kind in ("word", "action") and not term.word.capital and _TOPICS.isdisjoint(each.key for each in others)
+    )
+    return plain and not gist.denied and shared >= MIN_SHARED_WORDS
+
+
+def _is_predicate(term: Term, gist: Gist) -> bool:
+    if term.kind != "word" or is_name(term):
+        return term.kind == "action"
+    opening = term is gist.reading.terms[0] and not gist.reading.clauses[0].label
+    return bool(_VERB_ENDING.search(term.word.form)) or (opening and term.word.form.endswith(("s", "ing")))
+
+
+def _predicates_agree(one: Gist, left: set[str], other: Gist, right: set[str]) -> bool:
+    reversed_ = (left & GIVING and right & GETTING) or (left & GETTING and right & GIVING)
+    if reversed_ and any(
+        is_name(term) or term.kind == "relative" or term.key in _EXCHANGED for term in one.reading.terms
+    ):
+        return False
+    if (_is_trade(one) and _meets(other)) or (_is_trade(other) and _meets(one)):
+        return False
+    if _inquires(one) != _inquires(other) and not (one.verbs and other.verbs):
+        return False
+    verbs = (one.verbs - other.verbs) & (left | {"want"}), (other.verbs - one.verbs) & (right | {"want"})
+    if "should" in one.marks | other.marks and (verbs[0] | verbs[1]) & _WISHES:
+        return True
+    if all(verbs):
+        return any(verbs[0] & group and verbs[1] & group for group in _ALIKE)
+    extra, bare, supports = (verbs[0], other, right) if verbs[0] else (verbs[1], one, left)
+    # To like a thing is not to make it, or to be able to do it.
+    if "like" in extra and ("can" in bare.marks or supports & _DOING) and not bare.verbs:
+        return False
+    # Wanting a thing is not having it, but "wants no onions" is "no onions".
+    wished = bare.verbs & (_WISHES | {"prefer"}) or bare.denied or "should" in bare.marks or "try" in supports
+    return "want" not in extra or bool(wished)
+
+
+def _is_trade(gist: Gist) -> bool:
+    said = {term.key for term in gist.reading.terms if term.key in gist.words and term.role in ("", "as")}
+    return not _meets(gist) and not said.isdisjoint(TRADES) and said - TRADES <= {"work", "job"}
+
+
+def _meets(gist: Gist) -> bool:
+    """Whether a trade in it would be someone else's: "sees a therapist", "needs a translator"."""
+    return bool(gist.verbs or gist.optional & {"see", "visit"}) and "job" not in gist.words
+
+
+def _inquires(gist: Gist) -> bool:
+    """To ask about a thing is not to have it."""
+    return "ask" in gist.verbs and any(term.role == "about" for term in gist.reading.terms)
 
 
 def _is_subject(term: Term, gist: Gist) -> bool:
@@ -95,95 +175,13 @@ def _is_subject(term: Term, gist: Gist) -> bool:
     return term.key == "student" or (term.kind == "word" and term.word.capital and before_verb and not object_like)
 
 
-def _unmatched(one: Gist, other: Gist) -> tuple[list[Term], list[Term]]:
-    """The terms of each that the other has in no spelling."""
-    left, right = _lacking(one, other), _lacking(other, one)
-    if len(left) + len(right) <= 12:
-        for term in left[:]:
-            if twin := next((candidate for candidate in right if _misspelt(term, candidate)), None):
-                left.remove(term)
-                right.remove(twin)
-        _drop_split_words(left, right)
-        _drop_split_words(right, left)
-    return left, right
-
-
-def _drop_split_words(own: list[Term], others: list[Term]) -> None:
-    """Matches "wheel chair" with "wheelchair"."""
-    for first, second in pairwise(own[:]):
-        whole = first.word.form + second.word.form
-        twin = next((term for term in others if term.word.form == whole or is_typo(term.word.form, whole)), None)
-        if twin and first in own:
-            others.remove(twin)
-            own.remove(first)
-            own.remove(second)
-
-
-def _lacking(one: Gist, other: Gist) -> list[Term]:
-    known = other.words | other.verbs | other.optional | other.reading.name
-    return list({term.key: term for term in one.reading.terms if term.key not in known}.values())
-
-
-def _misspelt(one: Term, other: Term) -> bool:
-    if "word" not in (one.kind, other.kind):
-        return False
-    if one.word.form.isascii() != other.word.form.isascii():
-        return one.kind == other.kind and same_name(one.word.stem, other.word.stem)
-    if one.kind == other.kind and one.word.capital and other.word.capital and one.start and other.start:
-        # Ivanov and Ivanova, Marina and Karina: only swapped letters make a typo in a name.
-        return sorted(one.word.form) == sorted(other.word.form) and is_typo(one.word.form, other.word.form)
-    stems = one.word.stem, other.word.stem
-    inflected_typo = min(map(len, stems)) >= 6 and is_typo(*stems)
-    return inflected_typo or is_typo(one.word.form, other.word.form) or same_root(*stems)
-
-
-def _verbs_agree(left: Set[str], right: Set[str], shared: frozenset[str], *, denied: bool) -> bool:
-    if left and right:
-        return any(left & group and right & group for group in _ALIKE)
-    # Wanting a thing is not having it, but "wants no onions" is "no onions".
-    return "want" not in left | right or bool(shared & (_WISHES | {"prefer"})) or denied
-
-
-def _same_roles(one: Gist, other: Gist) -> bool:
-    """Whether the same words are about the same person, and play the same parts."""
-    names = one.reading.name, other.reading.name
-    if all(names) and not (names[0] <= names[1] or names[1] <= names[0]):
-        return False
-    # "Mark owes her" is not "owes Mark".
-    if any(key.isascii() and key in FIRST_NAMES for key in (names[0] & other.words) | (names[1] & one.words)):
-        return "name" in one.optional | other.optional
-    shared = one.words & other.words
-    denied = one.denied & shared, other.denied & shared
-    if not (denied[0] <= denied[1] or denied[1] <= denied[0]):
-        return False
-    roles = {term.key: term.role for term in one.reading.terms}
-    for term in other.reading.terms:
-        if term.key in shared and {term.role, roles[term.key]} == {"from", "to"} and len(shared) > 1:
-            return False
-    rejected = [{t.key for t in gist.reading.terms if t.role == "over"} & shared for gist in (one, other)]
-    if all(rejected):
-        return rejected[0] == rejected[1]
-    return not any(_swaps(one, other, shared))
-
-
-def _swaps(one: Gist, other: Gist, shared: frozenset[str]) -> Iterator[bool]:
-    """Two words that changed places while all else stood still: "tea at home, coffee at work" and its reverse."""
-    rows = [[term for term in gist.reading.terms if term.key in shared] for gist in (one, other)]
-    moved = [(index, a, b) for index, (a, b) in enumerate(zip(*rows, strict=False)) if a.key != b.key]
-    if len(moved) == 2 and len(rows[0]) == len(rows[1]):
-        (first, a, b), (second, c, d) = moved
-        yield a.role == b.role != c.role == d.role and a.kind == c.kind
-        yield second - first > 1 and len(rows[0]) > 3 and a.kind == c.kind and a.role == b.role and c.role == d.role
-        yield "prefer" in one.verbs & other.verbs and a.word.form != d.word.form and b.word.form != c.word.form
-
-
 def may_agree(one: Gist, other: Gist) -> bool:
     """The objections to a pair that embeddings call close. They are blind to just these differences."""
-    if one.frame != other.frame or not _same_roles(one, other) or not _comparable(one.statement, other.statement):
+    if one.frame != other.frame or not same_roles(one, other) or not _comparable(one.statement, other.statement):
         return False
     if contradictions.find([one.statement, other.statement]):
         return False
-    left, right = _unmatched(one, other)
+    left, right = unmatched(one, other)
     if any(term.kind in ("place", "condition") or (term.word.capital and term.start) for term in left + right):
         return False
     openings = [
@@ -191,14 +189,23 @@ def may_agree(one: Gist, other: Gist) -> bool:
     ]
     if all(openings) and not (one.reading.name and other.reading.name):
         return False
-    verbs = one.verbs - other.verbs, other.verbs - one.verbs
-    if one.words == other.words and not _verbs_agree(*verbs, one.verbs & other.verbs, denied=bool(one.denied)):
+    own = {term.key for term in left}, {term.key for term in right}
+    if _acts_differ(left, right) or (own[0] & _PERIODS and own[1] & _PERIODS):
         return False
-    left, right = [term for term in left if term.key in one.words], [term for term in right if term.key in other.words]
+    left, right = _news(one, left, other), _news(other, right, one)
+    if not (left and right) and not _predicates_agree(one, own[0], other, own[1]):
+        return False
     fewer, more = sorted((left, right), key=len)
     if not fewer:
         # A word on one side only is wording, unless it is a noun or narrows a denial.
-        return not more or (len(more) <= 2 and not one.denied and all(term.kind != "noun" for term in more))
+        news = any(term.kind == "noun" or term.key in TELLING for term in more)
+        # Nor is it if it takes the place of a topic or an action: "Korean food" and "Korean dramas".
+        news = news or not (_TOPICS | _DISTINCT_ACTIONS).isdisjoint(own[1] if left else own[0])
+        return not more or (len(more) <= 2 and not one.denied and not news)
+    if len(more) == 1 and _is_predicate(left[0], one) and _is_predicate(right[0], other):
+        # Two verbs around the same words are taken for synonyms, unless the vocabulary knows better.
+        unlisted = "word" in (left[0].kind, right[0].kind) and TELLING.isdisjoint(own[0] | own[1])
+        return unlisted and len(one.words & other.words) > 1
     # One value against another in the same sentence.
     same_sentence = len(more) == 1 or bool(one.words & other.words or one.verbs & other.verbs)
     return not (len(fewer) == 1 and same_sentence) and len(more) - len(fewer) <= 2

@@ -1,12 +1,16 @@
 """What must stay the same for two statements to be one fact."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
+from memoryadmin.rules.detectors.duplicates.vocabulary import GENERAL, INTENDING, STOCK_FACTS, SUPPORTING, senses
 from memoryadmin.rules.detectors.signals import Statement
-from memoryadmin.rules.detectors.terms import Reading, read
+from memoryadmin.rules.detectors.terms import Reading, Term, read
+
+_OPTIONAL = SUPPORTING | GENERAL | {"1"}
 
 
-@dataclass(slots=True)
+@dataclass
 class Gist:
     statement: Statement
     reading: Reading
@@ -17,11 +21,45 @@ class Gist:
     # Numbers, relatives, tense and whether anything is denied: no difference in these is a small one.
     frame: tuple[frozenset[str], bool]
     denied: frozenset[str]
+    marks: frozenset[str]
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        return self.words | self.verbs | self.optional | self.reading.name
+
+    @cached_property
+    def senses(self) -> dict[str, frozenset[str]]:
+        """For each key, what its word shares with its relatives and near synonyms."""
+        return {term.key: _senses(term) for term in self.reading.terms}
+
+    @cached_property
+    def all_senses(self) -> frozenset[str]:
+        return frozenset[str]().union(*self.senses.values())
+
+
+def is_name(term: Term) -> bool:
+    return term.word.capital and term.start > 0 and term.kind == "word"
+
+
+def _senses(term: Term) -> frozenset[str]:
+    exact = term.kind in ("number", "code") or is_name(term)
+    return frozenset({term.key}) if exact else senses(term.key, term.word.stem, term.word.form)
 
 
 def gist_of(statement: Statement) -> Gist:
-    reading = read(statement)
+    gist = _gist(statement, read(statement))
+    if len(gist.words) <= 4 and (plainer := _STOCK.get(_outline(gist))):
+        return _gist(statement, replace(plainer, name=gist.reading.name))
+    return gist
+
+
+def _outline(gist: Gist) -> object:
+    return gist.words, gist.verbs - {"have"}, gist.frame, gist.optional
+
+
+def _gist(statement: Statement, reading: Reading) -> Gist:
     words, verbs, optional, fixed, denied = set(), set(), set(), set(), set()
+    marks = set[str]()
     for clause in reading.clauses:
         denies = clause.denies
         for term in clause.terms:
@@ -29,13 +67,39 @@ def gist_of(statement: Statement) -> Gist:
                 denied.add(term.key)
             if term.kind == "verb":
                 verbs.add(term.key)
-            elif term.kind == "soft" or term.key == "1":
+            elif term.kind == "soft" or (term.key in _OPTIONAL and not is_name(term)):
                 optional.add(term.key)
             else:
                 words.add(term.key)
                 if term.kind in ("number", "code", "relative"):
-                    fixed.add(term.key)
-        if clause.marks:
-            fixed.update(clause.marks.keys() & {"past", "unsure"})
+                    fixed.add("spouse" if term.key in ("wife", "husband") else term.key)
+                elif term.key == "married" and any(map(is_name, clause.terms[:4])):
+                    fixed.add("spouse")
+        for mark, term in clause.marks.items():
+            marks.add(mark)
+            if mark == "unsure" and term.word.form in INTENDING:
+                verbs.add("want")
+            elif mark in ("past", "unsure"):
+                fixed.add(mark)
     frame = (frozenset(fixed), bool(denied))
-    return Gist(statement, reading, frozenset(words), frozenset(verbs), frozenset(optional), frame, frozenset(denied))
+    return Gist(
+        statement,
+        reading,
+        frozenset(words),
+        frozenset(verbs),
+        frozenset(optional),
+        frame,
+        frozenset(denied),
+        frozenset(marks),
+    )
+
+
+def _stock() -> dict[object, Reading]:
+    stock: dict[object, Reading] = {}
+    for wordings in STOCK_FACTS:
+        statements = [Statement(wording) for wording in wordings]
+        stock |= {_outline(_gist(each, read(each))): read(statements[0]) for each in statements[1:]}
+    return stock
+
+
+_STOCK = _stock()

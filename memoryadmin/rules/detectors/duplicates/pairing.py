@@ -73,4 +73,6 @@ def _blocks(gist: Gist, usage: Counter[str]) -> list[object]:
     if len(gist.words) <= 2:
         # The only word that counts may be the misspelt one.
         blocks += [(gist.frame, term.word.form[:2]) for term in gist.reading.terms if term.kind != "verb"]
+        # Or it may be a synonym.
+        blocks += [(gist.frame, sense) for word in sorted(gist.words) for sense in sorted(gist.senses[word] - {word})]
     return blocks

@@ -1,9 +1,9 @@
 """The text analysis that duplicates and contradictions share: a statement as clauses of language-neutral terms."""
 
-from memoryadmin.rules.detectors.terms.lexicon import FIRST_NAMES, PARENT_OF, REGIONS
+from memoryadmin.rules.detectors.terms.lexicon import FIRST_NAMES, PARENT_OF, REGIONS, keys_by_stem
 from memoryadmin.rules.detectors.terms.reading import Clause, Reading, read
-from memoryadmin.rules.detectors.terms.scanning import MONTHS, Term, keys_of
-from memoryadmin.rules.detectors.terms.spelling import is_typo, same_name, same_root
+from memoryadmin.rules.detectors.terms.scanning import MONTHS, Term, keys_of, scan
+from memoryadmin.rules.detectors.terms.spelling import is_prefixed, is_typo, roots, same_name, same_root
 
 __all__ = [
     "FIRST_NAMES",
@@ -13,9 +13,13 @@ __all__ = [
     "Clause",
     "Reading",
     "Term",
+    "is_prefixed",
     "is_typo",
+    "keys_by_stem",
     "keys_of",
     "read",
+    "roots",
     "same_name",
     "same_root",
+    "scan",
 ]

@@ -15,6 +15,7 @@ _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th|-?(?:го|ого|ом|ой|ый|а
 _THOUSANDS = re.compile(r"\d{1,3}(?:[, \xa0]\d{3})+")
 _PHONE = re.compile(r"\+?\d[\d ()-]{8,}\d")
 _PREFIXED = re.compile(r"(?:un|non|dis|in(?=activ|exper|formal)|не)(\w{4,})")
+_NEGATED_QUALITY = re.compile(r"un(?!der|i)\w{3,}(?:ed|able|ive)|не(?!рв|фт|йр)\w{4,}(?:[нм](?:ый|ая|ое|ые)|ен[аоы]?)")
 _VERBAL = re.compile(r"..(?:[еиаяую]т|[аеияу]ть|[аеия]л[аи]?|[еи]шь)(?:ся|сь)?$")
 _PAST_TENSE = re.compile(r"[a-z]{2,}[^e]ed|[а-я]{2,}[аиеяу]л(?:[аио]|ся|[аио]сь)?|[а-я]{3,}[ае]н[аоы]?")
 
@@ -76,6 +77,12 @@ def _known(form: str) -> tuple[str, str] | None:
     return meaning or (_BY_STEM.get((root, not verbal)) if len(root) > 3 else None)
 
 
+def keys_by_stem(root: str) -> set[str]:
+    """The listed nouns, verbs and places that have this stem."""
+    meanings = (_BY_STEM.get((root, verbal)) for verbal in (False, True))
+    return {meaning[0] for meaning in meanings if meaning and meaning[1] in ("action", "noun", "place", "condition")}
+
+
 def _learn(key: str, kind: str, entries: list[str], *, exact: bool = False) -> None:
     for entry in entries:
         inflected = not exact and not entry.startswith("=")
@@ -126,6 +133,8 @@ def look_up(token: str) -> Word:
         base = _known(prefixed[1])
         if base and base[1] in ("verb", "action", "noun"):
             meaning, negated = base, True
+        elif _NEGATED_QUALITY.fullmatch(form):
+            meaning, negated = (stem(prefixed[1]), "word"), True
     key, kind = meaning or (stem(form), "word")
     verbal = kind in ("word", "verb", "action") or (kind == "noun" and form >= "а" and form not in _BY_FORM)
     past = form in _IRREGULAR_PAST or (verbal and bool(_PAST_TENSE.fullmatch(form)))
@@ -136,6 +145,14 @@ def _figure(form: str) -> Word:
     if form.isdecimal() and 2 < len(form) < 10:
         return Word(form, "number", form, form)
     key = _ORDINAL.sub("", form)
+    if key[-1:] in ("k", "к") and key[:-1].isdecimal() and 1 < len(key) < 5:
+        key = key[:-1] + "000"
+    elif key[-1:] == "x" and key[:-1].isdecimal():
+        key = key[:-1]
+    elif key[0] == "n" and key[1:].isdecimal() and len(key) > 3:
+        key = key[1:]
+    elif key[0].isalpha() and "@" not in key:
+        key = key.replace("-", "")
     if _THOUSANDS.fullmatch(key):
         key = re.sub(r"\D", "", key)
     elif _PHONE.fullmatch(key) and len(digits := re.sub(r"\D", "", key)) in (10, 11):

@@ -12,7 +12,7 @@ from memoryadmin.rules.detectors.terms.scanning import Term, scan
 MAX_CACHED_LENGTH = 400
 
 _ROLES = frozenset({"without", "over", "from", "to", "in", "on", "with", "as", "by", "about"})
-_MARKS = frozenset({"not", "ended", "past", "unsure", "only", "usual", "now"})
+_MARKS = frozenset({"not", "ended", "past", "unsure", "only", "usual", "now", "can", "should"})
 _GRAMMAR = (
     _ROLES | _MARKS | {"filler", "person", "be", "dash", "stop", "comma", "and", "free", "dislike", "none", "non"}
 )
@@ -20,6 +20,7 @@ _PREDICATES = frozenset({"verb", "action", "be", "not", "ended", "dislike"})
 _STATES = frozenset({"live", "work", "study", "like", "have", "drive", "smoke", "wear"})
 # Participles that tell how things stand rather than what once happened.
 _LASTING = frozenset({"prefer", "subscribe", "enable", "interested", "satisfied", "agree", "fear", "name"})
+_PARTICIPLES = frozenset({"got", "diagnosed", "employed", "based", "located"})
 _SOMETIMES_MEANT = frozenset({"a", "she", "he", "they"})
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|[./]")
 _VERB_ENDING = re.compile(r"(?:[a-z]{2}[^su']s|ed|[еи]т|[еи]тся|[аиея]ла?|лся|лась)$")
@@ -30,7 +31,7 @@ class Clause:
     # The words that carry meaning, in order.
     terms: list[Term] = field(default_factory=list)
     # Of `not`, `ended` (quit, sold), `past` (used to), `unsure` (might, plans to), `event` (ordered),
-    # `only`, `usual`, `now`, `and`, `dash`.
+    # `only`, `usual`, `now`, `can`, `should`, `and`, `dash`.
     marks: dict[str, Term] = field(default_factory=dict)
     # How many terms stand before "is", a colon or a dash, or make up the field's name.
     label: int = 0
@@ -120,6 +121,8 @@ def _clauses(row: list[Term]) -> list[Clause]:
             if term.word.form in _SOMETIMES_MEANT and _is_meant(row, index, clause):
                 clause.terms.append(Term(term.word._replace(key=term.word.form, kind="word"), term.start, term.end))
         elif kind in _ROLES:
+            if term.word.form == "on" and index + 1 == len(row) and row[index - 1].kind == "be":
+                clause.terms.append(Term(look_up("enable"), term.start, term.end))
             role = _role(term, row[index + 1 : index + 2], clause, role)
         elif kind in ("stop", "comma", "and"):
             if _opens_contrast(row, index) and clause.terms:
@@ -218,6 +221,10 @@ def _finish(clause: Clause, first: Clause) -> None:
     terms = clause.terms
     if len(terms) > 1 and terms[0].word.form == "left" and terms[1].word.capital:
         clause.marks["ended"] = terms.pop(0)
+    never = "not" in clause.marks and clause.marks["not"].word.form in ("never", "никогда")
+    if never and len(terms) > 1 and terms[0].word.form in ("has", "have"):
+        # The "has" of "has never flown" is no having.
+        del terms[0]
     clause.keys = frozenset([term.key for term in terms])
     for index, term in enumerate(terms):
         if term.kind == "relative":
@@ -228,8 +235,11 @@ def _finish(clause: Clause, first: Clause) -> None:
             clause.conditions |= {term.key}
         elif term.word.past and term.key not in _LASTING:
             perfect = index and terms[index - 1].key == "have"
-            if term.key in _STATES:
-                if not perfect and term.word.form not in ("got", "diagnosed", "employed", "based", "located"):
+            # "Had surgery in 2018" tells of an event, and "had a dog" of a state that is over.
+            dated = term.key == "have" and any(other.kind == "number" and other.role == "in" for other in terms[:12])
+            if term.key in _STATES and not dated and not (term.key == "have" and "surgery" in clause.keys):
+                participle = term.word.form in _PARTICIPLES or term.word.form.endswith(("ен", "ена", "ан", "ана"))
+                if not (perfect or never or participle):
                     clause.marks["past"] = term
             elif not clause.label and (index == 0 or (index == 1 and term.kind in ("verb", "action"))):
                 clause.marks["event"] = term
