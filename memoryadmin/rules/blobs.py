@@ -13,21 +13,39 @@ import ormsgpack
 from memoryadmin.rules import mentions
 from memoryadmin.rules.values import MAX_PARSED_DEPTH, Json
 
+# LangGraph's code for a DeltaChannel's whole value, which names no module or class.
+DELTA_SNAPSHOT = 7
 
-def decode(encoding: str, blob: bytes | None) -> Json:
-    """The blob's data, or `{"unreadable": encoding}` when it is pickled, encrypted or damaged."""
+
+class Unreadable(Exception):
+    """The blob is pickled, encrypted, damaged or in an encoding that we do not know."""
+
+
+def parse(encoding: str, blob: bytes | None, seen: dict[bytes, Json] | None = None) -> Json:
+    """The blob's data. With `seen`, a listed object that recurs from blob to blob is decoded once, and shared."""
     try:
         if blob is None or encoding in ("null", "empty"):
             return None
         if encoding == "msgpack":
-            return _plain(_unpack(blob), 0)
+            unpacked = _unpack(blob)
+            if seen is not None and isinstance(unpacked, list):
+                return [_remembered(item, seen) for item in unpacked]
+            return _plain(unpacked, 0)
         if encoding == "json":
             return _plain(json.loads(blob), 0)
         if encoding in ("bytes", "bytearray"):
             return _plain(blob, 0)
     except (ValueError, TypeError, RecursionError):
         pass
-    return {"unreadable": encoding}
+    raise Unreadable(encoding)
+
+
+def decode(encoding: str, blob: bytes | None) -> Json:
+    """The blob's data, or `{"unreadable": encoding}` when it is pickled, encrypted or damaged."""
+    try:
+        return parse(encoding, blob)
+    except Unreadable:
+        return {"unreadable": encoding}
 
 
 def texts(encoding: str, blob: bytes | None) -> Iterator[str]:
@@ -53,7 +71,7 @@ def rewrite(encoding: str, blob: bytes, change: Callable[[str], str]) -> bytes:
 def _rewritten(item: Any, change: Callable[[str], str]) -> Any:
     if isinstance(item, _Packed):
         inner = _unpack(item.data)
-        if _is_described(inner):
+        if _is_described(item, inner):
             return ormsgpack.Ext(item.code, _pack([*inner[:2], _rewritten(inner[2], change), *inner[3:]]))
         return ormsgpack.Ext(item.code, _pack(_rewritten(inner, change)))
     if isinstance(item, dict):
@@ -63,7 +81,9 @@ def _rewritten(item: Any, change: Callable[[str], str]) -> Any:
     return change(item) if isinstance(item, str) else item
 
 
-def _is_described(inner: Any) -> bool:
+def _is_described(item: "_Packed", inner: Any) -> bool:
+    if item.code == DELTA_SNAPSHOT:
+        return False
     return isinstance(inner, list) and len(inner) >= 3 and all(isinstance(part, str) for part in inner[:2])
 
 
@@ -83,12 +103,20 @@ class _Packed:
         self.data = data
 
 
+def _remembered(item: Any, seen: dict[bytes, Json]) -> Json:
+    if not isinstance(item, _Packed):
+        return _plain(item, 1)
+    if item.data not in seen:
+        seen[item.data] = _plain(item, 1)
+    return seen[item.data]
+
+
 def _plain(item: Any, depth: int) -> Json:
     if depth > MAX_PARSED_DEPTH:
         raise ValueError
     if isinstance(item, _Packed):
         inner = _unpack(item.data)
-        described = _is_described(inner)
+        described = _is_described(item, inner)
         if described and inner[:2] == ["uuid", "UUID"]:
             return str(UUID(str(inner[2])))
         return _plain(inner[2] if described else inner, depth + 1)

@@ -30,7 +30,7 @@ def _state(rows: ThreadRows, latest: dict[str, Json]) -> dict[str, Json]:
             "version", versions[row["channel"]]
         )
         if current and not row["checkpoint_ns"] and row["type"] != "empty":
-            state[row["channel"]] = blobs.decode(row["type"], _blob(row))
+            state[row["channel"]] = blobs.decode(row["type"], blob_of(row))
     return state
 
 
@@ -52,7 +52,7 @@ def texts(rows: ThreadRows) -> Iterator[str]:
         for held in (row["checkpoint"].get("channel_values", {}), row["metadata"]):
             yield from mentions.texts_of(list(held.values()), numbers=False)
     for row in [*rows["checkpoint_blobs"], *rows["checkpoint_writes"]]:
-        yield from blobs.texts(row["type"], _blob(row))
+        yield from blobs.texts(row["type"], blob_of(row))
 
 
 def rewrite(rows: ThreadRows, change: Callable[[str], str], *, names_owner: Callable[[str, Json], bool]) -> ThreadRows:
@@ -67,11 +67,11 @@ def rewrite(rows: ThreadRows, change: Callable[[str], str], *, names_owner: Call
         return row | {"metadata": changed(metadata), "checkpoint": row["checkpoint"] | inline}
 
     def blob(row: dict[str, Json]) -> dict[str, Json]:
-        data = _blob(row)
+        data = blob_of(row)
         return row if data is None else row | {"blob": "\\x" + blobs.rewrite(row["type"], data, change).hex()}
 
     return {name: list(map(checkpoint if name == "checkpoints" else blob, held)) for name, held in rows.items()}
 
 
-def _blob(row: dict[str, Json]) -> bytes | None:
+def blob_of(row: dict[str, Json]) -> bytes | None:
     return None if row["blob"] is None else bytes.fromhex(row["blob"][2:])
