@@ -68,4 +68,5 @@ def _connect(tables: CheckpointTables) -> psycopg.Connection[DictRow]:
     path = re.sub(r"[\\\s]", r"\\\g<0>", quoted)
     # Of two values for one setting, the later wins.
     params["options"] = f"{params.get('options', '')} -c search_path={path} {TIMEOUTS}"
-    return psycopg.connect(**params | {"prepare_threshold": None}, autocommit=True, row_factory=dict_row)
+    params["prepare_threshold"] = None
+    return psycopg.connect(**params, autocommit=True, row_factory=dict_row)

@@ -11,7 +11,7 @@ ROW_BYTES = 400
 
 # One statement, so one snapshot. Rows are taken by rank until the budget is spent:
 #   0  the conversation's last checkpoint
-#   1  its blobs, smallest first, its pending writes, and the last snapshot of each DeltaChannel
+#   1  its blobs, the last snapshot of each DeltaChannel, and its pending writes
 #   2  checkpoints and writes, newest first, which grow linearly and tell when each message came and went;
 #      with the last checkpoint of a subgraph, its blobs
 #   3  older blobs, newest first
@@ -24,11 +24,11 @@ WITHIN_BUDGET = """
                checkpoint -> 'channel_versions' AS versions
         FROM {checkpoints} WHERE thread_id = %(thread)s
     ), heads AS (
-        SELECT coalesce(jsonb_object_agg(checkpoint_ns, jsonb_build_object('id', id, 'versions', versions)), '{{}}') head
+        SELECT jsonb_object_agg(checkpoint_ns, jsonb_build_object('id', id, 'versions', versions)) AS head
         FROM steps WHERE is_last
     ), versions AS (
-        SELECT b.ctid AS place, checkpoint_ns, {version} AS version, 2 * coalesce(octet_length(blob), 0)::bigint AS size,
-               head -> checkpoint_ns ->> 'id' AS id,
+        SELECT b.ctid AS place, checkpoint_ns, {version} AS version, head -> checkpoint_ns ->> 'id' AS id,
+               2 * coalesce(octet_length(blob), 0)::bigint AS size,
                {version} = head -> checkpoint_ns -> 'versions' ->> channel
                OR row_number() OVER (PARTITION BY checkpoint_ns, channel ORDER BY {version} DESC) = 1 AS is_last
         FROM {blobs} b, heads WHERE thread_id = %(thread)s

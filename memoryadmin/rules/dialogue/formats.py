@@ -125,7 +125,7 @@ def _calls(fields: dict[str, Json], extra: dict[str, Json], content: Json) -> tu
 
 def _call(call: dict[str, Json]) -> ToolCall:
     call = as_dict(call.get("function")) or call
-    arguments = next((call[name] for name in ("args", "arguments", "input") if name in call), {})
+    arguments: Json = next((call[name] for name in ("args", "arguments", "input") if name in call), {})
     return ToolCall(_word(call.get("name")), from_json(arguments))
 
 

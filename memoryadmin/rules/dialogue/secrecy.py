@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from memoryadmin.rules import masking, mentions, texts
-from memoryadmin.rules.dialogue import formats
+from memoryadmin.rules.dialogue import answers, formats
 from memoryadmin.rules.dialogue.parts import Message, ToolCall, Transcript
 from memoryadmin.rules.texts import Text
 
@@ -14,7 +14,8 @@ def masked(transcript: Transcript, known: Iterable[str] = ()) -> Transcript:
     """`known` are secrets found elsewhere, such as in the person's memories."""
     parts = list(transcript.walk())
     held = dict.fromkeys(text._replace(path=()) for part in parts for text in _texts(part))
-    found = [*known, *masking.Masker.among(held).secrets, *(answer for part in parts for answer in _answers(part))]
+    answered = (secret for part in parts for secret in answers.secrets_among(part.messages))
+    found = [*known, *masking.Masker.among(held).secrets, *answered]
     secrets = list(dict.fromkeys(filter(str.strip, found)))
     if not secrets:
         return transcript
@@ -38,10 +39,6 @@ def _texts(transcript: Transcript) -> Iterator[Text]:
         for call in message.calls:
             yield from texts.of("", call.arguments)
     yield from texts.of("", [transcript.state, *transcript.interrupts])
-
-
-def _answers(transcript: Transcript) -> Iterator[str]:
-    return iter(())
 
 
 def _rewritten(transcript: Transcript, hide: Callable[[str], str]) -> Transcript:
