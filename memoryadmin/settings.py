@@ -22,8 +22,8 @@ if _checkpoint_url := environment.variable(environment.CHECKPOINT_URL):
     _checkpoints = environment.database_settings(_checkpoint_url, source=environment.CHECKPOINT_URL)
     if _checkpoints != DATABASES["default"]:
         DATABASES["checkpoints"] = _checkpoints
-# The private database holds the demo, whose agent has an embedder of its own.
-EMBEDDINGS = environment.variable(environment.EMBEDDINGS) or ("" if _url else "memoryadmin.demo.embedder:embed")
+# The private database holds the demo, where only the embedder that wrote the sample data can match its vectors.
+EMBEDDINGS = environment.variable(environment.EMBEDDINGS) if _url else "memoryadmin.demo.embedder:as_stored"
 JUDGE = environment.variable(environment.JUDGE)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

@@ -3,6 +3,7 @@
 import atexit
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -17,6 +18,9 @@ atexit.register(shutil.rmtree, TEST_HOME, ignore_errors=True)
 os.environ["MEMORYADMIN_HOME"] = str(TEST_HOME)
 os.environ["MEMORYADMIN_DATABASE_URL"] = make_conninfo(private_postgres.connection_url(TEST_HOME), dbname="test")
 os.environ["MEMORYADMIN_EMBEDDINGS"] = "memoryadmin.demo.embedder:embed"
+# No demo that a test starts may download the default model, or find the developer's copy and embed with it.
+os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["HF_HUB_CACHE"] = str(Path(sys.prefix) / "test-models")
 # Playwright keeps an event loop in the main thread, which Django would take for async code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 

@@ -1,6 +1,6 @@
 """Writes the sample data through LangGraph's own store and checkpointer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from langgraph.checkpoint.postgres import PostgresSaver
@@ -15,13 +15,6 @@ from memoryadmin.demo.shop import Memory, Shop
 
 BATCH_SIZE = 250
 REPORT_EVERY = 100
-# No approximate index: at this size an exact search is fast, and it never misses a row of one customer.
-INDEX: PostgresIndexConfig = {
-    "dims": embedder.DIMENSIONS,
-    "embed": lambda texts: embedder.embed(list(texts)),
-    "fields": ["text"],
-    "ann_index_config": {"kind": "flat"},
-}
 
 
 def write(url: str, shop: Shop, report: Callable[[str], None]) -> None:
@@ -30,7 +23,10 @@ def write(url: str, shop: Shop, report: Callable[[str], None]) -> None:
         vectors = _has_pgvector(for_store)
         if not vectors:
             report("pgvector is not available, so the sample memories get no embeddings.")
-        store, saver = PostgresStore(for_store, index=INDEX if vectors else None), PostgresSaver(for_saver)
+        store = PostgresStore(for_store, index=_index(report) if vectors else None)
+        saver = PostgresSaver(for_saver)
+        # An interrupted seeding may have made the column for an embedder of other dimensions.
+        for_store.execute("DROP TABLE IF EXISTS store_vectors, vector_migrations")
         store.setup()
         saver.setup()
         memories = shop.memories + shop.written_in_conversations()
@@ -42,6 +38,21 @@ def write(url: str, shop: Shop, report: Callable[[str], None]) -> None:
             _play_conversations(shop, store, saver, report)
             backdate.memories(for_store, memories, vectors=vectors)
             backdate.conversations(for_saver, shop.conversations)
+
+
+def _index(report: Callable[[str], None]) -> PostgresIndexConfig:
+    dimensions = embedder.choose(report)
+    report(embedder.describe())
+    known: dict[str, list[float]] = {}
+
+    def embed(texts: Sequence[str]) -> list[list[float]]:
+        """Customers share most of their wordings, so each text is embedded once."""
+        fresh = [text for text in dict.fromkeys(texts) if text not in known]
+        known.update(zip(fresh, embedder.as_stored(fresh), strict=True))
+        return [known[text] for text in texts]
+
+    # No approximate index: at this size an exact search is fast, and it never misses a row of one customer.
+    return {"dims": dimensions, "embed": embed, "fields": ["text"], "ann_index_config": {"kind": "flat"}}
 
 
 def _connect(url: str) -> Connection[DictRow]:
