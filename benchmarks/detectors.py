@@ -90,8 +90,8 @@ def main() -> None:
 
 
 def _read(half: str, name: str) -> list[Entry]:
-    with (LABELLED / half / f"{name}.jsonl").open(encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines if line.strip()]
+    files = [LABELLED / half / f"{name}.jsonl", *sorted((LABELLED / half).glob(f"{name}-*.jsonl"))]
+    return [json.loads(line) for file in files for line in file.read_text(encoding="utf-8").split("\n") if line.strip()]
 
 
 def _judge(rule: str, facts: list[Entry], pairs: list[Entry]) -> list[Outcome]:

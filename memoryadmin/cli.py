@@ -17,7 +17,20 @@ from memoryadmin import environment, private_postgres
 from memoryadmin.errors import MemoryAdminError
 
 COMMANDS = (
-    *("demo", "inspect", "migrate", "configure", "adduser", "serve", "worker", "sync", "scan", "findings"),
+    *(
+        "demo",
+        "inspect",
+        "migrate",
+        "configure",
+        "adduser",
+        "serve",
+        "worker",
+        "sync",
+        "scan",
+        "findings",
+        "capture",
+        "embeddings",
+    ),
     *("erase", "export", "sweep", "ledger", "customer-link", "public-key", "verify-receipt", "verify-audit"),
 )
 WITHOUT_DATABASE = frozenset({"help", "verify_receipt", "makemessages", "compilemessages"})

@@ -9,6 +9,8 @@ from memoryadmin.services import (
     audit,
     background,
     bulk,
+    capture,
+    embeddings,
     erase,
     ledger,
     policies,
@@ -56,6 +58,17 @@ def expire_facts(timestamp: int) -> None:
     actions.remove_expired_facts()
 
 
+@app.task(name=background.EMBEDDINGS)
+def check_embeddings() -> None:
+    embeddings.advance()
+
+
+@app.periodic(cron=EVERY_MINUTE)
+@app.task(name="purge_captured", lock="purge_captured", queueing_lock="purge_captured")
+def purge_captured(timestamp: int) -> None:
+    capture.purge()
+
+
 @app.task(name=background.SWEEP)
 def run_sweep(sweep_id: int) -> None:
     sweep.run(sweep_id)
@@ -91,6 +104,7 @@ def tidy(timestamp: int) -> None:
     audit.seal()
     sweep.resume()
     runs.tidy()
+    embeddings.resume()
 
 
 @app.periodic(cron=EVERY_MINUTE)

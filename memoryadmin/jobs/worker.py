@@ -1,13 +1,18 @@
 import asyncio
 import logging
 import signal
+import threading
+import time
 from contextlib import suppress
 
 from django.db import connections
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.django_connector import DjangoConnector
 
+from memoryadmin.services import captured
+
 CONCURRENCY = 5
+DRAIN_SECONDS = 1
 RETRY_SECONDS = 3
 GRACE_SECONDS = 3
 
@@ -17,8 +22,24 @@ logger = logging.getLogger(__name__)
 def run() -> None:
     """Until SIGINT or SIGTERM."""
     connections.close_all()
+    threading.Thread(target=_keep_draining, daemon=True).start()
     with suppress(asyncio.CancelledError):
         asyncio.run(_keep_working())
+
+
+def _keep_draining() -> None:
+    """Too often for a job. The trigger sends no NOTIFY, which would make the agents' commits queue for a lock."""
+    failing = False
+    while True:
+        try:
+            is_on, failing = captured.drain(), False
+        except Exception:
+            if not failing:
+                logger.exception("The agents' captured writes could not be filed.")
+            is_on, failing = False, True
+        if not is_on:
+            connections.close_all()
+        time.sleep(DRAIN_SECONDS if is_on else RETRY_SECONDS)
 
 
 async def _keep_working() -> None:

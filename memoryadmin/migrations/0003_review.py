@@ -12,6 +12,30 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="CaptureState",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("since", models.DateTimeField()),
+                ("missed", models.BigIntegerField(default=0)),
+                ("missed_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="EmbeddingCheck",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("repair", models.JSONField(default=list)),
+                ("started_by", models.TextField()),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("total", models.BigIntegerField()),
+                ("position", models.BigIntegerField(default=0)),
+                ("examples", models.JSONField(default=dict)),
+                ("counts", models.JSONField(default=dict)),
+                ("error", models.TextField(default="")),
+            ],
+        ),
+        migrations.CreateModel(
             name="Finding",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -129,6 +153,8 @@ class Migration(migrations.Migration):
                 ("path", models.JSONField()),
                 ("row", models.JSONField()),
                 ("position", models.IntegerField(default=0)),
+                ("twin", models.BooleanField(default=False)),
+                ("secrets", models.JSONField(default=list)),
                 ("vectors", models.JSONField(default=dict)),
                 ("vectors_of", models.TextField(default="")),
                 ("reason", models.TextField()),
@@ -205,6 +231,9 @@ class Migration(migrations.Migration):
                             ("held", "Left: under a hold or restriction"),
                             ("changed", "Left: changed or decided meanwhile"),
                             ("restored", "Left: staff put it back lately"),
+                            ("shared", "Left: several people used it"),
+                            ("delta", "Left: its DeltaChannel needs the old checkpoints"),
+                            ("shallow", "Left: the shallow saver keeps no old checkpoints"),
                             ("refused", "Left: not possible"),
                             ("undone", "Undone"),
                             ("overtaken", "Not undone: changed since"),
@@ -236,15 +265,74 @@ class Migration(migrations.Migration):
                 ("findings", models.BigIntegerField()),
             ],
         ),
+        migrations.CreateModel(
+            name="ThreadOwner",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("person", models.TextField()),
+                (
+                    "candidates",
+                    django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), default=list, size=None),
+                ),
+                ("thread_id", models.TextField()),
+                ("origin", models.TextField(choices=[("hand", "Hand"), ("pruning", "Pruning")])),
+                ("account", models.TextField()),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.AddField(
+            model_name="catalogentry",
+            name="ends",
+            field=django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), null=True, size=None),
+        ),
         migrations.AddField(
             model_name="catalogentry",
             name="sensitive",
             field=models.BooleanField(default=False),
         ),
         migrations.AddField(
+            model_name="conversation",
+            name="size",
+            field=models.BigIntegerField(default=0),
+        ),
+        migrations.AddField(
+            model_name="conversation",
+            name="started",
+            field=models.DateTimeField(null=True),
+        ),
+        migrations.AddField(
+            model_name="revision",
+            name="alert",
+            field=models.TextField(
+                choices=[
+                    ("overwrote", "The agent overwrote a correction"),
+                    ("quarantined_again", "The agent wrote a quarantined fact again"),
+                ],
+                default="",
+            ),
+        ),
+        migrations.AddField(
+            model_name="revision",
+            name="alert_seen",
+            field=models.BooleanField(default=False),
+        ),
+        migrations.AddField(
             model_name="revision",
             name="conversations",
             field=django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), default=list, size=None),
+        ),
+        migrations.AddField(
+            model_name="revision",
+            name="displaced",
+            field=models.TextField(default=""),
+        ),
+        migrations.AddField(
+            model_name="revision",
+            name="expires_at",
+            field=models.DateTimeField(null=True),
         ),
         migrations.AlterField(
             model_name="auditentry",
@@ -287,6 +375,20 @@ class Migration(migrations.Migration):
                     ("run.started", "Started a run"),
                     ("run.stopped", "Stopped a run"),
                     ("run.undone", "Began undoing a run"),
+                    ("agent.added", "The agent added"),
+                    ("agent.changed", "The agent changed"),
+                    ("agent.deleted", "The agent deleted"),
+                    ("memory.rolled_back", "Rolled back"),
+                    ("alert.write_accepted", "Accepted a write of the agent's"),
+                    ("capture.on", "Switched capture on"),
+                    ("capture.off", "Switched capture off"),
+                    ("embeddings.repaired", "Repaired embeddings"),
+                    ("conversation.viewed", "Read a conversation"),
+                    ("conversation.assigned", "Changed whose a conversation is"),
+                    ("conversation.deletion_begun", "Began deleting a conversation"),
+                    ("conversation.deleted", "Deleted a conversation"),
+                    ("conversation.pruning_begun", "Began pruning a conversation"),
+                    ("conversation.pruned", "Pruned a conversation"),
                     ("erasure.begun", "Began an erasure"),
                     ("erasure.executed", "Erased a person's data"),
                     ("erasure.recounted", "Recounted after an erasure"),
@@ -319,6 +421,13 @@ class Migration(migrations.Migration):
                     ("sweep.deleted", "Swept expired memories"),
                     ("audit.exported", "Exported the audit log"),
                 ]
+            ),
+        ),
+        migrations.AlterField(
+            model_name="confirmation",
+            name="entry",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.DO_NOTHING, related_name="+", to="memoryadmin.auditentry"
             ),
         ),
         migrations.AlterField(
@@ -362,6 +471,20 @@ class Migration(migrations.Migration):
                     ("run.started", "Started a run"),
                     ("run.stopped", "Stopped a run"),
                     ("run.undone", "Began undoing a run"),
+                    ("agent.added", "The agent added"),
+                    ("agent.changed", "The agent changed"),
+                    ("agent.deleted", "The agent deleted"),
+                    ("memory.rolled_back", "Rolled back"),
+                    ("alert.write_accepted", "Accepted a write of the agent's"),
+                    ("capture.on", "Switched capture on"),
+                    ("capture.off", "Switched capture off"),
+                    ("embeddings.repaired", "Repaired embeddings"),
+                    ("conversation.viewed", "Read a conversation"),
+                    ("conversation.assigned", "Changed whose a conversation is"),
+                    ("conversation.deletion_begun", "Began deleting a conversation"),
+                    ("conversation.deleted", "Deleted a conversation"),
+                    ("conversation.pruning_begun", "Began pruning a conversation"),
+                    ("conversation.pruned", "Pruned a conversation"),
                     ("erasure.begun", "Began an erasure"),
                     ("erasure.executed", "Erased a person's data"),
                     ("erasure.recounted", "Recounted after an erasure"),
@@ -398,12 +521,46 @@ class Migration(migrations.Migration):
         ),
         migrations.AlterField(
             model_name="revision",
+            name="entry",
+            field=models.OneToOneField(
+                null=True,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="revision",
+                to="memoryadmin.auditentry",
+            ),
+        ),
+        migrations.AlterField(
+            model_name="revision",
             name="vectors",
             field=models.JSONField(default=dict, null=True),
         ),
         migrations.AddIndex(
+            model_name="catalogentry",
+            index=django.contrib.postgres.indexes.GinIndex(
+                condition=models.Q(("ends__isnull", False)), fields=["ends"], name="catalog_ends"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="person",
+            index=django.contrib.postgres.indexes.HashIndex(fields=["name"], name="person_name"),
+        ),
+        migrations.AddIndex(
             model_name="person",
             index=django.contrib.postgres.indexes.GinIndex(fields=["contact_keys"], name="person_contacts"),
+        ),
+        migrations.AddIndex(
+            model_name="revision",
+            index=models.Index(fields=["at"], name="revision_at"),
+        ),
+        migrations.AddIndex(
+            model_name="revision",
+            index=models.Index(
+                condition=models.Q(("expires_at__isnull", False)), fields=["expires_at"], name="revision_expiry"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="revision",
+            index=models.Index(condition=models.Q(("alert__gt", "")), fields=["-at", "-id"], name="revision_alerts"),
         ),
         migrations.AddIndex(
             model_name="finding",
@@ -451,7 +608,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="quarantined",
             name="entry",
-            field=models.OneToOneField(
+            field=models.ForeignKey(
                 on_delete=django.db.models.deletion.DO_NOTHING, related_name="+", to="memoryadmin.auditentry"
             ),
         ),
@@ -465,6 +622,20 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name="items", to="memoryadmin.run"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="threadowner",
+            index=models.Index(fields=["person"], name="threadowner_person"),
+        ),
+        migrations.AddIndex(
+            model_name="threadowner",
+            index=models.Index(
+                condition=models.Q(("candidates", []), _negated=True), fields=["id"], name="threadowner_ambiguous"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="threadowner",
+            constraint=models.UniqueConstraint(fields=("thread_id", "person"), name="threadowner_once"),
         ),
         migrations.AddIndex(
             model_name="mark",

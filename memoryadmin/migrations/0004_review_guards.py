@@ -7,10 +7,12 @@ UNSAMPLED = {
     "finding": "person candidates prefix key source path fingerprint other_prefix other_key other_path "
     "other_fingerprint note",
     "mark": "person candidates prefix key path fingerprint note",
-    "quarantined": "person candidates prefix key path row vectors vectors_of reason",
+    "quarantined": "person candidates prefix key path row vectors vectors_of secrets reason",
     "runitem": "person candidates prefix key path fingerprint reason",
     "run": "question",
-    "revision": "conversations",
+    "revision": "conversations displaced",
+    "threadowner": "person candidates thread_id",
+    "catalogentry": "ends",
     "memoryscan": "suspects",
 }
 

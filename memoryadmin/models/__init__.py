@@ -10,18 +10,21 @@ from memoryadmin.models.review import Finding, Mark, MemoryScan, PersonScan, Qua
 from memoryadmin.models.runs import Run, RunItem
 from memoryadmin.models.standing import Consent, CustomerLink, Protection, VaultItem
 from memoryadmin.models.sweeps import Sweep
+from memoryadmin.models.tracing import CaptureState, EmbeddingCheck, ThreadOwner
 
 __all__ = [
     "Account",
     "Action",
     "AuditEntry",
     "AuditHead",
+    "CaptureState",
     "CatalogEntry",
     "Configuration",
     "Confirmation",
     "Consent",
     "Conversation",
     "CustomerLink",
+    "EmbeddingCheck",
     "Finding",
     "LedgerEntry",
     "Mark",
@@ -43,5 +46,6 @@ __all__ = [
     "Sweep",
     "SyncState",
     "Tally",
+    "ThreadOwner",
     "VaultItem",
 ]

@@ -1,7 +1,13 @@
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TypeVar
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.db.models.expressions import RawSQL
+
+M = TypeVar("M", bound=models.Model)
+
+AT_ADDRESSES = "(prefix, key) IN (SELECT * FROM unnest(%s::text[], %s::text[]))"
 
 
 @models.TextField.register_lookup
@@ -40,3 +46,10 @@ class Addressed(Attributed):
 
     class Meta(Attributed.Meta):
         abstract = True
+
+
+def at(rows: models.QuerySet[M], addresses: Iterable[tuple[str, str]]) -> models.QuerySet[M]:
+    """Those rows of ours that are about these memories."""
+    addresses = list(addresses)
+    columns = [[prefix for prefix, _key in addresses], [key for _prefix, key in addresses]]
+    return rows.filter(RawSQL(AT_ADDRESSES, columns, models.BooleanField()))

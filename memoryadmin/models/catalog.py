@@ -1,7 +1,7 @@
 """What lists, filters and charts are served from. All of it can be rebuilt from the agents' tables."""
 
 from django.contrib.postgres.fields import ArrayField
-from django.contrib.postgres.indexes import GinIndex
+from django.contrib.postgres.indexes import GinIndex, HashIndex
 from django.contrib.postgres.search import SearchVectorField
 from django.db import models
 
@@ -22,6 +22,8 @@ class CatalogEntry(Addressed):
     known_since = models.DateTimeField()
     undated = models.BooleanField()
     sensitive = models.BooleanField(default=False)
+    # What its relations lead from and to, in one spelling each.
+    ends = ArrayField(models.TextField(), null=True)
     terms = SearchVectorField()
     identity = models.JSONField(null=True)
     # With `[people] dots`: the label that named the person, and the known ids that it could stand for.
@@ -38,6 +40,7 @@ class CatalogEntry(Addressed):
             models.Index(fields=["label"], condition=models.Q(label__gt=""), name="catalog_label"),
             GinIndex(fields=["terms"], name="catalog_terms"),
             GinIndex(fields=["sources"], name="catalog_sources"),
+            GinIndex(fields=["ends"], condition=models.Q(ends__isnull=False), name="catalog_ends"),
         ]
 
 
@@ -45,6 +48,8 @@ class Conversation(Attributed):
     thread_id = models.TextField()
     status = models.TextField()
     checkpoints = models.BigIntegerField()
+    size = models.BigIntegerField(default=0)
+    started = models.DateTimeField(null=True)
     last_active = models.DateTimeField()
 
     class Meta(Attributed.Meta):
@@ -72,6 +77,7 @@ class Person(models.Model):
         indexes = [
             models.Index(fields=["person_hash"], name="person_hash"),
             models.Index(fields=["-last_active", "-id"], name="person_newest"),
+            HashIndex(fields=["name"], name="person_name"),
             GinIndex(fields=["contact_keys"], name="person_contacts"),
         ]
 

@@ -1,5 +1,6 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from memoryadmin.models.audit import Action, AuditEntry
 from memoryadmin.models.base import Addressed
@@ -9,9 +10,14 @@ MARKING = (Action.CONFIRMED, Action.PINNED, Action.ASKED, Action.FACT_EXPIRY_SET
 
 
 class Revision(Addressed):
-    """One change by staff. It is also the readable half of its audit entry: the half that erasure deletes."""
+    """One change. For one by staff, it is the readable half of its audit entry: the half that erasure deletes."""
 
-    entry = models.OneToOneField(AuditEntry, models.DO_NOTHING, related_name="revision")
+    class Alert(models.TextChoices):
+        OVERWROTE = "overwrote", _("The agent overwrote a correction")
+        QUARANTINED_AGAIN = "quarantined_again", _("The agent wrote a quarantined fact again")
+
+    # None for a captured write of the agent's.
+    entry = models.OneToOneField(AuditEntry, models.DO_NOTHING, related_name="revision", null=True)
     action = models.TextField(choices=Action)
     account = models.TextField()
     at = models.DateTimeField()
@@ -27,9 +33,21 @@ class Revision(Addressed):
     undone = models.BooleanField(default=False)
     # After a redaction: the conversations that held the secret then.
     conversations = ArrayField(models.TextField(), default=list)
+    # The flags and marks that it did away with, serialised.
+    displaced = models.TextField(default="")
+    # The expiry that it set. A captured write is kept no longer than its memory would have been.
+    expires_at = models.DateTimeField(null=True)
+    alert = models.TextField(choices=Alert, default="")
+    alert_seen = models.BooleanField(default=False)
 
     class Meta(Addressed.Meta):
-        indexes = [*Addressed.Meta.indexes, models.Index(fields=["prefix", "key"], name="revision_address")]
+        indexes = [
+            *Addressed.Meta.indexes,
+            models.Index(fields=["prefix", "key"], name="revision_address"),
+            models.Index(fields=["at"], name="revision_at"),
+            models.Index(fields=["expires_at"], condition=models.Q(expires_at__isnull=False), name="revision_expiry"),
+            models.Index(fields=["-at", "-id"], condition=models.Q(alert__gt=""), name="revision_alerts"),
+        ]
 
     @property
     def can_undo(self) -> bool:
@@ -41,7 +59,7 @@ class Confirmation(Addressed):
 
     fingerprint = models.TextField()
     at = models.DateTimeField()
-    entry = models.OneToOneField(AuditEntry, models.DO_NOTHING, related_name="+")
+    entry = models.ForeignKey(AuditEntry, models.DO_NOTHING, related_name="+")
 
     class Meta(Addressed.Meta):
         indexes = [*Addressed.Meta.indexes, models.Index(fields=["prefix", "key"], name="confirmation_address")]

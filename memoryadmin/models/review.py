@@ -97,15 +97,18 @@ class Quarantined(Addressed):
     path = models.JSONField()
     # Its row as it was, without the other facts. `path` leads to the fact in it.
     row = models.JSONField()
-    # Where it stood in its list.
+    # Where it stood in its list, counting those that were in quarantine then, and whether it had a twin there.
     position = models.IntegerField(default=0)
+    twin = models.BooleanField(default=False)
+    # Those in it that only the rest of its row gave away.
+    secrets = models.JSONField(default=list)
     # The row's vectors, and the fingerprint of the value that they are for.
     vectors = models.JSONField(default=dict)
     vectors_of = models.TextField(default="")
     reason = models.TextField()
     account = models.TextField()
     at = models.DateTimeField()
-    entry = models.OneToOneField(AuditEntry, models.DO_NOTHING, related_name="+")
+    entry = models.ForeignKey(AuditEntry, models.DO_NOTHING, related_name="+")
 
     class Meta(Addressed.Meta):
         indexes = [

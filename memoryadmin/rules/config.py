@@ -14,6 +14,7 @@ from memoryadmin.i18n import gettext as _
 from memoryadmin.rules import profile_schema
 from memoryadmin.rules.deadlines import DEFAULTS, Deadline, Regime, check_country
 from memoryadmin.rules.patterns import ANY_LABEL, ANY_TAIL, PERSON, NamespacePattern, namespace_pattern, split
+from memoryadmin.rules.recall import RecallSection
 from memoryadmin.rules.review import MAX_POLICIES, Policy, RetentionSection, ReviewSection
 from memoryadmin.rules.sections import ANY_CASE, Name, Section
 from memoryadmin.rules.sections import Kind as Kind
@@ -63,6 +64,7 @@ class Layout(Section):
     confirmed_field: FieldName | None = None
     confidence_field: FieldName | None = None
     kind_field: FieldName | None = None
+    reference_fields: tuple[FieldName, ...] = ()
     json_schema: dict[str, Any] | None = Field(default=None, alias="schema")
 
     @property
@@ -175,6 +177,7 @@ class Config(Section):
     threads: ThreadsSection = ThreadsSection()
     privacy: PrivacySection = PrivacySection()
     review: ReviewSection = ReviewSection()
+    recall: RecallSection = RecallSection()
     retention: RetentionSection = RetentionSection()
     policies: tuple[Policy, ...] = Field(default=(), max_length=MAX_POLICIES)
 
@@ -225,6 +228,8 @@ def from_toml(text: str) -> Config:
 def to_data(config: Config) -> dict[str, Any]:
     data = config.model_dump(mode="json", by_alias=True, exclude_none=True)
     for written, layout in zip(data["layouts"], config.layouts, strict=True):
+        if not layout.reference_fields:
+            del written["reference_fields"]
         if layout.json_schema is not None:
             # As text: TOML has no null, and jsonb would reorder the form's fields.
             written["schema"] = json.dumps(layout.json_schema, ensure_ascii=False, indent=2)
@@ -235,7 +240,9 @@ def to_toml(config: Config) -> str:
     data = to_data(config)
     tables = [tomli_w.dumps({"store": data["store"]})]
     tables += ["[[layouts]]\n" + tomli_w.dumps(layout, multiline_strings=True) for layout in data["layouts"]]
-    tables += [tomli_w.dumps({name: data[name]}) for name in ("people", "threads", "privacy", "review", "retention")]
+    tables += [
+        tomli_w.dumps({name: data[name]}) for name in ("people", "threads", "privacy", "review", "recall", "retention")
+    ]
     tables += ["[[policies]]\n" + tomli_w.dumps(policy) for policy in data["policies"]]
     return "\n".join(tables)
 

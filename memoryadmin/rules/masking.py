@@ -21,6 +21,7 @@ MASK = "••••••"
 PLACEHOLDER = "[redacted]"
 # A shorter secret, such as a CVV, turns up elsewhere by chance.
 DISTINCT_LENGTH = 6
+UNMISTAKABLE_LENGTH = 8
 # Past this many in one memory, the rest are masked where the detector finds them, and not wherever they recur.
 MAX_LITERALS = 200
 
@@ -45,14 +46,6 @@ def overwrite(text: str, spans: Iterable[Span], cover: Callable[[str], str]) -> 
 def masked(text: str) -> str:
     """For a text that stands alone, such as a key, a source or what staff typed."""
     return overwrite(text, secret_spans(Text((), text)), lambda secret: MASK)
-
-
-def excerpt(text: str, start: int, end: int) -> str:
-    """Secrets are looked for before cutting, since half of one is no longer recognised."""
-    spans = [
-        (max(a, start) - start, min(b, end) - start) for a, b in secret_spans(Text((), text)) if a < end and b > start
-    ]
-    return overwrite(text[start:end], spans, lambda secret: MASK)
 
 
 def count_masks(text: str) -> int:
@@ -81,6 +74,22 @@ class Masker:
     def secrets(self) -> list[str]:
         return list(self._numbers)
 
+    @cached_property
+    def distinct(self) -> "Masker":
+        """Without those that turn up by chance."""
+        return Masker(secret for secret in self._numbers if len(secret) >= DISTINCT_LENGTH)
+
+    @cached_property
+    def unmistakable(self) -> "Masker":
+        """Those that are the secret in whatever memory they stand. A word or a short number may not be."""
+        return Masker(
+            one for one in self._numbers if len(one) >= UNMISTAKABLE_LENGTH and not one.replace(" ", "").isalpha()
+        )
+
+    def regrouped(self, text: str) -> list[Span]:
+        """Where one of the long numbers stands, however it is grouped."""
+        return [match.span() for match in self._long_numbers.finditer(text)]
+
     def spans(self, text: str) -> list[Span]:
         if not self._numbers:
             return []
@@ -92,6 +101,11 @@ class Masker:
     def text(self, text: str, *, numbered: bool = False) -> str:
         """With `numbered`, different secrets get different masks, which `unmask` can tell apart."""
         return overwrite(text, self.spans(text), self._mask if numbered else lambda secret: MASK)
+
+    def excerpt(self, text: str, start: int, end: int) -> str:
+        """Secrets are looked for before cutting, since half of one is no longer recognised."""
+        spans = [(max(a, start) - start, min(b, end) - start) for a, b in self.spans(text) if a < end and b > start]
+        return overwrite(text[start:end], spans, lambda secret: MASK)
 
     def value(self, value: Json, *, numbered: bool = False) -> Json:
         if not self._numbers or value is values.MISSING:
@@ -110,7 +124,7 @@ class Masker:
         """The same facts, with the same values and fingerprints, in words that are safe to show."""
         if not self._numbers:
             return reading
-        origin = replace(reading.provenance, source=masked(reading.provenance.source))
+        origin = replace(reading.provenance, source=self.distinct.text(masked(reading.provenance.source)))
         facts = tuple(map(self._fact, reading.facts))
         return replace(reading, facts=facts, provenance=origin, details=self._details(reading.details))
 
@@ -126,15 +140,23 @@ class Masker:
             raise InvalidInput(_("Part of a mask is left in the text. Keep the dots whole, or remove all of them."))
         return restored
 
-    def redacted(self, text: Text) -> str:
+    def redacted(self, text: Text, *, elsewhere: bool = False) -> str:
         """Stricter than masking, since it cannot be taken back: a short secret goes only where it is one."""
         found = [span for span in secret_spans(text) if text.text[slice(*span)] in self._numbers]
-        recurring = [(start, end) for start, end in self.spans(text.text) if end - start >= DISTINCT_LENGTH]
+        recurring = (self.unmistakable if elsewhere else self.distinct).spans(text.text)
         ours = [span for span in recurring if text.text[slice(*span)] in self._numbers]
-        return overwrite(text.text, found + ours, lambda secret: PLACEHOLDER)
+        return overwrite(text.text, found + ours + self.regrouped(text.text), lambda secret: PLACEHOLDER)
 
-    def redacted_value(self, key: str, value: Json) -> Json:
-        return texts.replaced(value, {text: self.redacted(text) for text in texts.of(key, value)})
+    def redacted_value(self, key: str, value: Json, *, elsewhere: bool = False) -> Json:
+        return texts.replaced(value, {text: self.redacted(text, elsewhere=elsewhere) for text in texts.of(key, value)})
+
+    @cached_property
+    def _long_numbers(self) -> re.Pattern[str]:
+        bare = (re.sub(r"[\s.-]", "", secret) for secret in self.secrets[:MAX_LITERALS])
+        numbers = [
+            r"[\s.-]?".join(digits) for digits in bare if digits.isdigit() and len(digits) >= UNMISTAKABLE_LENGTH
+        ]
+        return re.compile(rf"(?<!\d)(?:{'|'.join(numbers) or '(?!)'})(?!\d)")
 
     @cached_property
     def _literals(self) -> re.Pattern[str]:
@@ -147,7 +169,7 @@ class Masker:
         return f"•••{self._numbers.get(secret, 0)}•••"
 
     def _fact(self, fact: Fact) -> Fact:
-        origin = replace(fact.provenance, source=masked(fact.provenance.source))
+        origin = replace(fact.provenance, source=self.distinct.text(masked(fact.provenance.source)))
         words = {"text": self.text(fact.text), "title": self.label(fact.label) if fact.field else ""}
         return replace(fact, provenance=origin, details=self._details(fact.details), **words)  # type: ignore[arg-type]
 

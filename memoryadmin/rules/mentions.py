@@ -5,8 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from memoryadmin.rules import masking, values
+from memoryadmin.rules import values
+from memoryadmin.rules.masking import Masker
 from memoryadmin.rules.search import PHONE_DIGITS
+from memoryadmin.rules.texts import Text
 from memoryadmin.rules.values import Json
 
 PLACEHOLDER = "[erased]"
@@ -87,14 +89,17 @@ class Sought:
             found += [Hit(start, end, person) for person in self._contacts.get(key, ())]
         return sorted(found)
 
-    def people_in(self, texts: Iterable[str]) -> dict[str, str]:
-        """Who is mentioned, each with the words around the first mention."""
-        found: dict[str, str] = {}
+    def people_in(self, texts: Iterable[str], masker: Callable[[], Masker] | None = None) -> dict[str, str]:
+        """Who is mentioned, each with the words around the first mention. Secrets in those are masked."""
+        texts = list(texts)
+        first: dict[str, tuple[str, Hit]] = {}
         for text in texts:
             for hit in self.hits(text):
-                if hit.person not in found:
-                    found[hit.person] = masking.excerpt(text, max(hit.start - 80, 0), hit.end + 80)
-        return found
+                first.setdefault(hit.person, (text, hit))
+        if not first:
+            return {}
+        hiding = masker() if masker else Masker.among(Text((), text) for text in dict.fromkeys(texts))
+        return {who: hiding.excerpt(text, max(hit.start - 80, 0), hit.end + 80) for who, (text, hit) in first.items()}
 
     def redact(self, text: str, placeholder: str = PLACEHOLDER) -> str:
         pieces, position = [], 0

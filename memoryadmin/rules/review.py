@@ -42,17 +42,22 @@ class Act(StrEnum):
     QUARANTINE = auto()
     DELETE = auto()
     PURGE = auto()
+    DELETE_CONVERSATION = auto()
+    PRUNE = auto()
 
 
 # These take a fact from the agent, now or later.
 REMOVING = frozenset({Act.EXPIRE, Act.MERGE, Act.SUPERSEDE, Act.QUARANTINE, Act.DELETE})
+ON_CONVERSATIONS = frozenset({Act.DELETE_CONVERSATION, Act.PRUNE})
+# These are done only by a policy, to something other than a fact in the store.
+NOT_ON_FACTS = ON_CONVERSATIONS | {Act.PURGE}
 _SUITED_TO = {
     Act.CONFIRM: {Rule.STALE, Rule.LOW_CONFIDENCE},
     Act.ASK: set(Rule) - {Rule.SECRET},
     Act.REDACT: {Rule.SECRET, Rule.FOREIGN_PERSON, Rule.INSTRUCTION},
     Act.MERGE: {Rule.DUPLICATE},
     Act.SUPERSEDE: {Rule.CONTRADICTION, Rule.DUPLICATE},
-    Act.PURGE: set(),
+    **{act: set[Rule]() for act in NOT_ON_FACTS},
 }
 
 
@@ -83,6 +88,8 @@ class Subject(StrEnum):
     FINDING = auto()
     OLD_QUARANTINE = auto()
     OLD_HISTORY = auto()
+    IDLE_CONVERSATIONS = auto()
+    OLD_CHECKPOINTS = auto()
 
 
 _AUTOMATIC = (Act.QUARANTINE, Act.DELETE, Act.EXPIRE, Act.REDACT, Act.MERGE, Act.SUPERSEDE, Act.ASK)
@@ -94,6 +101,8 @@ POLICY_ACTS = {
     Subject.FINDING: _AUTOMATIC,
     Subject.OLD_QUARANTINE: (Act.PURGE,),
     Subject.OLD_HISTORY: (Act.PURGE,),
+    Subject.IDLE_CONVERSATIONS: (Act.DELETE_CONVERSATION,),
+    Subject.OLD_CHECKPOINTS: (Act.PRUNE,),
 }
 
 
@@ -116,6 +125,8 @@ class Policy(Section):
     def _complete(self) -> Self:
         on_finding, by_count = self.applies_to is Subject.FINDING, self.applies_to is Subject.BEYOND_NEWEST
         wanted = {"rule": on_finding, "keep": by_count, "days": self.act is Act.EXPIRE or not (on_finding or by_count)}
+        if self.act in ON_CONVERSATIONS:
+            wanted |= {"kind": False, "layout": False}
         allowed = [act for act in POLICY_ACTS[self.applies_to] if not (on_finding and self.rule) or self._suits(act)]
         if not allowed:
             raise ValueError(_("cannot act on %(rule)s, which is about a whole person") % {"rule": self.rule})
@@ -135,3 +146,9 @@ class RetentionSection(Section):
     sweep_expired: bool = False
     approval_share: float = Field(default=0.1, ge=0, le=1)
     approval_floor: int = Field(default=20, ge=0)
+    captured_days: int = Field(default=90, ge=1, le=MAX_DAYS)
+    oversized_kilobytes: int = Field(default=1024, ge=1)
+
+    @property
+    def oversized_bytes(self) -> int:
+        return self.oversized_kilobytes * 1024

@@ -1,6 +1,7 @@
 """Doing one thing to one fact, the same way from a page, in bulk and by a policy."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.utils.translation import gettext as _
@@ -9,7 +10,8 @@ from memoryadmin.errors import InvalidInput, MemoryAdminError, NotFound
 from memoryadmin.models import Action, Finding, Mark, Revision
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.patterns import Address
-from memoryadmin.rules.review import Act, Rule
+from memoryadmin.rules.review import REMOVING, Act, Rule
+from memoryadmin.rules.values import Path
 from memoryadmin.services import edit, findings, marks, pairs, quarantine, redact, revise
 from memoryadmin.services.access import POLICY, SYSTEM, Actor
 from memoryadmin.services.attachment import Attachment, Examined, attach
@@ -27,6 +29,8 @@ class Order:
     expires_at: datetime | None = None
     # The wording of a merged fact.
     text: str | None = None
+    # Nobody has compared the two facts, so a copy that would be missed stays.
+    unattended: bool = False
 
     @property
     def addresses(self) -> set[Address]:
@@ -50,10 +54,13 @@ def perform(actor: Actor, order: Order, *, reason: str = "") -> Saved:
 
 def changes(attachment: Attachment, order: Order, reason: str) -> list[Change]:
     if order.act in (Act.MERGE, Act.SUPERSEDE):
-        if order.other is None:
-            raise InvalidInput(_("This needs two facts."))
-        sides = pairs.locate(attachment, order.ref, order.other)
+        sides = _pair(attachment, order)
         return pairs.merging(*sides, typed=order.text) if order.act is Act.MERGE else pairs.superseding(*sides)
+    if order.other and order.act in REMOVING:
+        # It goes only because the other stays.
+        stays = _pair(attachment, order)[1][0]
+        alone = changes(attachment, replace(order, other=None), reason)
+        return [replace(one, witnesses=() if stays.address == one.address else (stays,)) for one in alone]
     old, fact = revise.locate(attachment, order.ref)
     finding = order.finding
     match order.act:
@@ -76,6 +83,21 @@ def changes(attachment: Attachment, order: Order, reason: str) -> list[Change]:
         case Act.REDACT:
             return redact.redacting_secrets(attachment, old, fact)
     raise InvalidInput(_("That cannot be done to a fact."))
+
+
+def removing_together(attachment: Attachment, act: Act, refs: Sequence[Ref]) -> list[Change]:
+    """Several facts of one memory in one change, so that a long list is not copied once for each."""
+    if not (old := attachment.read_one(refs[0].address)):
+        raise Conflict(None)
+    gone: dict[Path, Fact] = {}
+    for ref in refs:
+        twins = [one for one in old.by_fingerprint.get(ref.fingerprint, ()) if one.path[:-1] == ref.path[:-1]]
+        if not (free := sorted((one for one in twins if one.path not in gone), key=lambda one: one.path != ref.path)):
+            raise Conflict(old)
+        gone[free[0].path] = free[0]
+    if act is Act.QUARANTINE:
+        return [quarantine.quarantining(old, *gone.values())]
+    return [revise.without(Action.DELETED, old, *gone.values())]
 
 
 def facts_past_expiry() -> list[Mark]:
@@ -105,6 +127,17 @@ def remove_expired_facts() -> int:
     return removed
 
 
+def _pair(attachment: Attachment, order: Order) -> tuple[pairs.Located, pairs.Located]:
+    if order.other is None:
+        raise InvalidInput(_("This needs two facts."))
+    sides = pairs.locate(attachment, order.ref, order.other)
+    if order.unattended and order.finding and order.finding.rule == Rule.DUPLICATE:
+        lasts_longer = pairs.outlasts(*sides) and order.act is not Act.MERGE
+        if lasts_longer or pairs.says_more(*sides):
+            raise InvalidInput(_("This copy lasts longer or says more than the other."))
+    return sides
+
+
 def _expiring(attachment: Attachment, old: Examined, fact: Fact | None, expires_at: datetime | None) -> Change:
     """LangGraph can expire only a whole row, so we remove a fact from a list or a profile ourselves."""
     if expires_at is None:
@@ -113,14 +146,17 @@ def _expiring(attachment: Attachment, old: Examined, fact: Fact | None, expires_
         edit.check_future(expires_at)
         return marks.expiring(old, fact, expires_at)
     edit.check_expiry(attachment, expires_at)
-    return Change(Action.EXPIRY_CHANGED, old.address, old, {"expires_at": expires_at, "ttl_minutes": None})
+
+    def then(revision: Revision) -> None:
+        Revision.objects.filter(pk=revision.pk).update(expires_at=expires_at)
+
+    return Change(Action.EXPIRY_CHANGED, old.address, old, {"expires_at": expires_at, "ttl_minutes": None}, then=then)
 
 
 def _expires_by_policy(old: Examined) -> bool:
     """A pinned fact is never removed by a policy, and so not by an expiry that a policy gave it either."""
     changed = Revision.objects.filter(**old.address._asdict(), action=Action.EXPIRY_CHANGED, undone=False).last()
-    after = revise.restored(old.address, changed.after) if changed and changed.account == POLICY.name else None
-    return bool(after and after.expires_at == old.memory.expires_at)
+    return bool(changed and changed.account == POLICY.name and changed.expires_at == old.memory.expires_at)
 
 
 def still_expires(ref: Ref) -> bool:

@@ -13,8 +13,7 @@ from memoryadmin.models import Action, CatalogEntry
 from memoryadmin.rules import ownership, patterns, shapes, values
 from memoryadmin.rules.config import Kind, Layout
 from memoryadmin.rules.patterns import ANY_LABEL, PERSON, Address
-from memoryadmin.services import edit, revise
-from memoryadmin.services import person as person_service
+from memoryadmin.services import edit, owned, revise
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.revise import Change, Saved
@@ -68,9 +67,9 @@ def _targets(attachment: Attachment, person: str, expiring: bool) -> list[Target
     """The best place comes first: one of the wanted kind, and one that the agent already uses for this person."""
     ownership.check_id(person)
     attachment.require_confirmed()
-    by_kind, _ambiguous = person_service.addresses_of(attachment, person)
+    by_kind, _ambiguous = owned.addresses_of(attachment, person)
     own = [address for kind in KINDS for address in by_kind.get(kind, [])[:OWN_ROWS_READ]]
-    rows = attachment.read(own, person_service.spellings_for(attachment, person))
+    rows = attachment.read(own, owned.spellings_for(attachment, person))
     found = [] if expiring else [_target(row.address.prefix, [row], row) for row in rows if _takes_items(row)]
     by_prefix: dict[str, list[Examined]] = defaultdict(list)
     for row in rows:
@@ -151,7 +150,7 @@ def _new_row(attachment: Attachment, target: Target, person: str, text: str, exp
     ):
         value = values.put(value, values.field_path(layout.kind_field), kind)
     address = Address(target.prefix, layout.key.replace(PERSON, person) if layout.key else str(uuid4()))
-    spellings = person_service.spellings_for(attachment, person)
+    spellings = owned.spellings_for(attachment, person)
     if attachment.rules.of_memory(*address, attachment.rules.fields_of(value), spellings).person != person:
         raise InvalidInput(_("By the layouts, a memory in that place would not be this person's alone."))
     if attachment.read_one(address):

@@ -68,7 +68,7 @@ def _erase_again(watched: list[Request]) -> None:
         request.cutoff = request.watch_until  # never saved
     # Usually there is nothing, and then no lock is taken.
     plans = erasure_plan.plans(attachment, watched, spellings)
-    late = [one for one, plan in zip(watched, plans, strict=True) if plan.held.memories or plan.held.conversations]
+    late = [one for one, plan in zip(watched, plans, strict=True) if plan.found]
     for chunk in erase.batches(late, erase.PEOPLE_PER_TRANSACTION):
         with attachment.writing(), attachment.in_checkpointer():
             planned = zip(chunk, erasure_plan.plans(attachment, chunk, spellings), strict=True)

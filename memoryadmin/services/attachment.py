@@ -17,7 +17,7 @@ from memoryadmin.rules.masking import Masker
 from memoryadmin.rules.ownership import Owner, Ownership, Spellings, Status, kind_of
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import Json
-from memoryadmin.store import database, memories, tables
+from memoryadmin.store import capture, database, memories, tables
 from memoryadmin.store.application import ConversationOwners, PeopleDirectory
 from memoryadmin.store.memories import Memory
 from memoryadmin.store.tables import CheckpointTables, StoreTables
@@ -35,6 +35,8 @@ class Examined:
     memory: Memory
     owner: Owner
     kind: Kind
+    # Known to be secret from elsewhere.
+    secrets: tuple[str, ...] = ()
 
     @property
     def address(self) -> Address:
@@ -51,7 +53,8 @@ class Examined:
 
     @cached_property
     def masker(self) -> Masker:
-        return Masker.of(self.address.key, self.memory.value)
+        found = Masker.of(self.address.key, self.memory.value)
+        return Masker([*found.secrets, *self.secrets]) if self.secrets else found
 
     @property
     def key(self) -> str:
@@ -180,13 +183,16 @@ def likely_schema() -> str:
 
 
 @contextmanager
-def write_lock() -> Iterator[None]:
+def write_lock(*, wait: bool = True) -> Iterator[None]:
     """A transaction that our other writers queue behind, taken before any lock on the agents' rows.
 
     Without it, a sync could read a row just before an erasure and put it back into the catalog just after.
+    The capture trigger passes over what is written in it.
     """
     with transaction.atomic():
-        database.execute("SELECT pg_advisory_xact_lock(%s)", [WRITE_LOCK])
+        lock = "pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock"
+        if database.scalar(f"SELECT {lock}(%s), set_config(%s, 'on', true)", [WRITE_LOCK, capture.OURS]) is False:
+            raise database.Contended
         yield
 
 

@@ -16,6 +16,7 @@ SWEEP = "sweep"
 ERASE = "erase"
 SCAN = "scan"
 RUN = "run"
+EMBEDDINGS = "embeddings"
 TIDY = "tidy"
 SILENT_SECONDS = 60
 STUCK_SECONDS = 300

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 from django.contrib.postgres.search import SearchQuery
-from django.db.models import BooleanField, Q, QuerySet
+from django.db.models import BooleanField, Count, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from memoryadmin.models import Action, CatalogEntry, Conversation, Person
@@ -101,15 +101,32 @@ def listed(found: list[Examined], filters: Filters | None = None) -> list[Listed
 
 
 def conversations(
-    actor: Actor, *, owner: str = "", person: str = "", cursor: str = ""
+    actor: Actor, *, owner: str = "", person: str = "", size: str = "", q: str = "", cursor: str = ""
 ) -> paging.Page[tuple[Conversation, Person | None]]:
     actor.require(Permission.READ)
     rows = Conversation.objects.filter(status=owner) if owner else Conversation.objects.all()
     if person:
         rows = rows.filter(Q(person=person) | Q(candidates__contains=[person]))
-    page = paging.newest_first(rows, "last_active", cursor=cursor)
+    if q:
+        rows = rows.filter(thread_id__icontains=q)
+    if size:
+        page = paging.highest_first(rows.filter(size__gt=oversized_above()), "size", cursor=cursor)
+    else:
+        page = paging.newest_first(rows, "last_active", cursor=cursor)
     named = people.named(row.person for row in page.items)
     return page.of([(row, named.get(row.person)) for row in page.items])
+
+
+def conversation_counts(actor: Actor) -> dict[str, int]:
+    actor.require(Permission.READ)
+    by_status = {status: Count("id", filter=Q(status=status)) for status in ("unassigned", "ambiguous")}
+    return Conversation.objects.aggregate(
+        all=Count("*"), oversized=Count("id", filter=Q(size__gt=oversized_above())), **by_status
+    )
+
+
+def oversized_above() -> int:
+    return attach().config.retention.oversized_bytes
 
 
 def _matching(filters: Filters, now: datetime) -> QuerySet[CatalogEntry]:

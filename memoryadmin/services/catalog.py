@@ -3,12 +3,10 @@
 import hashlib
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any
 
-from django.db.models import BooleanField, Model, QuerySet
-from django.db.models.expressions import RawSQL
-
-from memoryadmin.rules import search, values
+from memoryadmin.models.base import at as at
+from memoryadmin.rules import relations, search, values
 from memoryadmin.rules.detectors import sensitive
 from memoryadmin.rules.ownership import Spellings
 from memoryadmin.rules.patterns import Address
@@ -22,10 +20,9 @@ TEXT_SEARCH = "pg_catalog.russian"
 NO_DATE = datetime.fromtimestamp(0, UTC)
 READ_BATCH = 250
 
-M = TypeVar("M", bound=Model)
 
 _COLUMNS = """person, candidates, prefix, key, status, kind, sources, channels, created_at, updated_at, known_since,
-    undated, sensitive, identity, label, spellings, content_hash, rules"""
+    undated, sensitive, ends, identity, label, spellings, content_hash, rules"""
 INSERT = f"""
     WITH added AS (
         INSERT INTO memoryadmin_catalogentry ({_COLUMNS}, terms)
@@ -43,7 +40,6 @@ DELETE = """
     DELETE FROM memoryadmin_catalogentry c USING unnest(%(prefixes)s::text[], %(keys)s::text[]) AS gone(prefix, key)
     WHERE c.prefix = gone.prefix AND c.key = gone.key RETURNING c.person
 """
-AT_ADDRESSES = "(prefix, key) IN (SELECT * FROM unnest(%s::text[], %s::text[]))"
 
 
 def refresh(attachment: Attachment, addresses: Collection[Address], spellings: Spellings | None = None) -> None:
@@ -66,11 +62,6 @@ def refresh(attachment: Attachment, addresses: Collection[Address], spellings: S
     people.refresh(attachment, touched, rescan=True)
 
 
-def at(rows: QuerySet[M], addresses: Iterable[Address]) -> QuerySet[M]:
-    """Those rows of ours that are about these memories."""
-    return rows.filter(RawSQL(AT_ADDRESSES, list(memories.address_params(addresses).values()), BooleanField()))
-
-
 def entries_of(people: Iterable[str]) -> list[tuple[str, int, str, str]]:
     """The person, id, prefix and key of each."""
     return database.rows(OF_PEOPLE, [list(people)])
@@ -90,6 +81,7 @@ def _read(attachment: Attachment, memory: Memory, spellings: Spellings) -> tuple
     own_dates = [origin.dated for origin in origins if origin.dated]
     created_at = memory.created_at or NO_DATE
     safe_value = examined.shown_value
+    edges = relations.edges(safe_value, examined.owner.layout)
     return examined, {
         **attribution(examined.owner),
         **memory.address._asdict(),
@@ -102,6 +94,8 @@ def _read(attachment: Attachment, memory: Memory, spellings: Spellings) -> tuple
         "known_since": min(own_dates, default=created_at).isoformat(),
         "undated": len(own_dates) < len(origins),
         "sensitive": any(sensitive.categories(fact.words) for fact in reading.facts),
+        "ends": sorted({relations.spelling(end) for edge in edges for end in (edge.subject, edge.object)} - {""})
+        or None,
         "identity": search.identity(safe_value, reading, examined.owner.layout, attachment.config.people) or None,
         "label": labels[0] if labels else "",
         "spellings": sorted(spellings(labels[0])) if labels else [],

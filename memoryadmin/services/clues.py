@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from memoryadmin.models import Quarantined, Revision
-from memoryadmin.rules import mentions, provenance, search, values
+from memoryadmin.rules import mentions, provenance, relations, search, values
 from memoryadmin.rules.ownership import Spellings
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import keys, people, quarantine, revise, vault
+from memoryadmin.services import keys, people, quarantine, snapshots, vault
 from memoryadmin.services.attachment import Attachment, Examined
 from memoryadmin.services.holdings import Holdings
 
@@ -25,14 +25,19 @@ class Clues:
     sources: set[str] = field(default_factory=set)
     # Their erased conversations, each with its checkpoints, blobs and writes. A run in flight may write one back.
     threads: dict[str, list[int]] = field(default_factory=dict)
+    # Their full names, as relations would spell them.
+    names: set[str] = field(default_factory=set)
 
     @classmethod
     def unsealed(cls, text: str) -> Self:
-        contacts, sources, threads = keys.decrypt(text) if text else ([], [], {})
-        return cls(set(contacts), set(sources), threads)
+        contacts, sources, threads, *names = keys.decrypt(text) if text else ([], [], {})
+        return cls(set(contacts), set(sources), threads, set(names))
 
     def sealed(self) -> str:
-        return keys.encrypt([sorted(self.contacts), sorted(self.sources), self.threads])
+        return keys.encrypt([sorted(self.contacts), sorted(self.sources), self.threads, *sorted(self.names)])
+
+    def add_name(self, name: str) -> None:
+        self.names |= relations.spellings_of_name(name)
 
     def add_contacts(self, texts: Iterable[str]) -> None:
         pieces = (piece for text in texts for piece in re.split(r"[,;]", text))
@@ -47,6 +52,8 @@ def gather(attachment: Attachment, cases: Sequence[tuple[Holdings, Clues]], spel
     for person, clues in by_id.items():
         clues.add_contacts(directory.get(person, ("", []))[1])
         clues.add_contacts(listed[person].contacts if person in listed else [])
+        clues.add_name(directory.get(person, ("", []))[0])
+        clues.add_name(listed[person].name if person in listed else "")
         # A bare number is an id, not a phone.
         clues.add_contacts([] if person.isdigit() else [person])
     by_address = {address: clues for held, clues in cases for address in held.memories}
@@ -58,7 +65,7 @@ def gather(attachment: Attachment, cases: Sequence[tuple[Holdings, Clues]], spel
         _learn(attachment, by_id[item.person], attachment.examine(memory, spellings))
     # An address that staff corrected was theirs too.
     for revision in Revision.objects.filter(person__any=by_id, before__isnull=False).defer("after", "vectors"):
-        earlier = revise.examine_snapshot(attachment, Address(revision.prefix, revision.key), revision.before or {})
+        earlier = snapshots.examine(attachment, Address(revision.prefix, revision.key), revision.before or {})
         _learn(attachment, by_id[revision.person], earlier)
     for kept in quarantine.opened(attachment, Quarantined.objects.filter(person__any=by_id).defer("vectors")):
         _learn(attachment, by_id[kept.item.person], kept.examined)
@@ -68,6 +75,7 @@ def _learn(attachment: Attachment, clues: Clues, examined: Examined) -> None:
     section, value = attachment.config.people, examined.memory.value
     identity = search.identity(value, examined.unmasked, examined.owner.layout, section)
     clues.add_contacts(identity[name] for name in section.contact_fields if name in identity)
+    clues.add_name(" ".join(identity[name] for name in section.name_fields if name in identity))
     for source in {fact.provenance.source for fact in examined.unmasked.facts} - {""}:
         clues.sources.update(provenance.conversation_ids(source))
     clues.sources.update(values.as_text(leaf) for path, leaf in values.leaves(value) if THREAD_FIELDS & set(path[-1:]))

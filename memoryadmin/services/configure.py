@@ -137,7 +137,8 @@ def _reattribute_history(attachment: Attachment) -> None:
             owner = rules.of_memory(revision.prefix, revision.key, fields, attachment.catalogued_spellings)
             columns = attribution(owner)
             if owner.candidates and (revision.person, revision.candidates) != tuple(columns.values()):
-                for model in (Revision, Confirmation, Mark):
+                Revision.objects.filter(pk=revision.pk).update(**columns)
+                for model in (Confirmation, Mark):
                     model.objects.filter(entry=revision.entry_id).update(**columns)
         last_id = batch[-1].pk
     # These outlive a purged history.

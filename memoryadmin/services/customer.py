@@ -15,8 +15,7 @@ from memoryadmin.errors import InvalidInput, NotFound, SetupError
 from memoryadmin.models import Action, CustomerLink, Protection, Request, Role
 from memoryadmin.rules import ownership
 from memoryadmin.rules.config import Kind
-from memoryadmin.services import approval, audit, export, forget, paging, requests, revise
-from memoryadmin.services import person as person_service
+from memoryadmin.services import approval, audit, export, forget, owned, paging, requests, revise, snapshots
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import attach, write_lock
 from memoryadmin.services.protections import Protected
@@ -87,13 +86,13 @@ def drop_expired_links() -> None:
 
 def view(token: str, *, cursors: Mapping[str, str]) -> View:
     link, attachment = _link(token), attach()
-    by_kind, _ambiguous = person_service.addresses_of(attachment, link.person)
-    spellings = person_service.spellings_for(attachment, link.person)
+    by_kind, _ambiguous = owned.addresses_of(attachment, link.person)
+    spellings = owned.spellings_for(attachment, link.person)
     pages = {kind: paging.sliced(by_kind[kind], cursors.get(kind, "")) for kind in Kind if kind in by_kind}
     rows = attachment.read([address for page in pages.values() for address in page.items], spellings)
     mask = export.others_masked([row.memory.value for row in rows], {link.person})
     items = [
-        (row.kind, Item(revise.ref_to(row, fact), mask(revise.describe(row, fact))))
+        (row.kind, Item(revise.ref_to(row, fact), mask(snapshots.describe(row, fact))))
         for row in rows
         if row.owner.person == link.person
         for fact in row.reading.facts

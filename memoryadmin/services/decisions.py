@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from memoryadmin.models import Action, Confirmation, Conversation, Quarantined, Revision
-from memoryadmin.rules import mentions, transcripts, values
+from memoryadmin.models import Action, Confirmation, Conversation, Quarantined, Revision, ThreadOwner
+from memoryadmin.rules import mentions, removal, transcripts, values
 from memoryadmin.rules.mentions import Sought
 from memoryadmin.rules.ownership import ids_in
-from memoryadmin.services import audit, catalog, forget, loose_ends, people, protections, revise
+from memoryadmin.services import audit, catalog, loose_ends, people, protections, revise
 from memoryadmin.services.access import Actor
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.holdings import Holdings
@@ -22,6 +22,8 @@ def carry_out(
         database.retrying(lambda: _conversation(actor, held, sought, end, decision, done))
         return
     address = end.subject
+    if end.spellings:
+        sought = Sought({held.person: end.spellings}, {})
 
     def decide(attachment: Attachment) -> list[revise.Change]:
         protections.refuse_changes(end.owner.candidates, attachment.rules, removing=True)
@@ -57,7 +59,7 @@ def carry_out(
 def _without(attachment: Attachment, old: Examined, sought: Sought) -> values.Json:
     """Only the facts that mention the person go, unless the rest of the memory does too."""
     paths = {fact.path for fact in old.reading.facts if sought.people_in(mentions.texts_of(fact.value))}
-    value = forget.without(old, paths)
+    value = removal.without(old.memory.value, old.reading, paths)
     rest = [] if value is values.MISSING else [*loose_ends.address_texts(attachment, old), *mentions.texts_of(value)]
     return values.MISSING if sought.people_in(rest) else value
 
@@ -80,7 +82,10 @@ def _conversation(
             )
             whole_rows.put_thread(tables, redacted)
             changed = redacted != rows
-        if changed:
+        recorded = ThreadOwner.objects.filter(thread_id=thread_id)
+        if (recorded.filter(person__any=held.aliases) if decision is Decision.REDACT else recorded).delete()[
+            0
+        ] or changed:
             Conversation.objects.filter(thread_id=thread_id).delete()
             people.refresh(attachment, end.owner.candidates - held.aliases)
             audit.record(actor, Action.CONVERSATION_DECIDED, person=held.person, counts={decision: 1})

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from memoryadmin.models import Conversation
 from memoryadmin.rules import provenance, transcripts
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.masking import Masker
@@ -12,6 +13,7 @@ from memoryadmin.store import conversations, whole_rows
 
 # Shorter texts would be found in any conversation by chance.
 MIN_SEARCHED_LENGTH = 6
+SCANNED_UP_TO = 50_000
 
 
 def of_facts(attachment: Attachment, chosen: Sequence[tuple[Examined, Fact]]) -> list[str]:
@@ -28,11 +30,10 @@ def of_secrets(attachment: Attachment, examined: Examined, masker: Masker) -> li
     """A number is found however it is grouped."""
     if not (tables := attachment.checkpoints):
         return []
-    ungrouped = Masker(map(_ungrouped, masker.secrets))
 
     def holds(thread_id: str) -> bool:
         said = transcripts.texts(whole_rows.of_thread(tables, thread_id))
-        return any(masker.spans(text) or ungrouped.spans(_ungrouped(text)) for text in said if not _is_id(text))
+        return any(masker.spans(text) or masker.regrouped(text) for text in said if not _is_id(text))
 
     return sorted(filter(holds, _candidates(attachment, [examined])))
 
@@ -44,12 +45,14 @@ def _candidates(attachment: Attachment, memories: Iterable[Examined]) -> set[str
     people = {person for examined in memories for person in examined.owner.candidates}
     sources = {fact.provenance.source for examined in memories for fact in examined.unmasked.facts} - {""}
     named = {thread_id for source in sources for thread_id in provenance.conversation_ids(source)}
-    theirs = {thread_id for person in people for thread_id in holdings.conversations_of(attachment, person)}
+    listed = Conversation.objects.filter(person__any=people) | Conversation.objects.exclude(candidates=[]).filter(
+        candidates__overlap=list(people)
+    )
+    theirs = set(listed.values_list("thread_id", flat=True))
+    # Where it is quick, the newest ones are found without waiting for a sync.
+    if attachment.checkpoints.checkpoints.estimated_rows < SCANNED_UP_TO:
+        theirs.update(thread_id for person in people for thread_id in holdings.conversations_of(attachment, person))
     return theirs | (conversations.existing(attachment.checkpoints, list(named)) if named else set())
-
-
-def _ungrouped(text: str) -> str:
-    return re.sub(r"(?<=\d)[\s.-](?=\d)", "", text)
 
 
 def _is_id(text: str) -> bool:

@@ -8,11 +8,11 @@ from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidField, InvalidInput, SetupError
 from memoryadmin.models import Action, Revision
-from memoryadmin.rules import facts, inputs, masking, values
+from memoryadmin.rules import facts, inputs, masking, removal, values
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.inputs import Input
-from memoryadmin.rules.values import MISSING, Json
-from memoryadmin.services import audit, marks, revise
+from memoryadmin.rules.values import Json
+from memoryadmin.services import audit, marks, revise, snapshots
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.revise import Change, Conflict, Ref, Saved
@@ -56,7 +56,7 @@ def open_ref(actor: Actor, ref: Ref, *, whole_memory: bool, viewing: bool) -> Op
 
 
 def whole(examined: Examined) -> Fact:
-    return Fact((), examined.memory.value, revise.describe(examined), examined.reading.provenance)
+    return Fact((), examined.memory.value, snapshots.describe(examined), examined.reading.provenance)
 
 
 def inputs_of(fact: Fact, examined: Examined | None) -> list[Input]:
@@ -118,7 +118,7 @@ def delete(actor: Actor, ref: Ref, *, reason: str) -> Saved:
 
     def decide(attachment: Attachment) -> list[Change]:
         old, fact = revise.locate(attachment, ref)
-        value = values.put(old.memory.value, fact.path if fact else (), MISSING)
+        value = removal.without(old.memory.value, old.reading, [fact.path if fact else ()])
         return [revise.rewritten(Action.DELETED, old, value, fact=fact)]
 
     return revise.commit(actor, decide, reason=reason)

@@ -36,6 +36,10 @@ class Eraser:
                 "id", "request__people"
             ):
                 found += [(by_alias[person], row_id) for person in ids if person in by_alias]
+        if self.model is models.ThreadOwner:  # until a shared conversation is decided, it must stay shared
+            shared = [thread.id for held in holdings for thread in held.ambiguous_conversations]
+            spared = set(rows.filter(thread_id__any=shared).values_list("id", flat=True))
+            found = [(held, row_id) for held, row_id in found if row_id not in spared]
         if self.about:
             owned = {item: held for held in holdings for item in self._subjects(held.memories, held.conversations)}
             for row_id, named, *subject in self._about(owned).values_list("id", "person", *self.about):
@@ -78,6 +82,7 @@ ERASERS = (
     Eraser("quarantine", models.Quarantined, ADDRESS),
     Eraser(FINDINGS, models.Finding, ADDRESS),
     Eraser("run_items", models.RunItem, ADDRESS),
+    Eraser("conversation_owners", models.ThreadOwner),
     Eraser("set_aside", models.VaultItem),
     Eraser("consents", models.Consent),
     Eraser("consents", models.Protection),

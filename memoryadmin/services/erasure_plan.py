@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy, ngettext
 from memoryadmin.models import CatalogEntry, Conversation, Person, Protection, Request, VaultItem
 from memoryadmin.rules import ownership
 from memoryadmin.rules.ownership import Spellings, Status
-from memoryadmin.services import clues, holdings, keys, loose_ends, people, protections
+from memoryadmin.services import captured, clues, holdings, keys, loose_ends, people, protections
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach
 from memoryadmin.services.clues import Clues
@@ -35,6 +35,7 @@ CATEGORIES = {
     "quarantine": gettext_lazy("Facts in quarantine"),
     FINDINGS: gettext_lazy("Findings"),
     "run_items": gettext_lazy("Lines in bulk actions"),
+    "conversation_owners": gettext_lazy("Our records of whose a conversation is"),
     "set_aside": gettext_lazy("Copies set aside"),
     "consents": gettext_lazy("Consent and restriction records"),
     "links": gettext_lazy("Customer links"),
@@ -42,6 +43,7 @@ CATEGORIES = {
     CATALOG: gettext_lazy("Rows in our catalog"),
     "mentions": gettext_lazy("Mentions in other memories"),
     "mentions_in_history": gettext_lazy("Mentions in the history of other memories"),
+    "connections": gettext_lazy("Relations elsewhere that point at them by name"),
     "ambiguous_memories": gettext_lazy("Memories that may be somebody else's"),
     "ambiguous_conversations": gettext_lazy("Conversations shared with somebody else"),
     "unassigned_conversations": gettext_lazy("Unassigned conversations that concern them"),
@@ -145,6 +147,7 @@ def preview(actor: Actor, requests: Sequence[Request], *, with_loose_ends: bool 
 
 
 def plans(attachment: Attachment, requests: Sequence[Request], spellings: Spellings) -> list[Plan]:
+    captured.drain()
     surveyed = holdings.survey(attachment, [request.people for request in requests], spellings)
     holdings.claim_conversations(
         attachment, [(h, Clues.unsealed(r.clues).threads) for h, r in zip(surveyed, requests, strict=True)]
@@ -200,7 +203,7 @@ def not_reached(actor: Actor) -> list[str]:
         notes.append(_("Mentions in other people's data that is held or restricted."))
     return [
         *notes,
-        _("Mentions by name alone."),
+        _("Mentions by name alone, other than in relations."),
         _("Exports that were downloaded. We keep no copy of an export."),
         _("Backups, replicas' logs, and PostgreSQL's write-ahead log and dead rows, until they are overwritten."),
         _("Traces, and whatever the model provider keeps."),

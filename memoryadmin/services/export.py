@@ -11,7 +11,7 @@ from memoryadmin.models import Action, Consent, Person, Protection, Quarantined,
 from memoryadmin.rules import facts, mentions, ownership, patterns, transcripts, values
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.values import Json
-from memoryadmin.services import audit, holdings, quarantine, revise, vault
+from memoryadmin.services import audit, captured, holdings, quarantine, snapshots, vault
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.known_ids import KnownIds
@@ -54,10 +54,11 @@ def export(actor: Actor, ids: Sequence[str], *, now: datetime, with_held_copies:
         ownership.check_id(person)
     attachment = attach()
     attachment.require_confirmed()
+    captured.drain()
     spellings = KnownIds(attachment, ids)
     [held] = holdings.survey(attachment, [ids], spellings)
     rows = [row for row in attachment.read(sorted(held.memories), spellings) if row.owner == held.memories[row.address]]
-    revisions = Revision.objects.filter(person__any=held.aliases).defer("vectors").order_by("id")
+    revisions = Revision.objects.filter(person__any=held.aliases).defer("vectors").order_by("at", "id")
     consents = Consent.objects.filter(person__any=held.aliases).order_by("id")
     parts: dict[str, list[Item]] = {
         "memories": list(map(_memory, rows)),
@@ -134,7 +135,7 @@ def _memory(row: Examined) -> Item:
         "value": memory.value,
         "kind": row.kind,
         "facts": [{"text": fact.words, "source": fact.provenance.source} for fact in row.unmasked.facts],
-        **{name: _moment(getattr(memory, name)) for name in revise.DATES},
+        **{name: _moment(getattr(memory, name)) for name in snapshots.DATES},
     }
 
 
@@ -154,7 +155,7 @@ def _revision(revision: Revision) -> Item:
 
 def _lines(document: dict[str, Any]) -> Iterator[Item]:
     for memory in sorted(document["memories"], key=lambda memory: list(Kind).index(memory["kind"])):
-        shared = {name: memory[name] or "" for name in ("key", "kind", *revise.DATES)}
+        shared = {name: memory[name] or "" for name in ("key", "kind", *snapshots.DATES)}
         for fact in memory["facts"] or [{"text": values.as_text(memory["value"])}]:
             yield {"part": "memory", "namespace": ".".join(memory["namespace"]), **shared, **fact}
     for talk in document["conversations"]:

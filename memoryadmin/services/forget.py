@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from memoryadmin.models import Action, Confirmation, LedgerEntry, Mark, Quarantined, RequestFact, Revision, RunItem
-from memoryadmin.rules import values
+from memoryadmin.rules import removal, values
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.patterns import Address
-from memoryadmin.rules.values import MISSING
-from memoryadmin.services import audit, catalog, echoes, edit, keys, protections, quarantine, revise
+from memoryadmin.services import audit, captured, catalog, echoes, edit, keys, protections, quarantine, revise
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach, write_lock
 from memoryadmin.services.revise import Change, Ref, Saved
@@ -70,7 +69,10 @@ def forget(actor: Actor, refs: Sequence[Ref], *, only_of: str = "", then: Callab
             for old, paths in by_address.values()
             if () not in paths
         )
-        return [revise.rewritten(Action.FORGOTTEN, old, without(old, paths)) for old, paths in by_address.values()]
+        return [
+            revise.rewritten(Action.FORGOTTEN, old, removal.without(old.memory.value, old.reading, paths))
+            for old, paths in by_address.values()
+        ]
 
     def finish(saved: Saved) -> None:
         addresses = {ref.address for ref in refs}
@@ -107,6 +109,7 @@ def forget_history(actor: Actor, address: Address) -> str:
     """For text that was edited away or deleted and lives on only in the history. Returns whose it was."""
     actor.require(Permission.EDIT)
     with write_lock():
+        captured.drain()
         revisions = Revision.objects.filter(**address._asdict())
         people = set(revisions.values_list("person", flat=True))
         protections.refuse_changes(people, attach().rules, removing=True)
@@ -134,12 +137,3 @@ def _forget_quarantined(addresses: set[Address], forgotten: dict[Address, set[st
 def _chosen(attachment: Attachment, refs: Sequence[Ref]) -> list[tuple[Examined, Fact]]:
     located = (revise.locate(attachment, ref) for ref in dict.fromkeys(refs))
     return [(examined, fact or edit.whole(examined)) for examined, fact in located]
-
-
-def without(old: Examined, paths: set[values.Path]) -> values.Json:
-    value = MISSING if () in paths else old.memory.value
-    # From the end, so that removing an item does not move those still to be removed.
-    for fact in reversed(old.reading.facts):
-        if fact.path in paths and value is not MISSING:
-            value = values.put(value, fact.path, MISSING)
-    return value

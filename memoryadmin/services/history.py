@@ -1,5 +1,6 @@
 """Looking at a past change, and undoing it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from memoryadmin.rules import changes, values
 from memoryadmin.rules.masking import Masker
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import MISSING, Json
-from memoryadmin.services import audit, marks, quarantine, revise
+from memoryadmin.services import audit, displaced, echoes, marks, quarantine, revise, snapshots
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.revise import Change, Conflict, Saved
@@ -66,13 +67,32 @@ def past(actor: Actor, revision_id: int, *, viewing: bool) -> Past:
     return found
 
 
-def undo(actor: Actor, revision_id: int, *, overwrite: str = "") -> Saved:
+def conversations_holding(actor: Actor, revisions: Sequence[Revision]) -> list[str]:
+    """Those that still hold a text which these changes took out of memory."""
+    actor.require(Permission.READ)
+    attachment, removed = attach(), []
+    for revision in (revision for revision in revisions if revision.before and revision.action != Action.MERGED):
+        address = Address(revision.prefix, revision.key)
+        before, after = (
+            snapshots.examine(attachment, address, kept) if kept else None for kept in (revision.before, revision.after)
+        )
+        removed += [(before, fact) for fact in snapshots.only_in(before, after) if before]
+    return echoes.of_facts(attachment, removed)
+
+
+def undo(actor: Actor, revision_id: int, *also: int, overwrite: str = "") -> Saved:
     """Later changes to other parts of the memory stay.
 
     One to the same part is a conflict, unless `overwrite` is the fingerprint of the version that was shown.
     """
 
-    return revise.commit(actor, lambda attachment: [undoing(attachment, revision_id, overwrite)], reason="")
+    def decide(attachment: Attachment) -> list[Change]:
+        undoings = [undoing(attachment, pk, overwrite) for pk in (revision_id, *also)]
+        if len({change.address for change in undoings}) < len(undoings):
+            raise InvalidInput(_("Changes to one memory are undone one at a time."))
+        return undoings
+
+    return revise.commit(actor, decide, reason="")
 
 
 def undoing(attachment: Attachment, revision_id: int, overwrite: str = "") -> Change:
@@ -85,7 +105,7 @@ def undoing(attachment: Attachment, revision_id: int, overwrite: str = "") -> Ch
         raise InvalidInput(_("This place in the store holds another person's memory now, so this cannot be undone."))
     if items := quarantine.opened(attachment, Quarantined.objects.filter(entry=revision.entry_id)):
         try:
-            return quarantine.restoring(attachment, items[0], overwrite)
+            return quarantine.restoring(attachment, items, overwrite)
         except quarantine.Taken:
             raise Conflict(found.current) from None
     columns, vectors = _reversal(found, force=force)
@@ -99,6 +119,7 @@ def undoing(attachment: Attachment, revision_id: int, overwrite: str = "") -> Ch
             raise database.Contended
         Confirmation.objects.filter(entry=revision.entry_id).delete()
         marks.drop(Mark.objects.filter(entry=revision.entry_id))
+        displaced.bring_back(revision)
 
     return Change(Action.UNDONE, found.address, found.current, columns, None, revision.summary, vectors, then)
 
@@ -108,7 +129,7 @@ def _past(attachment: Attachment, revision_id: int) -> Past:
     if revision is None:
         raise NotFound(_("This change is not in the history. It may have been forgotten or erased."))
     address = Address(revision.prefix, revision.key)
-    before, after = (revise.restored(address, kept) for kept in (revision.before, revision.after))
+    before, after = (snapshots.restored(address, kept) for kept in (revision.before, revision.after))
     return Past(revision, before, after, attachment.read_one(address))
 
 
@@ -131,7 +152,9 @@ def _reversal(found: Past, *, force: bool) -> tuple[dict[str, Any] | None, dict[
         return None, None
     if not values.same(value, before.value):
         return {"raw": values.dumps(value)}, None
-    restored = ("raw", "updated_at") if current else ("raw", "ttl_minutes", *revise.DATES)
+    restored: tuple[str, ...] = ("raw", "updated_at") if current else ("raw", "ttl_minutes", *snapshots.DATES)
+    if current and after and _expiry(before) != _expiry(after) == _expiry(current):
+        restored += ("expires_at", "ttl_minutes")
     return {name: getattr(before, name) for name in restored}, found.revision.vectors
 
 

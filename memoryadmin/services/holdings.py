@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from memoryadmin.models import ThreadOwner
 from memoryadmin.rules.ownership import Owner, Spellings, Status
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services.attachment import Attachment
@@ -140,16 +141,23 @@ def conversations_of(attachment: Attachment, person: str) -> list[str]:
 def _thread_candidates(attachment: Attachment, people: Collection[str]) -> set[str]:
     assert attachment.checkpoints
     found = conversations.candidates(attachment.checkpoints, attachment.config.threads, people)
+    found.update(thread_id for thread_id, _person in _our_records(attachment, person__any=people))
     return found | attachment.conversation_owners.threads_of(people) if attachment.conversation_owners else found
 
 
 def _recorded_owners(attachment: Attachment, thread_ids: Collection[str]) -> dict[str, set[str]]:
     assert attachment.checkpoints
     recorded = conversations.named_in_metadata(attachment.checkpoints, attachment.config.threads, thread_ids)
+    for thread_id, person in _our_records(attachment, thread_id__any=thread_ids):
+        recorded[thread_id].add(person)
     if attachment.conversation_owners:
         for thread_id, people in attachment.conversation_owners.of_threads(thread_ids).items():
             recorded[thread_id] |= people
     return recorded
+
+
+def _our_records(attachment: Attachment, **condition: Collection[str]) -> list[tuple[str, str]]:
+    return list(ThreadOwner.objects.filter(**condition).values_list("thread_id", "person")) if attachment.stored else []
 
 
 def _known_live(attachment: Attachment, spellings: Spellings) -> Callable[[set[str]], set[str]]:

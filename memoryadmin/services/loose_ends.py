@@ -5,13 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from functools import partial
 from typing import Any
 
 from memoryadmin.models import Finding, Mark, Quarantined, Revision, RunItem
-from memoryadmin.rules import mentions, transcripts, values
+from memoryadmin.rules import mentions, relations, transcripts, values
+from memoryadmin.rules.masking import Masker
 from memoryadmin.rules.mentions import Sought
 from memoryadmin.rules.ownership import Owner, Spellings, Status
 from memoryadmin.rules.patterns import Address
+from memoryadmin.rules.relations import Edge
 from memoryadmin.services import holdings, keys
 from memoryadmin.services.attachment import Attachment, Examined
 from memoryadmin.services.clues import Clues
@@ -21,7 +24,7 @@ from memoryadmin.store import conversations, memories, whole_rows
 HISTORY_BATCH = 200
 # The columns in which a row of ours about one person's memory may name another.
 OUR_WORDS: dict[Any, tuple[str, ...]] = {
-    Revision: ("reason", "summary", "before", "after", "conversations"),
+    Revision: ("reason", "summary", "before", "after", "conversations", "displaced"),
     Quarantined: ("reason", "row"),
     Mark: ("note",),
     Finding: ("note",),
@@ -31,6 +34,7 @@ OUR_WORDS: dict[Any, tuple[str, ...]] = {
 
 class Category(StrEnum):
     MENTIONS = "mentions"
+    CONNECTIONS = "connections"
     AMBIGUOUS_MEMORIES = "ambiguous_memories"
     SHARED_CONVERSATIONS = "ambiguous_conversations"
     UNASSIGNED_CONVERSATIONS = "unassigned_conversations"
@@ -55,6 +59,8 @@ class LooseEnd:
     # Not where the mention is in a key or an id, or where all of it may be theirs.
     redactable: bool = False
     touched: datetime | None = None
+    # How a relation spells their name.
+    spellings: tuple[str, ...] = ()
 
     @property
     def token(self) -> str:
@@ -91,6 +97,8 @@ def find(
         if (person, end.subject) not in listed:
             listed.add((person, end.subject))
             found[person].append(end)
+    for person, end in _in_relations(attachment, cases, theirs, spellings):
+        found[person].append(end)
     return found
 
 
@@ -123,12 +131,41 @@ def _in_memories(
             continue
         examined = attachment.examine(memory, spellings)
         in_address = sought.people_in(address_texts(attachment, examined))
-        for person, excerpt in (in_address | sought.people_in(mentions.texts_of(memory.value))).items():
+        for person, excerpt in (
+            in_address
+            | sought.people_in(mentions.texts_of(memory.value), partial(Masker.of, memory.address.key, memory.value))
+        ).items():
             end = (memory.address, examined.owner, excerpt, memory.fingerprint)
             yield (
                 person,
                 LooseEnd(Category.MENTIONS, *end, redactable=person not in in_address, touched=memory.updated_at),
             )
+
+
+def _in_relations(
+    attachment: Attachment, cases: Sequence[tuple[Holdings, Clues]], theirs: set[Address], spellings: Spellings
+) -> Iterator[tuple[str, LooseEnd]]:
+    """An edge that gives their id or contact is a mention. One that gives their name may mean a namesake."""
+    by_name: dict[str, list[Holdings]] = defaultdict(list)
+    for held, clues in cases:
+        for name in clues.names:
+            by_name[name].append(held)
+    fields = {
+        "predicate",
+        *(name.rpartition(".")[2] for one in attachment.config.layouts for name in one.reference_fields),
+    }
+    for memory in memories.having_fields(attachment.store, attachment.rules, fields) if by_name else ():
+        examined = attachment.examine(memory, spellings)
+        named: dict[str, dict[str, Edge]] = defaultdict(dict)
+        for edge in () if memory.address in theirs else relations.edges(memory.value, examined.owner.layout):
+            for end in (edge.subject, edge.object):
+                for held in by_name.get(relations.spelling(end), ()):
+                    if memory.address not in held.ambiguous_memories:
+                        named[held.person][end] = edge
+        for person, ends in named.items():
+            excerpt = examined.masker.text("; ".join(" ".join(edge).strip() for edge in ends.values()))[:400]
+            about = (memory.address, examined.owner, excerpt, memory.fingerprint)
+            yield person, LooseEnd(Category.CONNECTIONS, *about, True, memory.updated_at, tuple(ends))
 
 
 def _in_conversations(
@@ -163,7 +200,7 @@ def _in_history(sought: Sought, aliases: set[str], theirs: set[Address]) -> Iter
                 if address in theirs or aliases & set(row.candidates):
                     continue
                 owner = Owner(Status.OWNED, frozenset([row.person])) if row.person else Owner(Status.UNASSIGNED)
-                for person, excerpt in sought.people_in(words_of(row)).items():
+                for person, excerpt in sought.people_in(words_of(row), partial(_masker_of_ours, row)).items():
                     yield person, LooseEnd(Category.HISTORY, address, owner, excerpt, touched=row.at)
             last_id = batch[-1].pk
 
@@ -178,3 +215,9 @@ def words_of(row: Any) -> Iterator[str]:
     for name in ("key", *OUR_WORDS[type(row)]):
         held = getattr(row, name)
         yield from mentions.texts_of(values.loads(held["raw"]) if isinstance(held, dict) else held)
+
+
+def _masker_of_ours(row: Any) -> Masker:
+    kept = (getattr(row, name) for name in OUR_WORDS[type(row)])
+    masker = Masker.of(row.key, *(values.loads(held["raw"]) for held in kept if isinstance(held, dict)))
+    return Masker([*masker.secrets, *getattr(row, "secrets", ())])

@@ -112,6 +112,18 @@ def carry(revision: Revision, source: tuple[Address, Fact], target: Fact, *, pin
         _put(revision, target, mark.kind, until=mark.until)
 
 
+def carry_confirmation(revision: Revision, source: tuple[Address, Fact], target: Fact) -> None:
+    given = Confirmation.objects.filter(**source[0]._asdict(), fingerprint=source[1].fingerprint)
+    if latest := given.order_by("at").last():
+        confirm(revision, target.fingerprint, as_of=latest.at)
+
+
+def ends(examined: Examined, fact: Fact) -> datetime | None:
+    """When it expires, with its row or by itself."""
+    own = _on(examined.address, fact, Kind.EXPIRY).values_list("until", flat=True)
+    return min(filter(None, (examined.memory.expires_at, *own)), default=None)
+
+
 def _one(fact: Fact | None) -> Fact:
     if fact is None:
         raise InvalidInput(_("This memory holds several facts. Choose one of them."))

@@ -9,7 +9,7 @@ from django.db.models import Count, QuerySet
 from memoryadmin.models import CatalogEntry, Conversation, Person, Revision, Run
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.ownership import Status
-from memoryadmin.services import aftercare, requests, review, runs, sources, sync
+from memoryadmin.services import aftercare, capture, requests, review, runs, sources, sync
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import attach
 from memoryadmin.store import database, expiry
@@ -41,6 +41,8 @@ class Overview:
     synced_at: datetime | None
     findings: dict[str, int]
     runs_waiting: list[Run]
+    oversized: int
+    capture: capture.Status
 
     @property
     def memory_count(self) -> int:
@@ -57,6 +59,8 @@ class Overview:
             self.requests["overdue"]
             or self.requests["due"]
             or self.returns
+            or self.findings["alerts"]
+            or self.oversized
             or self.findings[review.OPEN]
             or self.findings[review.AGE]
             or self.expired
@@ -67,8 +71,10 @@ class Overview:
 
 def overview(actor: Actor, *, now: datetime) -> Overview:
     actor.require(Permission.READ)
-    store = attach().store
+    attachment = attach()
+    store = attachment.store
     entries = CatalogEntry.objects.all()
+    by_staff = Revision.objects.filter(entry__isnull=False)
     by_kind = _counted(entries, "kind")
     by_month = dict(database.rows(BY_MONTH))
     months = [now.date() + relativedelta(day=1, months=-back) for back in reversed(range(MONTHS))]
@@ -85,10 +91,12 @@ def overview(actor: Actor, *, now: datetime) -> Overview:
         unsourced=entries.filter(sources.MISSING["source"]).count(),
         requests=requests.counts(actor),
         returns=aftercare.returns(actor)[1],
-        changes=list(Revision.objects.order_by("-id").defer("before", "after", "vectors")[:RECENT_CHANGES]),
+        changes=list(by_staff.order_by("-entry").defer("before", "after", "vectors")[:RECENT_CHANGES]),
         synced_at=sync.state().finished_at,
         findings=review.counts(actor, now=now),
         runs_waiting=runs.waiting(actor),
+        oversized=Conversation.objects.filter(size__gt=attachment.config.retention.oversized_bytes).count(),
+        capture=capture.status(),
     )
 
 

@@ -6,11 +6,10 @@ from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidField
 from memoryadmin.models import Action, Revision
-from memoryadmin.rules import values
+from memoryadmin.rules import removal, values
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.inputs import Input
-from memoryadmin.rules.values import MISSING
-from memoryadmin.services import edit, marks, revise, standings
+from memoryadmin.services import edit, marks, revise, snapshots, standings
 from memoryadmin.services.attachment import Attachment, Examined
 from memoryadmin.services.revise import Change, Ref
 from memoryadmin.store import database
@@ -28,8 +27,8 @@ def locate(attachment: Attachment, leaving: Ref, staying: Ref) -> tuple[Located,
 
 def superseding(leaving: Located, staying: Located) -> list[Change]:
     """The history remembers the old fact, its source, and what took its place."""
-    room = revise.MAX_SUMMARY_LENGTH // 2 - 2
-    summary = " → ".join(revise.describe(*side)[:room] for side in (leaving, staying))
+    room = snapshots.MAX_SUMMARY_LENGTH // 2 - 2
+    summary = " → ".join(snapshots.describe(*side)[:room] for side in (leaving, staying))
     return _with_witness(replace(revise.without(Action.REPLACED, *leaving), summary=summary), staying[0])
 
 
@@ -61,18 +60,29 @@ def merging(leaving: Located, staying: Located, *, typed: str | None) -> list[Ch
             marks.confirm(about, merged.fingerprint, as_of=None if reworded else min(moments[0] or about.at, about.at))
 
     columns: dict[str, object] = {"raw": values.dumps(value), "updated_at": database.now()} if reworded else {}
-    if old.address == kept.address:
-        columns["raw"] = values.dumps(values.put(value, fact.path, MISSING))
-        return [Change(Action.MERGED, old.address, old, columns, fact, then=then)]
-    ends, other_ends = old.memory.expires_at, kept.memory.expires_at
-    if other_ends and (ends is None or ends > other_ends):
+    if outlasts(leaving, staying):
         if other.path:
-            raise InvalidField("keep", _("That list or profile expires sooner. Keep the other fact instead."))
-        columns |= {"expires_at": ends, "ttl_minutes": old.memory.ttl_minutes}
-    removal = replace(revise.without(Action.MERGED, old, fact), then=then)
-    if columns:
-        return [removal, Change(Action.MERGED, kept.address, kept, columns, other)]
-    return _with_witness(removal, kept)
+            raise InvalidField("keep", _("That one expires sooner. Keep the other fact instead."))
+        ends = marks.ends(old, fact)
+        columns |= {
+            "expires_at": ends,
+            "ttl_minutes": old.memory.ttl_minutes if ends == old.memory.expires_at else None,
+        }
+    if old.address == kept.address:
+        columns["raw"] = values.dumps(removal.without(value, old.reading, [fact.path]))
+        return [Change(Action.MERGED, old.address, old, columns, fact, then=then)]
+    gone = replace(revise.without(Action.MERGED, old, fact), then=then)
+    return [gone, Change(Action.MERGED, kept.address, kept, columns, other)] if columns else _with_witness(gone, kept)
+
+
+def outlasts(one: Located, other: Located) -> bool:
+    ends, other_ends = marks.ends(*one), marks.ends(*other)
+    return bool(other_ends and (ends is None or ends > other_ends))
+
+
+def says_more(one: Located, other: Located) -> bool:
+    """Whether a copy has details, beside its text, that the other lacks."""
+    return bool(one[1].text and set(one[1].details) - set(other[1].details))
 
 
 _SHARED = ("person", "candidates", "at", "entry", "account")
@@ -80,4 +90,4 @@ _SHARED = ("person", "candidates", "at", "entry", "account")
 
 def _with_witness(change: Change, kept: Examined) -> list[Change]:
     """The fact that stays must still be there when the other goes, or both would be lost."""
-    return [replace(change, witness=None if kept.address == change.address else kept)]
+    return [replace(change, witnesses=() if kept.address == change.address else (kept,))]

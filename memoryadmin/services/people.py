@@ -82,6 +82,10 @@ def named(people: Iterable[str]) -> dict[str, Person]:
     return {row.person: row for row in Person.objects.filter(person__any=set(people))}
 
 
+def known_among(people: set[str]) -> set[str]:
+    return set(Person.objects.filter(person__any=people).values_list("person", flat=True))
+
+
 def resolve(lines: Iterable[str]) -> dict[str, list[str]]:
     """Who each line means: whoever has that id, or else everyone who has that e-mail or phone."""
     meant: dict[str, list[str]] = {line: [] for line in lines}

@@ -12,7 +12,6 @@ from django.utils.translation import gettext as _
 from memoryadmin.errors import NotFound
 from memoryadmin.models import (
     Action,
-    CatalogEntry,
     Consent,
     Conversation,
     CustomerLink,
@@ -24,21 +23,31 @@ from memoryadmin.models import (
     Request,
     Revision,
 )
-from memoryadmin.rules import masking, ownership
+from memoryadmin.rules import masking
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.detectors import sensitive
 from memoryadmin.rules.detectors.hits import Standing
 from memoryadmin.rules.facts import Fact
-from memoryadmin.rules.ownership import Spellings, Status
+from memoryadmin.rules.ownership import Spellings
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import audit, catalog, findings, marks, paging, people, redact, review, standings
+from memoryadmin.services import (
+    alerts,
+    audit,
+    citations,
+    findings,
+    marks,
+    owned,
+    paging,
+    people,
+    redact,
+    review,
+    standings,
+    subjects,
+)
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
-from memoryadmin.store import memories, vectors
-from memoryadmin.store.memories import Header
+from memoryadmin.store import vectors
 
-# In a store this small a scan is quick, and shows the agent's newest writes without waiting for a sync.
-SCANNED_UP_TO = 20_000
 CHANGES_SHOWN = 10
 
 
@@ -56,6 +65,8 @@ class Line:
     # By kind.
     marks: dict[str, Mark]
     findings: list[Finding]
+    # The one that its source names.
+    conversation: str
 
     @property
     def sensitive(self) -> list[str]:
@@ -80,6 +91,7 @@ class Card:
 
 @dataclass(frozen=True)
 class Dossier:
+    subject: subjects.Subject
     id: str
     listed: Person | None
     sections: dict[Kind, paging.Page[Card]]
@@ -96,6 +108,7 @@ class Dossier:
     to_ask: list[Line]
     findings: int
     quarantined: int
+    alerts: list[Revision]
 
 
 @dataclass(frozen=True)
@@ -117,13 +130,12 @@ class Detail:
 def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier:
     """`cursors` has the page of each kind, and of `history`."""
     actor.require(Permission.READ)
-    ownership.check_id(person)
     attachment = attach()
-    by_kind, ambiguous = addresses_of(attachment, person)
+    subject = subjects.named(attachment, person)
+    by_kind, ambiguous = owned.addresses_of(attachment, person)
     conversations = Conversation.objects.filter(Q(person=person) | Q(candidates__contains=[person])).count()
-    spellings = spellings_for(attachment, person)
-    label = attachment.rules.label(person)
-    aliases = {person, label} if set(spellings(label)) <= {person} else {person}
+    spellings = owned.spellings_for(attachment, person)
+    aliases = subject.aliases
     changes = _changes(Q(person__in=aliases), cursors.get("history", ""))
     protections = list(Protection.objects.filter(person__in=aliases).order_by("kind"))
     consent = Consent.objects.filter(person=person).order_by("-id").first()
@@ -134,8 +146,9 @@ def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier
     cards = _cards(attachment.read([address for page in pages.values() for address in page.items], spellings))
     audit.record(actor, Action.VIEWED, person=person)
     return Dossier(
+        subject=subject,
         id=person,
-        listed=Person.objects.filter(person__in=aliases).first(),
+        listed=subject.listed,
         sections={kind: page.of([cards[at] for at in page.items if at in cards]) for kind, page in pages.items()},
         memories=sum(page.total for page in pages.values()),
         conversations=conversations,
@@ -150,6 +163,7 @@ def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier
         to_ask=_to_ask(attachment, aliases, spellings),
         findings=review.matching(review.Filters(), timezone.now()).filter(person__in=aliases).count(),
         quarantined=quarantined,
+        alerts=list(alerts.open_alerts().filter(person__in=aliases).order_by("-at")[:CHANGES_SHOWN]),
     )
 
 
@@ -168,39 +182,6 @@ def detail(actor: Actor, address: Address, *, cursors: Mapping[str, str]) -> Det
     return Detail(address, card, person, listed, vector_count, changes, attachment.store.has_expiry)
 
 
-def addresses_of(attachment: Attachment, person: str) -> tuple[dict[Kind, list[Address]], int]:
-    """A person's memories by kind, newest first, and the number of others that may be theirs."""
-    spellings = spellings_for(attachment, person)
-    by_kind: dict[Kind, list[Address]] = defaultdict(list)
-    ambiguous = 0
-    headers = sorted(_candidates(attachment, person), key=lambda header: header.address)
-    for header in sorted(headers, key=lambda header: header.updated_at or catalog.NO_DATE, reverse=True):
-        owner = attachment.rules.of_memory(*header.address, header.fields, spellings)
-        if owner.person == person:
-            by_kind[ownership.kind_of(owner.layout, header.fields)].append(header.address)
-        ambiguous += owner.status is Status.AMBIGUOUS and person in owner.candidates
-    return dict(by_kind), ambiguous
-
-
-def spellings_for(attachment: Attachment, person: str) -> Spellings:
-    """Asking for an id with dots makes it a known one."""
-    own_label = attachment.rules.label(person)
-    return lambda label: {*attachment.catalogued_spellings(label), *([person] if label == own_label != person else [])}
-
-
-def _candidates(attachment: Attachment, person: str) -> list[Header]:
-    store, rules = attachment.store, attachment.rules
-    scan = not any(map(memories.needs_scan, attachment.config.layouts))
-    scan = scan or memories.count(store, limit=SCANNED_UP_TO) < SCANNED_UP_TO
-    found = memories.candidates(store, rules, [person], scan=scan)
-    if scan:
-        return found
-    owned = CatalogEntry.objects.filter(person__in={person, rules.label(person)})
-    ambiguous = CatalogEntry.objects.exclude(candidates=[]).filter(candidates__contains=[person])
-    listed = {Address(*row) for entries in (owned, ambiguous) for row in entries.values_list("prefix", "key")}
-    return found + memories.headers(store, rules, listed - {header.address for header in found})
-
-
 def _to_ask(attachment: Attachment, aliases: set[str], spellings: Spellings) -> list[Line]:
     """From all their memories, not only those on this page."""
     asked = Mark.objects.filter(person__in=aliases, kind=Mark.Kind.ASK).order_by("id").values_list("prefix", "key")
@@ -212,6 +193,7 @@ def _to_ask(attachment: Attachment, aliases: set[str], spellings: Spellings) -> 
 
 def _liner(found: Sequence[Examined]) -> Callable[[Examined, Fact], Line]:
     addresses = [examined.address for examined in found]
+    sources = citations.named_by((examined, fact) for examined in found for fact in examined.reading.facts)
     said, marked = standings.of(addresses), marks.at(addresses)
     open_findings: dict[tuple[Address, str], dict[str, Finding]] = defaultdict(dict)
     waiting = findings.touching(review.matching(review.Filters(), timezone.now()), addresses)
@@ -223,7 +205,12 @@ def _liner(found: Sequence[Examined]) -> Callable[[Examined, Fact], Line]:
         place = examined.address, fact.fingerprint
         moments = (fact.provenance.confirmed, said[examined.address].get(fact.fingerprint, Standing()).confirmed)
         return Line(
-            examined, fact, max(filter(None, moments), default=None), marked[place], [*open_findings[place].values()]
+            examined,
+            fact,
+            max(filter(None, moments), default=None),
+            marked[place],
+            [*open_findings[place].values()],
+            sources.get((examined.owner.person, fact.provenance.source), ""),
         )
 
     return line

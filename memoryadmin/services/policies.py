@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import NotFound
-from memoryadmin.models import CatalogEntry, Run, RunItem, Sweep
+from memoryadmin.models import Run, RunItem, Sweep
 from memoryadmin.rules import config
 from memoryadmin.rules.config import Config
 from memoryadmin.rules.review import Policy, Subject
@@ -101,7 +101,7 @@ def apply_now(actor: Actor, *, dry_run: bool) -> list[Turn]:
 
 def _rehearse(policy: Policy) -> Turn:
     attachment, run = attach(), runs.of_policy(policy)
-    run.store_size = CatalogEntry.objects.count()
+    run.store_size = run_steps.size_of_store(run)
     outcomes = {item.token: item.outcome for items in run_steps.targets(attachment, run) for item in items}
     counts = Counter(outcomes.values())
     return Turn(policy, dict(counts), run_steps.is_unusual(attachment, run, counts[RunItem.Outcome.PENDING]))

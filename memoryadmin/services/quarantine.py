@@ -1,22 +1,39 @@
 """Moving a fact out of the agents' store into our schema, and putting it back as it was."""
 
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
 
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput, NotFound
 from memoryadmin.models import Action, Person, Quarantined, Revision
-from memoryadmin.rules import values
+from memoryadmin.rules import removal, values
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.patterns import Address
-from memoryadmin.rules.values import MISSING, Json
-from memoryadmin.services import audit, catalog, keys, paging, people, protections, revise
+from memoryadmin.rules.values import MISSING, Json, Path
+from memoryadmin.services import (
+    audit,
+    captured,
+    catalog,
+    displaced,
+    keys,
+    paging,
+    people,
+    protections,
+    revise,
+    snapshots,
+)
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.revise import Change, Ref, Saved
 from memoryadmin.store import database
-from memoryadmin.store.memories import Memory
+
+_AS_ITS_REVISION = ("person", "candidates", "prefix", "key", "at", "entry", "account", "reason")
 
 
 class Taken(InvalidInput):
@@ -35,57 +52,80 @@ class Kept:
         return list(self.examined.reading.facts)
 
 
-def quarantining(old: Examined, fact: Fact | None) -> Change:
-    path = fact.path if fact else ()
-    alone = old.memory.value
-    for other in reversed(old.reading.facts):
-        if path and other.path != path:
-            alone = values.put(alone, other.path, MISSING)
-    in_list = bool(path) and isinstance(path[-1], int)
+def quarantining(old: Examined, *chosen: Fact | None) -> Change:
+    """None stands for the whole memory."""
+    value = old.memory.value
+    frame = removal.frame(value, old.reading) if any(fact and fact.path for fact in chosen) else value
 
-    def then(revision: Revision) -> None:
-        assert revision.before
-        Quarantined.objects.create(
-            **{name: getattr(revision, name) for name in ("person", "candidates", "prefix", "key", "at", "entry")},
-            account=revision.account,
-            reason=revision.reason,
-            path=[*path[:-1], 0] if in_list else list(path),
-            position=int(path[-1]) if in_list else 0,
-            row=revision.before | ({"raw": values.dumps(alone)} if path else {}),
-            vectors=revision.vectors,
-            vectors_of=old.memory.fingerprint,
+    def item(revision: Revision, fact: Fact | None, gaps: dict[Path, list[int]]) -> Quarantined:
+        path, position = fact.path if fact else (), 0
+        if removal.in_list(path):
+            position, path = int(path[-1]), (*path[:-1], 0)
+            for gap in gaps.get(path[:-1], ()):
+                position += gap <= position
+        raw = values.dumps(removal.with_fact(frame, path, fact.value)) if fact and path else old.memory.raw
+        return Quarantined(
+            **{name: getattr(revision, name) for name in _AS_ITS_REVISION},
+            path=list(path),
+            position=position,
+            twin=bool(fact) and len(old.by_fingerprint.get(fact.fingerprint if fact else "", ())) > 1,
+            row={**(revision.before or {}), "raw": raw},
+            secrets=[secret for secret in old.masker.distinct.secrets if values.dumps(secret)[1:-1] in raw],
+            vectors=revision.vectors if fact is chosen[0] else {},
+            vectors_of=old.memory.fingerprint if fact is chosen[0] else "",
         )
 
-    return replace(revise.without(Action.QUARANTINED, old, fact), then=then)
+    def then(revision: Revision) -> None:
+        gaps = _gaps(old.address)
+        Quarantined.objects.bulk_create([item(revision, fact, gaps) for fact in chosen], batch_size=200)
+
+    return replace(revise.without(Action.QUARANTINED, old, *chosen), then=then)
 
 
 def restore(actor: Actor, item_id: int, *, overwrite: str = "") -> Saved:
     """What the agent wrote in its place gives way only if `overwrite` says that it was `seen`."""
 
     def decide(attachment: Attachment) -> list[Change]:
-        return [restoring(attachment, get(attachment, item_id), overwrite)]
+        return [restoring(attachment, [get(attachment, item_id)], overwrite)]
 
     return revise.commit(actor, decide, reason="")
 
 
-def restoring(attachment: Attachment, kept: Kept, overwrite: str = "") -> Change:
-    item, was = kept.item, kept.examined.memory
+def restoring(attachment: Attachment, together: Sequence[Kept], overwrite: str = "") -> Change:
+    """`together` are from one memory."""
+    first, ids = together[0], [kept.item.pk for kept in together]
+    was = first.examined.memory
     current = attachment.read_one(was.address)
-    if current and current.owner.candidates != kept.examined.owner.candidates:
+    if current and current.owner.candidates != first.examined.owner.candidates:
         raise InvalidInput(_("This place in the store holds another person's memory now."))
-    value = _put_back(item, was, current, overwrite == seen(current)) if current else was.value
-    columns = {"raw": values.dumps(value)}
-    if not (current and item.path):
-        columns |= {name: getattr(was, name) for name in ("ttl_minutes", *revise.DATES)}
+    value, gaps = current.memory.value if current else MISSING, _gaps(was.address, but=ids)
+    try:
+        for kept in sorted(together, key=lambda kept: kept.item.position):
+            value = _put_back(kept, value, current, gaps, overwrite=overwrite == seen(current))
+    except removal.Occupied:
+        raise Taken(_("Something else has been written in its place, so nothing was restored.")) from None
+    columns: dict[str, Any] = {"raw": values.dumps(value)}
+    if not current or (not first.item.path and values.same(value, was.value)):
+        columns |= {name: getattr(was, name) for name in ("ttl_minutes", *snapshots.DATES)}
+        # The agent could not renew it while it was away.
+        if was.ttl_minutes and was.expires_at and was.expires_at <= database.now():
+            columns["expires_at"] = database.now() + timedelta(minutes=was.ttl_minutes)
 
     def then(revision: Revision) -> None:
-        if not Quarantined.objects.filter(pk=item.pk, row=item.row).delete()[0]:
+        if dict(Quarantined.objects.filter(id__any=ids).values_list("id", "row")) != {
+            one.item.pk: one.item.row for one in together
+        }:
             raise database.Contended
-        Revision.objects.filter(entry=item.entry_id).update(undone=True)
+        Quarantined.objects.filter(id__any=ids).delete()
+        if not Quarantined.objects.filter(entry=first.item.entry_id).exists():
+            for taken in Revision.objects.filter(entry=first.item.entry_id).defer("before", "after", "vectors"):
+                Revision.objects.filter(pk=taken.pk).update(undone=True)
+                displaced.bring_back(taken)
 
     unchanged = current and values.same(value, current.memory.value)
-    vectors = item.vectors if values.digest(value) == item.vectors_of else None
-    summary = revise.describe(kept.examined)
+    fingerprint = values.digest(value)
+    vectors = next((kept.item.vectors for kept in together if kept.item.vectors_of == fingerprint), None)
+    summary = "; ".join(snapshots.describe(kept.examined) for kept in together[:10])
     return Change(Action.RESTORED, was.address, current, {} if unchanged else columns, None, summary, vectors, then)
 
 
@@ -105,11 +145,20 @@ def purge(actor: Actor, item_id: int) -> None:
 
 
 def discard(actor: Actor, attachment: Attachment, items: Collection[Quarantined]) -> None:
-    """With the history that holds them: that of their memory, up to the quarantine. The caller holds the write lock."""
-    for item in items:
+    """From the history too. The caller holds the write lock."""
+    captured.drain()
+    for kept in opened(attachment, items):
+        item = kept.item
         protections.refuse_changes([item.person, *item.candidates], attachment.rules, removing=True)
-        Revision.objects.filter(prefix=item.prefix, key=item.key, entry_id__lte=item.entry_id).delete()
+        earlier = Revision.objects.filter(Q(at__lte=item.at) | Q(entry=item.entry_id), prefix=item.prefix, key=item.key)
+        if item.path:
+            for revision in earlier.iterator():
+                _strike_out(attachment, revision, kept)
+        else:
+            earlier.delete()
     Quarantined.objects.filter(id__any=[item.pk for item in items]).delete()
+    for address in {(item.prefix, item.key) for item in items}:
+        catalog.at(Quarantined.objects.all(), [address]).update(vectors={}, vectors_of="")
     audit.record_each(actor, Action.QUARANTINE_PURGED, [(item.person, {}) for item in items])
 
 
@@ -150,21 +199,54 @@ def page(actor: Actor, *, person: str = "", cursor: str = "") -> paging.Page[Kep
 def opened(attachment: Attachment, items: Iterable[Quarantined]) -> list[Kept]:
     items = list(items)
     attachment.load_spellings(label for item in items for label in attachment.rules.person_labels(item.prefix))
-    return [Kept(item, revise.examine_snapshot(attachment, Address(item.prefix, item.key), item.row)) for item in items]
+    examined = (snapshots.examine(attachment, Address(item.prefix, item.key), item.row) for item in items)
+    return [Kept(item, replace(one, secrets=tuple(item.secrets))) for item, one in zip(items, examined, strict=True)]
 
 
-def _put_back(item: Quarantined, was: Memory, current: Examined, replace_newer: bool) -> Json:
-    path, value = tuple(item.path), current.memory.value
-    fact, there = values.get(was.value, path), values.get(value, path)
-    if path and isinstance(path[-1], int) and isinstance(listed := values.get(value, path[:-1]), list):
-        # The agent may have learnt it again. A twin that was there all along is not that.
-        restored = values.put(value, path[:-1], [*listed[: item.position], fact, *listed[item.position :]])
-        relearnt = any(values.same(one, fact) for one in listed) and values.digest(restored) != item.vectors_of
-        return value if relearnt else restored
-    if path and isinstance(path[-1], int):
-        path, fact, there = path[:-1], [fact], values.get(value, path[:-1])
-    parents = (values.get(value, path[:length]) for length in range(len(path)))
-    is_free = there is MISSING and all(parent is MISSING or isinstance(parent, dict) for parent in parents)
-    if not (is_free or replace_newer or values.same(there, fact)):
-        raise Taken(_("The agent has written something else in its place, so nothing was restored."))
-    return values.put(value, path, fact) if is_free or there is not MISSING else was.value
+def _gaps(address: Address, but: Collection[int] = ()) -> dict[Path, list[int]]:
+    """By list: the places of its items that are in quarantine."""
+    gaps: dict[Path, list[int]] = defaultdict(list)
+    items = Quarantined.objects.filter(**address._asdict()).exclude(id__any=but).order_by("position")
+    for path, position in items.values_list("path", "position"):
+        if removal.in_list(tuple(path)):
+            gaps[tuple(path[:-1])].append(position)
+    return gaps
+
+
+def _put_back(
+    kept: Kept, value: Json, current: Examined | None, gaps: dict[Path, list[int]], *, overwrite: bool
+) -> Json:
+    item, was = kept.item, kept.examined.memory.value
+    if value is MISSING:
+        return was
+    if path := tuple(item.path):
+        fact = values.get(was, path)
+        if removal.in_list(path):
+            path = (*path[:-1], item.position - sum(gap < item.position for gap in gaps.get(path[:-1], ())))
+        return removal.with_fact(value, path, fact, overwrite=overwrite, twin=item.twin)
+    # A whole list or profile takes in the facts that have come since.
+    newer = current.reading.facts if current else ()
+    if not (newer and all(fact.path for fact in (*newer, *kept.facts))):
+        return removal.with_fact(value, (), was, overwrite=overwrite)
+    for fact in newer:
+        with suppress(*[removal.Occupied] * overwrite):
+            was = removal.with_fact(was, fact.path, fact.value)
+    return was
+
+
+def _strike_out(attachment: Attachment, revision: Revision, kept: Kept) -> None:
+    """A change to the rest of the memory stays in the history, and can still be undone."""
+    said, touched = {fact.words for fact in kept.examined.unmasked.facts}, False
+    for side in ("before", "after"):
+        if version := getattr(revision, side):
+            examined = snapshots.examine(attachment, kept.examined.address, version)
+            if paths := [fact.path for fact in examined.unmasked.facts if fact.words in said]:
+                value, touched = removal.without(examined.memory.value, examined.reading, paths), True
+                setattr(revision, side, None if value is MISSING else version | {"raw": values.dumps(value)})
+    is_about_it = any(fact.words[: snapshots.MAX_SUMMARY_LENGTH // 3] in revision.summary for fact in kept.facts)
+    raws = [version and version["raw"] for version in (revision.before, revision.after)]
+    if is_about_it and (not all(raws) or values.same(*map(values.loads, raws))):
+        revision.delete()
+    elif touched or is_about_it:
+        revision.summary, revision.vectors = "" if is_about_it else revision.summary, None
+        revision.save()

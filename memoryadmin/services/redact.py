@@ -3,15 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 from uuid import uuid4
 
 from django.conf import settings
-from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput
-from memoryadmin.models import Action, Confirmation, Mark, Quarantined, Revision, RunItem
+from memoryadmin.models import Action, Revision
 from memoryadmin.rules import masking, texts, values
 from memoryadmin.rules.detectors.hits import Spot
 from memoryadmin.rules.detectors.signals import Span
@@ -20,7 +18,7 @@ from memoryadmin.rules.masking import PLACEHOLDER, Masker
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.texts import Text
 from memoryadmin.rules.values import Json
-from memoryadmin.services import audit, echoes, marks, revise
+from memoryadmin.services import audit, echoes, marks, owned, revise, scrub, snapshots
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.revise import Change, Ref
@@ -63,17 +61,41 @@ def redacting_secrets(attachment: Attachment, old: Examined, fact: Fact | None) 
     if values.same(value, old.memory.value) and new_key == key:
         raise InvalidInput(_("The secret is in another fact of this memory. Redact that one."))
     holding = echoes.of_secrets(attachment, old, masker)
-    changes = _rewriting(attachment, old, fact, new_key, value)
-    carry = changes[-1].then
+    rewritten = [(old, _rewriting(attachment, old, fact, new_key, value))]
+    for other in _others_holding(attachment, old, masker):
+        key = masker.redacted(Text((), other.address.key), elsewhere=True)
+        value = masker.redacted_value(other.address.key, other.memory.value, elsewhere=True)
+        rewritten.append((other, _rewriting(attachment, other, None, key, value)))
+    moves = {examined.address: changes[-1].address for examined, changes in rewritten}
+    every = [change for _examined, changes in rewritten for change in changes]
 
-    def then(revision: Revision) -> None:
-        assert carry
-        carry(revision)
-        _make_final(revision, holding)
-        _purge(attachment, old, Address(revision.prefix, revision.key), masker)
+    def final(change: Change) -> Change:
+        def then(revision: Revision) -> None:
+            if change.then:
+                change.then(revision)
+            revision.before = revision.after = revision.vectors = None
+            revision.conversations = holding
+            revision.save()
+            if change is every[-1]:
+                scrub.our_copies(attachment, masker, old.owner.person, moves)
 
-    moved_from = [replace(change, then=lambda revision: _make_final(revision, [])) for change in changes[:-1]]
-    return [*moved_from, replace(changes[-1], then=then)]
+        return replace(change, then=then)
+
+    return list(map(final, every))
+
+
+def _others_holding(attachment: Attachment, old: Examined, masker: Masker) -> list[Examined]:
+    """The person's other memories that repeat it."""
+    if not (old.owner.person and masker.unmistakable):
+        return []
+    by_kind, _ambiguous = owned.addresses_of(attachment, old.owner.person)
+    others = attachment.read(at for addresses in by_kind.values() for at in addresses if at != old.address)
+    secrets = masker.unmistakable
+    return [
+        other
+        for other in others
+        if any(secrets.spans(text.text) or secrets.regrouped(text.text) for text in numbered(other, None).values())
+    ]
 
 
 def redacting_words(attachment: Attachment, old: Examined, fact: Fact | None, spots: Sequence[Spot]) -> list[Change]:
@@ -93,7 +115,7 @@ def _rewriting(attachment: Attachment, old: Examined, fact: Fact | None, key: st
     """Nobody told the agent anything new, so the dates stay. A key cannot be changed, so its row is moved."""
     address = old.address if key == old.address.key else Address(old.address.prefix, f"{key}-{uuid4().hex[:6]}")
     raw = values.dumps(value)
-    new = revise.examine_snapshot(attachment, address, {**(revise.snapshot(old.memory) or {}), "raw": raw})
+    new = snapshots.examine(attachment, address, {**(snapshots.take(old.memory) or {}), "raw": raw})
     if new.owner.candidates != old.owner.candidates or new.owner.layout != old.owner.layout:
         raise InvalidInput(_("These words say whose memory it is, so they cannot be redacted. Delete it instead."))
 
@@ -101,8 +123,9 @@ def _rewriting(attachment: Attachment, old: Examined, fact: Fact | None, key: st
         for before, after in zip(old.reading.facts, new.reading.facts, strict=False):
             if before.path == after.path and (before.fingerprint, old.address) != (after.fingerprint, address):
                 marks.carry(revision, (old.address, before), after)
+                marks.carry_confirmation(revision, (old.address, before), after)
 
-    summary = revise.describe(new, new.reading.at(fact.path) if fact else None)
+    summary = snapshots.describe(new, new.reading.at(fact.path) if fact else None)
     if address == old.address:
         return [Change(Action.WORDS_REDACTED, address, old, {"raw": raw}, fact, summary, then=then)]
     plan = vectors.plan(
@@ -112,55 +135,8 @@ def _rewriting(attachment: Attachment, old: Examined, fact: Fact | None, key: st
         index_fields=attachment.config.store.index_fields,
         embedder=settings.EMBEDDINGS,
     )
-    columns = {"raw": raw, **{name: getattr(old.memory, name) for name in ("ttl_minutes", *revise.DATES)}}
+    columns = {"raw": raw, **{name: getattr(old.memory, name) for name in ("ttl_minutes", *snapshots.DATES)}}
     return [
         Change(Action.WORDS_REDACTED, old.address, old, None, fact, summary),
         Change(Action.WORDS_REDACTED, address, None, columns, None, summary, plan.vectors, then),
     ]
-
-
-def _make_final(revision: Revision, conversations: list[str]) -> None:
-    revision.before = revision.after = revision.vectors = None
-    revision.conversations = conversations
-    revision.save()
-
-
-def _purge(attachment: Attachment, old: Examined, address: Address, masker: Masker) -> None:
-    """From the history and quarantine of this memory, and of the person's others, which may have repeated it."""
-    here = Q(**old.address._asdict()) | Q(**address._asdict())
-    theirs = here | Q(person=old.owner.person) if old.owner.person else here
-    for revision in Revision.objects.filter(theirs).iterator():
-        if _clean(revision, masker, ("before", "after"), ("summary", "reason", "source"), old.address, address):
-            revision.vectors = None
-            revision.save()
-        elif Address(revision.prefix, revision.key) == address and revision.vectors:
-            # A vector may be older than its row, and so of a text that held the secret.
-            Revision.objects.filter(pk=revision.pk).update(vectors=None)
-    for item in Quarantined.objects.filter(theirs).iterator():
-        if _clean(item, masker, ("row",), ("reason",), old.address, address) or (item.prefix, item.key) == address:
-            item.vectors, item.vectors_of = {}, ""
-            item.save()
-    # An unkeyed hash of a fact would let a short secret in it be guessed.
-    now = attachment.read_one(address)
-    remaining = list(now.by_fingerprint) if now and address == old.address else []
-    for model in (Confirmation, Mark):
-        model.objects.filter(**old.address._asdict()).exclude(fingerprint__any=remaining).delete()
-    RunItem.objects.filter(**old.address._asdict()).exclude(fingerprint__any=remaining).update(
-        key=address.key, path=[], fingerprint=""
-    )
-
-
-def _clean(
-    row: Any, masker: Masker, snapshots: Sequence[str], lines: Sequence[str], old: Address, new: Address
-) -> bool:
-    before = [getattr(row, name) for name in (*snapshots, *lines, "key")]
-    for name in snapshots:
-        if kept := getattr(row, name):
-            value = values.loads(kept["raw"])
-            if (redacted := masker.redacted_value(row.key, value)) is not value:
-                setattr(row, name, kept | {"raw": values.dumps(redacted)})
-    for name in lines:
-        setattr(row, name, masker.redacted(Text((), getattr(row, name))))
-    if (row.prefix, row.key) == old:
-        row.key = new.key
-    return before != [getattr(row, name) for name in (*snapshots, *lines, "key")]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from memoryadmin.models import Person, Protection, Receipt, Request, RequestNote
 from memoryadmin.rules.config import PrivacySection
-from memoryadmin.services import people, requests, revise
+from memoryadmin.services import people, requests, revise, snapshots
 from memoryadmin.services.access import Actor
 from memoryadmin.services.attachment import attach
 
@@ -41,7 +41,7 @@ def chosen_facts(request: Request) -> list[str]:
     attachment, texts = attach(), []
     for ref in requests.refs(request):
         try:
-            texts.append(revise.describe(*revise.locate(attachment, ref)) or "—")
+            texts.append(snapshots.describe(*revise.locate(attachment, ref)) or "—")
         except revise.Conflict:
             texts.append("")
     return texts

@@ -14,7 +14,7 @@ from memoryadmin.rules.detectors.hits import Place
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.highlights import Piece
 from memoryadmin.rules.review import Act, Rule, acts_for
-from memoryadmin.services import audit, edit, findings, paging, people, redact, revise, standings
+from memoryadmin.services import alerts, audit, edit, findings, paging, people, redact, revise, standings
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 
@@ -149,9 +149,12 @@ def ageing(actor: Actor, filters: Filters, *, cursor: str = "", now: datetime) -
 
 
 def counts(actor: Actor, *, now: datetime) -> dict[str, int]:
-    """By tab, and of the quarantine."""
+    """By tab, and of the quarantine and the alerts."""
     actor.require(Permission.READ)
-    return {tab: matching(Filters(tab), now).count() for tab in TABS} | {"quarantine": Quarantined.objects.count()}
+    return {tab: matching(Filters(tab), now).count() for tab in TABS} | {
+        "quarantine": Quarantined.objects.count(),
+        "alerts": alerts.open_alerts().count(),
+    }
 
 
 def by_rule(actor: Actor, filters: Filters, *, now: datetime) -> dict[Rule, int]:

@@ -10,23 +10,21 @@ from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput, MemoryAdminError
 from memoryadmin.models import Action, Revision
-from memoryadmin.rules import facts, masking, profile_schema, values
+from memoryadmin.rules import facts, masking, profile_schema, removal, values
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.masking import Masker
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import MISSING, Json, Path
-from memoryadmin.services import audit, catalog, protections
+from memoryadmin.services import audit, captured, catalog, displaced, protections, snapshots
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach, attribution
 from memoryadmin.store import database, memories, tables, vectors, writes
 from memoryadmin.store.memories import Memory
 
 MAX_REASON_LENGTH = 500
-MAX_SUMMARY_LENGTH = 200
 FINAL = (Action.FORGOTTEN, Action.REDACTED, Action.WORDS_REDACTED)
-PUTTING_BACK = (Action.UNDONE, Action.RESTORED)
+PUTTING_BACK = (Action.UNDONE, Action.RESTORED, Action.ROLLED_BACK)
 REMOVING = (Action.DELETED, Action.QUARANTINED, Action.REPLACED, Action.FACT_EXPIRED)
-DATES = ("created_at", "updated_at", "expires_at")
 
 
 class Conflict(MemoryAdminError):
@@ -68,7 +66,7 @@ class Change:
     # Records in our own tables what goes with the change, in its transaction.
     then: Callable[[Revision], None] | None = None
     # Another memory that must be unchanged too.
-    witness: Examined | None = None
+    witnesses: tuple[Examined, ...] = ()
 
 
 @dataclass
@@ -99,10 +97,13 @@ def rewritten(action: Action, old: Examined, value: Json, *, fact: Fact | None =
     return Change(action, old.address, old, columns, fact, summary)
 
 
-def without(action: Action, old: Examined, fact: Fact | None) -> Change:
-    """The change that takes a fact away. Nobody told the agent anything new, so the order of its recall stays."""
-    value = values.put(old.memory.value, fact.path if fact else (), MISSING)
-    return Change(action, old.address, old, None if value is MISSING else {"raw": values.dumps(value)}, fact)
+def without(action: Action, old: Examined, *gone: Fact | None) -> Change:
+    """The change that takes facts away. Nobody told the agent anything new, so the order of its recall stays."""
+    value = removal.without(old.memory.value, old.reading, [fact.path if fact else () for fact in gone])
+    summary = "; ".join(fact.words for fact in gone[:10] if fact) if len(gone) > 1 else ""
+    return Change(
+        action, old.address, old, None if value is MISSING else {"raw": values.dumps(value)}, gone[0], summary
+    )
 
 
 def created(address: Address, value: Json, *, summary: str, expires_at: datetime | None = None) -> Change:
@@ -138,49 +139,29 @@ def commit(
         plans = [_plan_vectors(attachment, change) for change in changes]
         saved = Saved(unembedded=sum(plan.missing for plan in plans if plan))
         with attachment.writing():
+            if not changes or any(change.action in FINAL for change in changes):
+                captured.drain()
             recheck()
             for change in changes:
                 _refuse_if_protected(attachment, change)
             database.never_wait()
             addresses = [change.address for change in changes]
-            witnesses = {change.witness.address: change.witness.memory.raw for change in changes if change.witness}
+            witnesses = {one.address: one.memory.raw for change in changes for one in change.witnesses}
             locked = memories.fetch(attachment.store, attachment.rules, [*addresses, *witnesses], lock=True)
             if any(address not in locked or locked[address].raw != raw for address, raw in witnesses.items()):
                 raise database.Contended
             for change, plan in zip(changes, plans, strict=True):
                 saved.revisions.append(_apply(actor, attachment, change, locked.get(change.address), plan, reason))
+            said = displaced.at(addresses)
             catalog.refresh(attachment, addresses)
             for change, revision in zip(changes, saved.revisions, strict=True):
                 if change.then:
                     change.then(revision)
+            displaced.keep(said, [revision for revision in saved.revisions if revision.action not in FINAL])
             finish(saved)
         return saved
 
     return database.retrying(attempt)
-
-
-def snapshot(memory: Memory | None) -> dict[str, Any] | None:
-    if memory is None:
-        return None
-    moments = {name: getattr(memory, name) and getattr(memory, name).isoformat() for name in DATES}
-    return {"raw": memory.raw, "ttl_minutes": memory.ttl_minutes, **moments}
-
-
-def restored(address: Address, kept: Mapping[str, Any] | None) -> Memory | None:
-    if kept is None:
-        return None
-    return Memory(address, **{**kept, **{name: kept[name] and datetime.fromisoformat(kept[name]) for name in DATES}})
-
-
-def examine_snapshot(attachment: Attachment, address: Address, kept: Mapping[str, Any]) -> Examined:
-    memory = restored(address, kept)
-    assert memory
-    return attachment.examine(replace(memory, fields=attachment.rules.fields_of(memory.value)))
-
-
-def describe(examined: Examined, fact: Fact | None = None) -> str:
-    """A fact, or a whole memory, in one line."""
-    return "; ".join(one.words for one in ([fact] if fact else examined.reading.facts[:10]))
 
 
 def _apply(
@@ -212,10 +193,12 @@ def _apply(
         account=actor.name,
         at=entry.at,
         reason=masking.masked(reason),
-        summary=(masking.masked(change.summary) or describe(change.old or subject, change.fact))[:MAX_SUMMARY_LENGTH],
+        summary=(masking.masked(change.summary) or snapshots.describe(change.old or subject, change.fact))[
+            : snapshots.MAX_SUMMARY_LENGTH
+        ],
         source=origin.source if origin else "",
-        before=None if unchanged else snapshot(locked),
-        after=None if unchanged else snapshot(new.memory if new else None),
+        before=None if unchanged else snapshots.take(locked),
+        after=None if unchanged else snapshots.take(new.memory if new else None),
         vectors=old_vectors,
     )
 
@@ -250,7 +233,7 @@ def _check(attachment: Attachment, change: Change) -> None:
     memory = Memory(change.address, change.columns["raw"])
     if change.action not in REMOVING:
         values.check_storable(memory.value)
-    new = attachment.examine(replace(memory, fields=attachment.rules.fields_of(memory.value)))
+    new = snapshots.examine_version(attachment, memory)
     if change.old and change.old.owner.person not in ("", new.owner.person):
         raise InvalidInput(_("This would change whose memory it is. Delete it, and add one for the other person."))
     schema = new.owner.layout.json_schema if new.owner.layout else None
@@ -269,12 +252,14 @@ def _keep_secrets(actor: Actor, change: Change) -> None:
     raw = change.columns["raw"]
     if masking.count_masks(raw) > (masking.count_masks(change.old.memory.raw) if change.old else 0):
         raise InvalidInput(_("The text holds the dots that stand for a masked secret. Remove them."))
-    if change.old and change.old.masker and change.action not in REMOVING:
+    if change.old and (masker := change.old.masker):
         value = values.loads(raw)
         shown = Masker.of(change.address.key, value).value(value)
-        if not values.same(change.old.masker.value(shown), shown):
+        # A short secret that is left elsewhere once its own fact has gone is just a number.
+        masker = masker.distinct if change.action in REMOVING else masker
+        if not values.same(masker.value(shown), shown):
             if not actor.can(Permission.REVEAL):
-                raise InvalidInput(_("This change would uncover a masked secret. Remove the dots, or redact it."))
+                raise InvalidInput(_("This change would uncover a masked secret. Redact the secret first."))
             audit.record(actor, Action.REVEALED, person=change.old.owner.person)
 
 

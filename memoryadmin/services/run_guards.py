@@ -8,7 +8,7 @@ from django.utils import timezone
 from memoryadmin.models import Action, Finding, Protection, Revision, Run, RunItem
 from memoryadmin.rules.detectors.hits import Standing
 from memoryadmin.rules.patterns import Address
-from memoryadmin.rules.review import REMOVING, Act, Subject
+from memoryadmin.rules.review import NOT_ON_FACTS, REMOVING, Act, Subject
 from memoryadmin.services import catalog, protections, review, standings
 from memoryadmin.services.attachment import Attachment, Examined
 
@@ -27,7 +27,7 @@ def reasons_to_leave(
     """One for each item."""
     rules, addresses = attachment.rules, {address_of(item) for item in items}
     protected = protections.labels_under(Protection.Kind.HOLD, rules)
-    if run.act not in (Act.PURGE, Act.REDACT):
+    if run.act not in (*NOT_ON_FACTS, Act.REDACT):
         protected |= protections.labels_under(Protection.Kind.RESTRICTION, rules)
     said = standings.of(addresses)
     put_back = _put_back(addresses) if run.policy and run.act in REMOVING else set()
@@ -37,10 +37,12 @@ def reasons_to_leave(
         address = address_of(item)
         if not protected.isdisjoint(map(rules.label, [item.person, *item.candidates])):
             return Outcome.HELD
-        if run.act == Act.PURGE:
+        if run.act in NOT_ON_FACTS:
             return None
         if (examined := live.get(address)) is None or (item.subject and item.subject not in still_open):
             return Outcome.CHANGED
+        if run.act == Act.EXPIRE and not (item.path or attachment.store.has_expiry):
+            return Outcome.REFUSED
         fingerprints = [item.fingerprint] if item.path else examined.by_fingerprint
         known = [said[address].get(fingerprint, Standing()) for fingerprint in fingerprints]
         if run.act in REMOVING and any(standing.pinned for standing in known):
@@ -57,9 +59,9 @@ def _renewed(run: Run, examined: Examined, known: list[Standing]) -> bool:
     subject, memory = run.policy and run.policy["applies_to"], examined.memory
     if run.policy and run.act == Act.EXPIRE and memory.expires_at:
         return True
-    moments = [memory.updated_at, *(standing.confirmed for standing in known)]
     by_age = subject in (Subject.UNCONFIRMED, Subject.BEYOND_NEWEST)
-    return by_age and any(moment and moment > run.started_at for moment in moments)
+    moments = [memory.updated_at if by_age else None, *(standing.confirmed for standing in known)]
+    return bool(subject) and run.act in REMOVING and any(moment and moment > run.started_at for moment in moments)
 
 
 def _still_open(run: Run, items: Sequence[RunItem]) -> set[int]:

@@ -1,6 +1,7 @@
 """Working through a run in short transactions. Each step is safe to repeat, and to take in two processes at once."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
 from typing import Any
@@ -10,9 +11,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput, NotFound
-from memoryadmin.models import Action, CatalogEntry, Finding, Quarantined, Revision, Role, Run, RunItem
+from memoryadmin.models import Action, CatalogEntry, Conversation, Finding, Quarantined, Revision, Role, Run, RunItem
 from memoryadmin.rules.patterns import Address
-from memoryadmin.rules.review import REMOVING, Act, Policy, Subject
+from memoryadmin.rules.review import ON_CONVERSATIONS, REMOVING, Act, Policy, Subject
 from memoryadmin.services import (
     actions,
     audit,
@@ -25,13 +26,15 @@ from memoryadmin.services import (
     revise,
     run_guards,
     run_targets,
+    run_threads,
+    threads,
 )
 from memoryadmin.services.access import POLICY, Actor
 from memoryadmin.services.attachment import Attachment, attach, write_lock
 from memoryadmin.services.protections import Protected
 from memoryadmin.services.revise import Change, Conflict, Ref, Saved
 from memoryadmin.services.run_guards import address_of
-from memoryadmin.store import database
+from memoryadmin.store import database, pruning
 
 State, Outcome = Run.State, RunItem.Outcome
 ITEMS_AT_ONCE = 25
@@ -81,7 +84,13 @@ def targets(attachment: Attachment, run: Run) -> Iterable[list[RunItem]]:
 
 def is_unusual(attachment: Attachment, run: Run, to_do: int) -> bool:
     limits = attachment.config.retention
-    return run.act in REMOVING and to_do > max(limits.approval_floor, limits.approval_share * run.store_size)
+    return run.act in (*REMOVING, Act.DELETE_CONVERSATION) and to_do > max(
+        limits.approval_floor, limits.approval_share * run.store_size
+    )
+
+
+def size_of_store(run: Run) -> int:
+    return (Conversation if run.act in ON_CONVERSATIONS else CatalogEntry).objects.count()
 
 
 def tally(run: Run) -> dict[str, int]:
@@ -104,7 +113,7 @@ def _plan(run: Run) -> None:
             RunItem.objects.bulk_create(_not_erased(run, items), ignore_conflicts=True)
     with attachment.writing():
         _require_state(run)
-        run.store_size, counts = CatalogEntry.objects.count(), tally(run)
+        run.store_size, counts = size_of_store(run), tally(run)
         unusual = is_unusual(attachment, run, counts.get(Outcome.PENDING, 0))
         state = State.PREVIEW if not run.automatic else State.WAITING if unusual else State.ACTIVE
         planned = {"state": state, "store_size": run.store_size, "counts": counts, "question": "", "error": ""}
@@ -113,6 +122,10 @@ def _plan(run: Run) -> None:
 
 def _not_erased(run: Run, items: list[RunItem]) -> list[RunItem]:
     """An erasure may have come between reading them and taking the lock."""
+    if run.act in ON_CONVERSATIONS:
+        threads = Conversation.objects.filter(thread_id__any=[item.key for item in items])
+        still_listed = set(threads.values_list("thread_id", flat=True))
+        return [item for item in items if item.key in still_listed]
     if run.act == Act.PURGE:
         present = set(_purged_from(run).filter(id__any=[item.subject for item in items]).values_list("id", flat=True))
         return [item for item in items if item.subject in present]
@@ -128,37 +141,55 @@ def _act(run: Run) -> None:
             close(run, State.CANCELLED if pending else State.DONE)
     elif run.act == Act.PURGE:
         _purge(run, pending)
+    elif run.act in ON_CONVERSATIONS:
+        for item in pending[:ITEMS_AT_ONCE]:
+            _one_by_one_on_failure(run, [item], partial(_on_conversation, run))
     else:
         answered = Finding.objects.in_bulk([item.subject for item in pending if item.subject])
         orders = {item.pk: _order(run, item, answered.get(item.subject or 0)) for item in pending}
         # Of identical facts in a list the last goes first, so that the findings on the others stay.
         pending.sort(key=lambda item: -answered[item.subject].twin if item.subject in answered else 0)
-        batch = _apart(pending, lambda item: orders[item.pk].addresses)
+        batch = _of_one_memory(run, pending, orders) or _apart(pending, lambda item: orders[item.pk].addresses)
+        # A redaction may reach the person's other memories.
+        batch = batch[:1] if run.act == Act.REDACT else batch
         _one_by_one_on_failure(run, batch, partial(_carry_out, run, orders))
+
+
+def _of_one_memory(run: Run, items: Sequence[RunItem], orders: dict[int, actions.Order]) -> list[RunItem]:
+    """The items that leave the first one's list or profile with it, if there are any."""
+    alike = [
+        item for item in items if item.path and not orders[item.pk].other and address_of(item) == address_of(items[0])
+    ]
+    return alike if len(alike) > 1 and run.act in (Act.QUARANTINE, Act.DELETE) else []
 
 
 def _order(run: Run, item: RunItem, finding: Finding | None) -> actions.Order:
     days = run.policy and run.policy.get("days")
     expires_at = timezone.now() + timedelta(days=days) if days and run.act == Act.EXPIRE else run.expires_at
     if finding:
-        return actions.answering(finding, Act(run.act), expires_at=expires_at)
+        return replace(actions.answering(finding, Act(run.act), expires_at=expires_at), unattended=True)
     return actions.Order(Act(run.act), Ref(address_of(item), tuple(item.path), item.fingerprint), expires_at=expires_at)
 
 
 def _carry_out(run: Run, orders: dict[int, actions.Order], items: Sequence[RunItem]) -> None:
     asked: dict[str, Any] = {}
-    sizes: list[int] = []
+    # Where each item's revisions are among all.
+    places: dict[int, slice] = {}
 
     def decide(attachment: Attachment) -> list[Change]:
         live = {one.address: one for one in attachment.read(map(address_of, items))}
         asked["why"] = partial(run_guards.reasons_to_leave, attachment, run, items, live)
         asked["left"] = asked["why"]()
-        each = [
-            [] if left else actions.changes(attachment, orders[item.pk], item.reason)
-            for item, left in zip(items, asked["left"], strict=True)
-        ]
-        sizes[:] = map(len, each)
-        return [change for changes in each for change in changes]
+        wanted = [item for item, left in zip(items, asked["left"], strict=True) if not left]
+        if len(wanted) > 1 and len(live) == 1:
+            places.update(dict.fromkeys((item.pk for item in wanted), slice(0, 1)))
+            return actions.removing_together(attachment, Act(run.act), [orders[item.pk].ref for item in wanted])
+        changes: list[Change] = []
+        for item in wanted:
+            start = len(changes)
+            changes += actions.changes(attachment, orders[item.pk], item.reason)
+            places[item.pk] = slice(start, len(changes))
+        return changes
 
     def recheck() -> None:
         _require_untouched(run, items)
@@ -166,14 +197,34 @@ def _carry_out(run: Run, orders: dict[int, actions.Order], items: Sequence[RunIt
             raise database.Contended
 
     def finish(saved: Saved) -> None:
-        revisions = iter(saved.revisions)
+        ids = [revision.pk for revision in saved.revisions]
         done = [
-            RunItem(pk=item.pk, outcome=left or Outcome.DONE, revisions=[next(revisions).pk for _n in range(size)])
-            for item, left, size in zip(items, asked["left"], sizes, strict=True)
+            RunItem(pk=item.pk, outcome=left or Outcome.DONE, revisions=[] if left else ids[places[item.pk]])
+            for item, left in zip(items, asked["left"], strict=True)
         ]
         RunItem.objects.bulk_update(done, ["outcome", "revisions"])
 
     revise.commit(_actor(run), decide, reason=items[0].reason, recheck=recheck, finish=finish)
+
+
+def _on_conversation(run: Run, items: Sequence[RunItem]) -> None:
+    [item] = items
+
+    def settle(outcome: str = Outcome.DONE) -> None:
+        _require_untouched(run, items)
+        RunItem.objects.filter(pk=item.pk).update(outcome=outcome)
+
+    try:
+        if run.act == Act.PRUNE:
+            _require_untouched(run, items)
+            threads.prune(_actor(run), item.key, seen=item.fingerprint)
+            settle()
+        else:
+            threads.delete(_actor(run), item.key, seen=item.fingerprint, then=settle)
+    except threads.Moved:
+        settle(Outcome.CHANGED)
+    except pruning.CannotPrune as obstacle:
+        settle(run_threads.CANNOT_PRUNE[obstacle.reason])
 
 
 def _purge(run: Run, items: Sequence[RunItem]) -> None:
@@ -189,7 +240,9 @@ def _purge(run: Run, items: Sequence[RunItem]) -> None:
         if _purged_from(run).model is Quarantined:
             quarantine.discard(actor, attachment, doomed)
         else:
-            Revision.objects.filter(id__any=[revision.pk for revision in doomed]).delete()
+            revisions = Revision.objects.filter(id__any=[revision.pk for revision in doomed])
+            revisions.filter(run_targets.expiry_to_come()).update(before=None, after=None, summary="", source="")
+            revisions.exclude(run_targets.expiry_to_come()).delete()
             audit.record(actor, Action.HISTORY_PURGED, counts={"run": run.pk, "revisions": len(doomed)})
 
 
@@ -204,6 +257,11 @@ def _undo(run: Run) -> None:
     )
     addresses = {pk: Address(prefix, key) for pk, prefix, key, _undone in made}
     by_hand = {pk for pk, _prefix, _key, undone in made if undone}
+
+    # As when several items share a revision.
+    if taken_back := [item.pk for item in done if by_hand.issuperset(item.revisions)]:
+        RunItem.objects.filter(id__any=taken_back, outcome=Outcome.DONE).update(outcome=Outcome.UNDONE)
+        return
 
     def take_back(items: Sequence[RunItem]) -> None:
         def decide(attachment: Attachment) -> list[Change]:

@@ -7,8 +7,10 @@ from itertools import groupby
 from typing import Any
 
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
 
-from memoryadmin.models import CatalogEntry, Quarantined, Revision, RunItem
+from memoryadmin.models import Action, CatalogEntry, Quarantined, Revision, RunItem
 from memoryadmin.rules import values
 from memoryadmin.rules.detectors import one_person
 from memoryadmin.rules.detectors.hits import Place, Row
@@ -17,7 +19,8 @@ from memoryadmin.rules.ownership import Status
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.review import Act, Policy, Subject, acts_for
 from memoryadmin.rules.sections import Kind
-from memoryadmin.services import keys, review, revise, standings
+from memoryadmin.services import keys, review, run_threads, snapshots, standings
+from memoryadmin.services.access import POLICY
 from memoryadmin.services.attachment import Attachment, Examined, attribution
 
 BATCH = 500
@@ -91,10 +94,21 @@ def of_policy(attachment: Attachment, policy: Policy, now: datetime) -> Batches:
             return _from_catalog(attachment, entries, without_expiry, only_whole=True)
         case Subject.BEYOND_NEWEST:
             return _beyond_newest(attachment, entries, policy)
+        case Subject.IDLE_CONVERSATIONS | Subject.OLD_CHECKPOINTS:
+            return run_threads.targets(attachment, policy, now)
         case Subject.OLD_QUARANTINE:
             return _ours(attachment, Quarantined.objects.filter(at__lt=cutoff), policy)
         case Subject.OLD_HISTORY:
-            return _ours(attachment, Revision.objects.filter(at__lt=cutoff), policy)
+            return _ours(
+                attachment,
+                Revision.objects.filter(at__lt=cutoff).exclude(expiry_to_come(), before__isnull=True),
+                policy,
+            )
+
+
+def expiry_to_come() -> Q:
+    """A pin has to know that a policy gave this expiry, so a purge empties its revision and does not delete it."""
+    return Q(action=Action.EXPIRY_CHANGED, account=POLICY.name, expires_at__isnull=False, expires_at__gt=Now())
 
 
 def _covers(policy: Policy, examined: Examined) -> bool:
@@ -136,9 +150,9 @@ def _from_catalog(
 
 
 def _items(examined: Examined, row: Row, chosen: Sequence[Fact], only_whole: bool = False) -> list[RunItem]:
-    """When all its facts are chosen the row goes as one, so that no empty shell stays."""
+    """When all its facts are chosen the row goes as one, unless it says something besides them."""
     pinned = any(row.standing(fact).pinned for fact in chosen)
-    if chosen and len(chosen) == len(row.reading.facts) and (only_whole or not pinned):
+    if chosen and len(chosen) == len(row.reading.facts) and (only_whole or not (pinned or row.reading.details)):
         return [_item(examined, row.place(()))]
     return [_item(examined, row.place(fact.path)) for fact in chosen]
 
@@ -159,7 +173,9 @@ def _oldest(attachment: Attachment, groups: list[list[Address]], policy: Policy)
     found = {
         one.address: one for one in attachment.read(at for group in groups for at in group) if _covers(policy, one)
     }
-    rows = {row.address: row for row in standings.rows(list(found.values()))}
+    # One that has expired is no reason to remove another.
+    lasting = [one for one in found.values() if not one.memory.expires_at or one.memory.expires_at > timezone.now()]
+    rows = {row.address: row for row in standings.rows(lasting)}
     items = []
     for group in groups:
         oldest = one_person.oldest_first(rows[address] for address in group if address in rows)[: -(policy.keep or 1)]
@@ -174,7 +190,7 @@ def _ours(attachment: Attachment, rows: QuerySet[Any], policy: Policy) -> Batche
         for row in batch:
             address = Address(row.prefix, row.key)
             kept = row.row if isinstance(row, Quarantined) else row.before or row.after or {"raw": values.dumps({})}
-            examined = revise.examine_snapshot(attachment, address, dict.fromkeys(revise.DATES) | kept)
+            examined = snapshots.examine(attachment, address, dict.fromkeys(snapshots.DATES) | kept)
             if _covers(policy, examined):
                 whose = {"person": row.person, "candidates": row.candidates}
                 items.append(RunItem(**whose, **address._asdict(), subject=row.pk, token=str(row.pk)))

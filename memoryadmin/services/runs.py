@@ -12,7 +12,7 @@ from memoryadmin.errors import InvalidInput, NotFound
 from memoryadmin.models import Action, Person, Quarantined, Revision, Run, RunItem
 from memoryadmin.rules import masking, values
 from memoryadmin.rules.patterns import Address
-from memoryadmin.rules.review import Act, Policy, Subject
+from memoryadmin.rules.review import NOT_ON_FACTS, Act, Policy, Subject
 from memoryadmin.services import (
     audit,
     background,
@@ -24,6 +24,7 @@ from memoryadmin.services import (
     review,
     revise,
     run_steps,
+    snapshots,
     sync,
 )
 from memoryadmin.services.access import Actor, Permission
@@ -75,8 +76,12 @@ class Report:
         return round(100 * self.to_do / max(self.run.store_size, 1))
 
     @property
+    def is_final(self) -> bool:
+        return self.run.act in (*NOT_ON_FACTS, Act.REDACT)
+
+    @property
     def can_undo(self) -> bool:
-        ended = self.run.state in (State.DONE, State.CANCELLED) and self.run.act not in (Act.PURGE, Act.REDACT)
+        ended = self.run.state in (State.DONE, State.CANCELLED) and not self.is_final
         return ended and bool(self.counts.get(Outcome.DONE) and self.lines.total)
 
 
@@ -87,7 +92,7 @@ def preview_bulk(
         if expires_at is None:
             raise InvalidInput(_("Choose a date."))
         edit.check_future(expires_at)
-    elif act is Act.PURGE:
+    elif act in NOT_ON_FACTS:
         raise InvalidInput(_("That cannot be done to a fact."))
     question = _question(asdict(chosen), reason)
     return _preview(actor, Run(origin=Run.Origin.QUEUE, act=act, question=question, expires_at=expires_at))
@@ -225,7 +230,7 @@ def _words(attachment: Attachment, run: Run, items: list[RunItem]) -> dict[int, 
         ids = [item.subject for item in items]
         if run.policy["applies_to"] == Subject.OLD_QUARANTINE:
             kept = quarantine.opened(attachment, Quarantined.objects.filter(id__any=ids).defer("vectors"))
-            said = {one.item.pk: revise.describe(one.examined) for one in kept}
+            said = {one.item.pk: snapshots.describe(one.examined) for one in kept}
         else:
             said = dict(Revision.objects.filter(id__any=ids).values_list("id", "summary"))
         return {item.pk: said.get(item.subject or 0, "") for item in items}
@@ -239,5 +244,5 @@ def _words(attachment: Attachment, run: Run, items: list[RunItem]) -> dict[int, 
         if item.revisions:
             words[item.pk] = summaries.get(item.revisions[0], "")
         elif examined and (fact or not item.path):
-            words[item.pk] = revise.describe(examined, fact)
+            words[item.pk] = snapshots.describe(examined, fact)
     return words

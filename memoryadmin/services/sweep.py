@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from memoryadmin.models import Action, Confirmation, Mark, Protection, Sweep
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import audit, background, browse, catalog, failures, paging, protections
+from memoryadmin.services import audit, background, browse, captured, catalog, failures, paging, protections
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach, write_lock
 from memoryadmin.store import database, expiry, memories, tables, writes
@@ -118,6 +118,7 @@ def _delete_batch(sweep_id: int, held: set[Address]) -> int:
     attachment = attach()
     with attachment.writing():
         sweep = Sweep.objects.get(pk=sweep_id)
+        captured.drain()
         database.never_wait()
         locked = expiry.expired(attachment.store, before=sweep.started_at, limit=BATCH, but=held, lock=True)
         held.update(_on_hold(attachment, memories.headers(attachment.store, attachment.rules, locked)))
@@ -125,8 +126,8 @@ def _delete_batch(sweep_id: int, held: set[Address]) -> int:
         if doomed:
             writes.delete(attachment.store, doomed)
             catalog.refresh(attachment, doomed)
-            for model in (Confirmation, Mark):
-                catalog.at(model.objects.all(), doomed).delete()
+            for ours in (Confirmation.objects.all(), Mark.objects.all(), captured.by_agent()):
+                catalog.at(ours, doomed).delete()
             sweep.deleted += len(doomed)
             sweep.save(update_fields=["deleted"])
             audit.record(Actor(sweep.started_by), Action.SWEPT, counts={"sweep": sweep.pk, "memories": len(doomed)})

@@ -8,9 +8,9 @@ from functools import partial
 
 from django.utils import timezone
 
-from memoryadmin.models import CatalogEntry, Conversation, Person, SyncState
+from memoryadmin.models import CatalogEntry, Conversation, Person, Protection, SyncState, ThreadOwner
 from memoryadmin.rules.ownership import Spellings
-from memoryadmin.services import background, catalog, holdings, people
+from memoryadmin.services import background, captured, catalog, holdings, people
 from memoryadmin.services.attachment import Attachment, attach, attribution, current_version
 from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.store import catalog_joins, conversations, database, memories
@@ -42,6 +42,7 @@ def sync(*, thorough: bool = True, progress: Progress = lambda indexed: None) ->
     """A quick sync compares dates. A thorough one also compares content and rereads the directory."""
     started = time.monotonic()
     synced = Synced()
+    captured.drain()
     while True:
         attachment = attach()
         try:
@@ -77,6 +78,12 @@ def sync_soon() -> None:
 def is_small() -> bool:
     """Whether a page can wait for work on the whole store."""
     return memories.count(attach().store, limit=SYNCED_AT_ONCE) < SYNCED_AT_ONCE
+
+
+def refresh_conversations(attachment: Attachment, ids: list[str]) -> None:
+    """The caller holds the write lock."""
+    live = _live_conversations(attachment, ids) if ids else {}
+    _replace_conversations(attachment, list(Conversation.objects.filter(thread_id__any=ids)), live)
 
 
 def state() -> SyncState:
@@ -123,9 +130,7 @@ def _sync_conversations(attachment: Attachment) -> None:
         with attachment.writing():
             tables = attachment.checkpoints
             ids = conversations.next_ids(tables, after=after, limit=holdings.THREAD_BATCH) if tables else []
-            live = _live_conversations(attachment, ids) if ids else {}
-            listed = Conversation.objects.filter(thread_id__any=ids)
-            _replace_conversations(attachment, list(listed), live)
+            refresh_conversations(attachment, ids)
         if len(ids) < holdings.THREAD_BATCH:
             break
         after = ids[-1]
@@ -137,20 +142,22 @@ def _sync_conversations(attachment: Attachment) -> None:
         if gone := [row for row in batch if row.thread_id not in existing]:
             with attachment.writing():
                 _replace_conversations(attachment, gone, {})
+                # Its id may be used again for somebody else. A restricted conversation will come back as it was.
+                owners = ThreadOwner.objects.filter(thread_id__any=[row.thread_id for row in gone])
+                owners.exclude(person__in=Protection.objects.values("person")).delete()
         last_id = batch[-1].pk
 
 
 def _live_conversations(attachment: Attachment, ids: list[str]) -> dict[str, Conversation]:
-    def known_among(candidates: set[str]) -> set[str]:
-        return set(Person.objects.filter(person__any=candidates).values_list("person", flat=True))
-
     assert attachment.checkpoints
-    owners = holdings.conversation_owners(attachment, ids, known_among)
+    owners = holdings.conversation_owners(attachment, ids, people.known_among)
     return {
         thread.id: Conversation(
             thread_id=thread.id,
             status=owners[thread.id].status,
             checkpoints=thread.checkpoints,
+            size=thread.size,
+            started=thread.started,
             last_active=thread.last_active or catalog.NO_DATE,
             **attribution(owners[thread.id]),
         )
@@ -160,7 +167,7 @@ def _live_conversations(attachment: Attachment, ids: list[str]) -> dict[str, Con
 
 def _replace_conversations(attachment: Attachment, listed: list[Conversation], live: dict[str, Conversation]) -> None:
     def content(row: Conversation | None) -> object:
-        return row and (row.status, row.person, row.candidates, row.checkpoints, row.last_active)
+        return row and (row.status, row.person, row.candidates, row.checkpoints, row.size, row.last_active)
 
     outdated = [row for row in listed if content(row) != content(live.get(row.thread_id))]
     current = {row.thread_id for row in listed} - {row.thread_id for row in outdated}

@@ -12,7 +12,7 @@ from memoryadmin.models import Action, Conversation, Protection, Revision, Vault
 from memoryadmin.rules import ownership, values
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.transcripts import ThreadRows
-from memoryadmin.services import audit, background, catalog, holdings, paging, people, revise
+from memoryadmin.services import audit, background, catalog, holdings, paging, people, snapshots
 from memoryadmin.services.access import SYSTEM, Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach, write_lock
 from memoryadmin.services.holdings import Holdings
@@ -186,9 +186,9 @@ def _keep_in_history(actor: Actor, attachment: Attachment, item: VaultItem) -> b
         action=entry.action,
         account=actor.name,
         at=entry.at,
-        summary=revise.describe(attachment.examine(older))[: revise.MAX_SUMMARY_LENGTH],
-        before=revise.snapshot(older),
-        after=revise.snapshot(newer.memory) if newer.owner == attachment.examine(older).owner else None,
+        summary=snapshots.describe(attachment.examine(older))[: snapshots.MAX_SUMMARY_LENGTH],
+        before=snapshots.take(older),
+        after=snapshots.take(newer.memory) if newer.owner == attachment.examine(older).owner else None,
         vectors={row["field_name"]: row["embedding"] for row in values.loads(item.content).get("store_vectors", [])},
     )
     return True
@@ -209,7 +209,7 @@ def _memory(attachment: Attachment, item: VaultItem) -> Memory:
     [row] = values.loads(item.content)["store"]
     # PostgreSQL also has 'infinity' and years of five digits.
     moments = {
-        name: datetime.fromisoformat(row[name]) for name in revise.DATES if row.get(name) and row[name][4] == "-"
+        name: datetime.fromisoformat(row[name]) for name in snapshots.DATES if row.get(name) and row[name][4] == "-"
     }
     fields = attachment.rules.fields_of(values.loads(row["value"]))
     return Memory(

@@ -22,6 +22,9 @@ SIZES = """
            (SELECT count(*) FROM {checkpoints} WHERE thread_id = wanted.thread_id),
            (SELECT count(*) FROM {blobs} WHERE thread_id = wanted.thread_id),
            (SELECT count(*) FROM {writes} WHERE thread_id = wanted.thread_id),
+           (SELECT coalesce(sum(pg_column_size(checkpoint)), 0) FROM {checkpoints} WHERE thread_id = wanted.thread_id)
+           + (SELECT coalesce(sum(octet_length(blob)), 0) FROM {blobs} WHERE thread_id = wanted.thread_id)
+           + (SELECT coalesce(sum(octet_length(blob)), 0) FROM {writes} WHERE thread_id = wanted.thread_id),
            (SELECT min(checkpoint ->> 'ts') FROM {checkpoints} WHERE thread_id = wanted.thread_id),
            (SELECT max(checkpoint ->> 'ts') FROM {checkpoints} WHERE thread_id = wanted.thread_id)
     FROM unnest(%s::text[]) AS wanted(thread_id)
@@ -53,8 +56,15 @@ class Thread:
     checkpoints: int
     blobs: int
     writes: int
+    # In bytes.
+    size: int
     started: datetime | None
     last_active: datetime | None
+
+    @property
+    def version(self) -> str:
+        """Changes whenever the conversation goes on."""
+        return f"{self.checkpoints}-{self.writes}-{self.last_active and self.last_active.timestamp()}"
 
 
 def candidates(tables: CheckpointTables, section: ThreadsSection, people: Collection[str]) -> set[str]:
@@ -93,7 +103,9 @@ def named_in_metadata(
 def describe(tables: CheckpointTables, thread_ids: Collection[str]) -> list[Thread]:
     """Those of these threads that have any row."""
     found = database.rows(_sql(SIZES, tables), [sorted(thread_ids)], alias=tables.alias)
-    return [Thread(row[0], row[1], row[2], row[3], *map(dates.parse, row[4:])) for row in found if any(row[1:4])]
+    return [
+        Thread(row[0], row[1], row[2], row[3], row[4], *map(dates.parse, row[5:])) for row in found if any(row[1:4])
+    ]
 
 
 def next_ids(tables: CheckpointTables, *, after: str | None, limit: int) -> list[str]:

@@ -144,6 +144,16 @@ def matching(tables: StoreTables, rules: Ownership, expression: str) -> Iterator
     return map(from_row, database.stream(f"SELECT {columns(tables)} FROM {tables.store} s WHERE {condition}", params))
 
 
+def having_fields(tables: StoreTables, rules: Ownership, names: Iterable[str]) -> Iterator[Memory]:
+    """The rows whose value has a field of one of these names, at any depth."""
+    params = {
+        "names": [f"%{database.like(values.dumps(name))}:%" for name in names],
+        "fields": list(rules.deciding_fields),
+    }
+    sql = f"SELECT {columns(tables)} FROM {tables.store} s WHERE s.value::text LIKE ANY(%(names)s)"
+    return map(from_row, database.stream(sql, params))
+
+
 def needs_scan(layout: Layout) -> bool:
     index = layout.pattern.person_index
     return (

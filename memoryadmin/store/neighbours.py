@@ -3,18 +3,13 @@
 from collections.abc import Sequence
 
 from memoryadmin.rules.patterns import Address
-from memoryadmin.store import database
+from memoryadmin.store import database, vectors
 from memoryadmin.store.memories import address_params
 from memoryadmin.store.tables import StoreTables
 
 # Each memory is compared with this many that came before it, which keeps the work linear.
 WINDOW = 50
 
-TYPE_SCHEMA = """
-    SELECT typnamespace::regnamespace::text FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
-    JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace
-    WHERE nspname = %s AND relname = 'store_vectors' AND attname = 'embedding'
-"""
 # A vector older than its row may be of an earlier text.
 CLOSE = """
     WITH embedded AS MATERIALIZED (
@@ -39,7 +34,7 @@ def close_pairs(
     addresses = [address for group in groups for address in group]
     if not (tables.vectors and addresses):
         return []
-    schema = database.scalar(TYPE_SCHEMA, [tables.store.schema]).replace("%", "%%")
+    schema = vectors.column_type(tables)[0]
     sql = CLOSE.format(vectors=tables.vectors, store=tables.store, window=WINDOW, schema=schema)
     owners = [number for number, group in enumerate(groups) for _address in group]
     found = database.rows(sql, {**address_params(addresses), "owners": owners, "distance": 1 - similarity})

@@ -36,6 +36,12 @@ DIMENSIONS = """
     SELECT atttypmod FROM pg_attribute a JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace
     WHERE nspname = %s AND relname = 'store_vectors' AND attname = 'embedding'
 """
+COLUMN_TYPE = """
+    SELECT tn.nspname::text, t.typname::text FROM pg_attribute a JOIN pg_class c ON c.oid = attrelid
+    JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_type t ON t.oid = atttypid
+    JOIN pg_namespace tn ON tn.oid = typnamespace
+    WHERE n.nspname = %s AND relname = 'store_vectors' AND attname = 'embedding'
+"""
 
 
 @dataclass(frozen=True)
@@ -66,9 +72,9 @@ def plan(tables: StoreTables, old: Memory | None, new_raw: str, *, index_fields:
         return Plan({})
     stored = _read(tables, old.address) if old else []
     # The row's own vectors tell how the agent indexed it: `put` can override the store's fields, or index nothing.
-    paths = {re.sub(r"\.\d+$", "", name) for name, _vector, _outdated in stored}
-    paths |= {path for path in index_fields if not (old and _texts(old.raw, [path]))}
-    before, after = _texts(old.raw, paths) if old else {}, _texts(new_raw, paths)
+    paths = paths_of(name for name, _vector, _outdated in stored)
+    paths |= {path for path in index_fields if not (old and texts(old.raw, [path]))}
+    before, after = texts(old.raw, paths) if old else {}, texts(new_raw, paths)
     # A vector older than its row may be of an earlier text. It stays only if this edit leaves the texts alone.
     by_text = {
         before[name]: vector
@@ -76,7 +82,7 @@ def plan(tables: StoreTables, old: Memory | None, new_raw: str, *, index_fields:
         if name in before and (not outdated or (before == after and not embedder))
     }
     if embedder and (fresh := sorted(set(after.values()) - set(by_text))):
-        by_text |= zip(fresh, _embed(tables, embedder, fresh), strict=True)
+        by_text |= zip(fresh, embed(tables, embedder, fresh), strict=True)
     vectors = {name: by_text[text] for name, text in after.items() if text in by_text}
     return Plan(vectors, missing=len(after) - len(vectors))
 
@@ -90,9 +96,13 @@ def replace(tables: StoreTables, address: Address, vectors: dict[str, str]) -> N
 
 @cache
 def load_embedder(name: str) -> "Embeddings":
-    """`package.module:object`, or a name for LangChain's `init_embeddings`."""
+    """`local` or `local:MODEL`, `package.module:object`, or a name for LangChain's `init_embeddings`."""
     from langgraph.store.base.embed import ensure_embeddings
 
+    if name.partition(":")[0] == "local":
+        from memoryadmin.local_model import LocalEmbeddings
+
+        return LocalEmbeddings(*filter(None, [name.partition(":")[2]]))
     try:
         found = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as not_importable:
@@ -110,7 +120,7 @@ def _read(tables: StoreTables, address: Address) -> list[tuple[str, str, bool]]:
     return database.rows(READ.format(vectors=tables.vectors, store=tables.store), address) if tables.vectors else []
 
 
-def _texts(raw: str, paths: Iterable[str]) -> dict[str, str]:
+def texts(raw: str, paths: Iterable[str]) -> dict[str, str]:
     """The texts that LangGraph would embed, under the names that it would give their vectors."""
     # Imported late: LangGraph takes a second to load, and most requests never embed.
     from langgraph.store.base.embed import get_text_at_path
@@ -121,18 +131,32 @@ def _texts(raw: str, paths: Iterable[str]) -> dict[str, str]:
         return {}
     named: dict[str, str] = {}
     for path in paths:
-        texts = get_text_at_path(value, path)
-        named |= {f"{path}.{index}" if len(texts) > 1 else path: text for index, text in enumerate(texts)}
+        found = get_text_at_path(value, path)
+        named |= {f"{path}.{index}" if len(found) > 1 else path: text for index, text in enumerate(found)}
     return named
 
 
-def _embed(tables: StoreTables, embedder: str, texts: list[str]) -> list[str]:
+def paths_of(names: Iterable[str]) -> set[str]:
+    """The indexed fields that vectors of these names came from."""
+    return {re.sub(r"\.\d+$", "", name) for name in names}
+
+
+def column_type(tables: StoreTables) -> tuple[str, str]:
+    """The schema that pgvector is in, quoted, and `vector` or `halfvec`."""
+    schema, kind = database.rows(COLUMN_TYPE, [tables.store.schema])[0]
+    return database.identifier(schema), database.identifier(kind)
+
+
+def embed(tables: StoreTables, embedder: str, said: list[str]) -> list[str]:
+    """Queries too, as PostgresStore does."""
     model = load_embedder(embedder)
     try:
-        vectors = [[float(number) for number in vector] for vector in model.embed_documents(texts)]
+        vectors = [[float(number) for number in vector] for vector in model.embed_documents(said)]
+    except SetupError:
+        raise
     except Exception as error:
         raise SetupError(
-            _("The embedder failed (%(cause)s), so nothing was saved. Try again, or check MEMORYADMIN_EMBEDDINGS.")
+            _("The embedder failed (%(cause)s), so nothing was done. Try again, or check MEMORYADMIN_EMBEDDINGS.")
             % {"cause": type(error).__name__}
         ) from error
     expected = dimensions(tables)

@@ -21,7 +21,7 @@ DETAIL_COLUMNS = ("namespace", "key", "reason")
 
 class Filters(FilterForm):
     person = forms.CharField(label=gettext_lazy("Person's id"))
-    action = choice(gettext_lazy("Action"), dict(Action.choices))
+    action = choice(gettext_lazy("Action"), {name: label for name, label in Action.choices if "agent." not in name})
     account = forms.CharField(label=gettext_lazy("Account"), widget=forms.TextInput({"list": "accounts"}))
     since = DayField(label=gettext_lazy("From"))
     until = DayField(label=gettext_lazy("To"))

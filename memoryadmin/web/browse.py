@@ -48,11 +48,6 @@ class MemoryFilters(FilterForm):
         return any(field.data for field in self.groups[1] if field.name != "dated_by")
 
 
-class ConversationFilters(FilterForm):
-    person = forms.CharField(label=_("Person's id"), strip=False)
-    owner = choice(_("Whose"), {name: label for name, label in words.OWNERS.items() if name != "shared"})
-
-
 def search(request: http.Request) -> HttpResponse:
     query = request.GET.get("q", "").strip()[:500]
     found = people.find(request.actor, query)
@@ -83,16 +78,6 @@ def sources(request: http.Request) -> HttpResponse:
     summary = sources_service.summary(request.actor, now=timezone.now())
     page = sources_service.largest(request.actor, query=query, cursor=http.cursor(request))
     return _list(request, "sources.html", summary=summary, page=page, query=query, ages=words.AGES)
-
-
-def conversations(request: http.Request) -> HttpResponse:
-    form = ConversationFilters(request.GET)
-    page = (
-        browse.conversations(request.actor, cursor=http.cursor(request), **form.cleaned_data)
-        if form.is_valid()
-        else None
-    )
-    return _list(request, "conversations.html", form=form, page=page)
 
 
 def _list(request: http.Request, template: str, **context: Any) -> HttpResponse:

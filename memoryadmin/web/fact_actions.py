@@ -8,12 +8,12 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, ngettext
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.review import Act, Rule
-from memoryadmin.services import actions, marks, paging, redact, review, triage
+from memoryadmin.services import actions, marks, redact, review, triage
 from memoryadmin.services.actions import Order
 from memoryadmin.services.revise import Ref, Saved
 from memoryadmin.web import facts, http, links, outcomes
@@ -70,7 +70,7 @@ def quarantine(request: http.Request) -> HttpResponse:
 def redact_words(request: http.Request) -> HttpResponse:
     form = ReasonForm(http.posted(request), initial=facts.prefilled(request))
     # Without its finding, it is not known which words were meant.
-    finding = actions.get_finding(paging.offset(request.GET["finding"])) if "finding" in request.GET else None
+    finding = actions.get_finding(http.number(request, "finding")) if "finding" in request.GET else None
     words = review.entry(request.actor, finding).sides[0] if finding and finding.rule != Rule.SECRET else None
     echoes = partial(redact.conversations_holding, request.actor, links.ref_from(request.GET))
     return _act(request, Act.REDACT, "facts/redact.html", form, _("Redacted."), side=words, echoes=echoes)
@@ -108,14 +108,6 @@ def _act(
     def save(ref: Ref, form: forms.Form) -> Saved:
         data = form.cleaned_data
         order = Order(act, ref, facts.finding_of(request), expires_at=end_of(data.get("expires")))
-        result = actions.perform(request.actor, order, reason=data["reason"])
-        if count := sum(len(revision.conversations) for revision in result.revisions):
-            said = ngettext(
-                "%(count)d conversation still holds the secret. The change in the person's history names it.",
-                "%(count)d conversations still hold the secret. The change in the person's history names them.",
-                count,
-            )
-            messages.warning(request, said % {"count": count})
-        return result
+        return actions.perform(request.actor, order, reason=data["reason"])
 
     return facts.handle(request, template, lambda opened: form, save, message, extra=extra)

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 from memoryadmin.errors import NotFound
 from memoryadmin.models import Finding
 from memoryadmin.rules.detectors import reasons
-from memoryadmin.services import actions, edit, forget, paging
+from memoryadmin.services import actions, edit, forget
 from memoryadmin.services.revise import Conflict, Ref, Saved
 from memoryadmin.web import http, links, outcomes
 from memoryadmin.web.forms import DayField, ReasonForm, TextField, end_of
@@ -86,7 +86,7 @@ def confirm(request: http.Request) -> HttpResponse:
 def finding_of(request: http.Request) -> Finding | None:
     """The finding that a link from the queue answers, unless it is gone."""
     with suppress(NotFound):
-        return actions.get_finding(paging.offset(request.GET["finding"])) if "finding" in request.GET else None
+        return actions.get_finding(http.number(request, "finding")) if "finding" in request.GET else None
     return None
 
 
@@ -124,6 +124,6 @@ def handle(
         context["conversations"] = cache(
             partial(forget.conversations_holding, request.actor, [(opened.examined, opened.fact)])
         )
-    finding = f"&finding={paging.offset(request.GET['finding'])}" if "finding" in request.GET else ""
+    finding = f"&finding={http.number(request, 'finding')}" if "finding" in request.GET else ""
     action = f"{request.path}?{links.ref_query(opened.ref or ref)}{finding}"
     return http.dialog(request, template, {**context, **(extra or {}), "action": action})

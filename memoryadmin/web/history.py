@@ -4,7 +4,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from memoryadmin.services import history
+from memoryadmin.services import history, paging
 from memoryadmin.services.revise import Conflict
 from memoryadmin.web import http, links, outcomes
 
@@ -15,10 +15,10 @@ def detail(request: http.Request, revision_id: int) -> HttpResponse:
 
 @require_POST
 def undo(request: http.Request, revision_id: int) -> HttpResponse:
-    form = forms.Form(request.POST)
+    form, also = forms.Form(request.POST), map(paging.offset, request.GET.getlist("also"))
     try:
         with http.errors_into(form):
-            result = history.undo(request.actor, revision_id, overwrite=request.POST.get("overwrite", ""))
+            result = history.undo(request.actor, revision_id, *also, overwrite=request.POST.get("overwrite", ""))
             return outcomes.saved(request, result, _("Undone."))
     except Conflict:
         return _show(request, revision_id, form, overtaken=True)
@@ -34,6 +34,8 @@ def _show(request: http.Request, revision_id: int, form: forms.Form, *, overtake
         {
             "form": form,
             "past": past,
+            "conversations": past.revision.conversations
+            or history.conversations_holding(request.actor, [past.revision]),
             "overtaken": overtaken,
             "back": back,
             "action": reverse("change_undo", args=[revision_id]),

@@ -12,7 +12,7 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 from django_htmx.middleware import HtmxDetails
 
 from memoryadmin.errors import Busy, InvalidField, InvalidInput, SetupError
-from memoryadmin.services import failures
+from memoryadmin.services import failures, paging
 from memoryadmin.services.access import Actor
 
 
@@ -25,6 +25,11 @@ class Request(HttpRequest):
 
 def cursor(request: Request) -> str:
     return request.GET.get("after", "")
+
+
+def number(request: Request, name: str) -> int:
+    """Zero when the query has none."""
+    return paging.offset(request.GET.get(name, ""))
 
 
 def posted(request: Request) -> Any:

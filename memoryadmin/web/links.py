@@ -39,6 +39,11 @@ def address_query(address: Address) -> str:
     return query if masking.masked(address.key) == address.key else _sealed(query)
 
 
+def conversation(thread_id: str, message: int = 0) -> str:
+    query = urlencode({"id": thread_id, **({"message": message} if message else {})})
+    return f"{reverse('conversation')}?{query}" + (f"#m{message}" if message else "")
+
+
 def customer_page(issued: Issued) -> str:
     """Only a path, unless the address of the customer pages is configured."""
     return issued.base_url + reverse("customer", args=[issued.token])

@@ -46,6 +46,7 @@ PARENTS = {
     "request": "requests",
     "receipt": "receipts",
     "quarantine": "review",
+    "conversation": "conversations",
     "source": "sources",
     "run": "sweeps",
     "policy": "policies",

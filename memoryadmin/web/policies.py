@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from memoryadmin.errors import InvalidInput
-from memoryadmin.rules.review import MAX_DAYS, POLICY_ACTS, Act, Rule, Subject
+from memoryadmin.rules.review import MAX_DAYS, ON_CONVERSATIONS, POLICY_ACTS, Act, Rule, Subject
 from memoryadmin.services import policies, runs
 from memoryadmin.web import http, links, review_words, words
 from memoryadmin.web.forms import TextField, choice
@@ -39,6 +39,7 @@ class PolicyForm(forms.Form):
             "action": len(POLICY_ACTS[subject]) == 1,
             "days": subject is Subject.BEYOND_NEWEST,
             "keep": subject is not Subject.BEYOND_NEWEST,
+            **dict.fromkeys(("kind", "layout"), POLICY_ACTS[subject][0] in ON_CONVERSATIONS),
         }
         self.fields = {name: field for name, field in fields.items() if not unused.get(name)}
         self.subject = subject

@@ -73,8 +73,6 @@ def scan_now(request: http.Request) -> HttpResponse:
 def frame(request: http.Request, tab: str) -> dict[str, Any]:
     counts = review.counts(request.actor, now=timezone.now())
     hrefs = {name: links.url("review", tab="" if name == review.OPEN else name) for name in review.TABS}
-    tabs = [
-        (label, hrefs.get(name) or links.url("quarantine"), counts[name], name == tab)
-        for name, label in review_words.REVIEW_TABS.items()
-    ]
+    hrefs |= {"quarantine": links.url("quarantine"), "alerts": links.url("review_alerts")}
+    tabs = [(label, hrefs[name], counts[name], name == tab) for name, label in review_words.REVIEW_TABS.items()]
     return {"tab": tab, "tabs": tabs, "scan": scan.status(), "status": sync.status()}

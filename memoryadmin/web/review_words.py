@@ -22,6 +22,7 @@ RULES: dict[str, Any] = {
 }
 REVIEW_TABS = {
     "open": _("Findings"),
+    "alerts": _("Alerts"),
     "age": _("Old facts"),
     "later": _("Snoozed and asked"),
     "dismissed": _("Dismissed"),
@@ -50,6 +51,8 @@ CONSEQUENCES: dict[str, Any] = {
     Act.QUARANTINE: _("They leave the agent's store for the quarantine. This can be undone."),
     Act.DELETE: _("They leave the agent's store. Our history keeps them, so this can be undone."),
     Act.PURGE: _("They leave our own tables. There is no undo."),
+    Act.DELETE_CONVERSATION: _("The agent loses them, with any facts that it keeps only there. There is no undo."),
+    Act.PRUNE: _("Each keeps its latest state and can go on, but loses its earlier steps. There is no undo."),
 }
 SUBJECTS: dict[str, Any] = {
     Subject.NO_EXPIRY.value: _("Give memories an expiry"),
@@ -58,6 +61,8 @@ SUBJECTS: dict[str, Any] = {
     Subject.FINDING.value: _("Act on a rule"),
     Subject.OLD_QUARANTINE.value: _("Purge the quarantine"),
     Subject.OLD_HISTORY.value: _("Purge the history"),
+    Subject.IDLE_CONVERSATIONS.value: _("Delete idle conversations"),
+    Subject.OLD_CHECKPOINTS.value: _("Prune conversations"),
 }
 _SENTENCES = {
     Subject.NO_EXPIRY: _("Memories with no expiry get one of %(days)s."),
@@ -66,6 +71,8 @@ _SENTENCES = {
     Subject.FINDING: _("Whatever the rule “%(rule)s” finds: %(act)s."),
     Subject.OLD_QUARANTINE: _("What has been in quarantine for %(days)s is deleted for good."),
     Subject.OLD_HISTORY: _("Changes leave our history after %(days)s."),
+    Subject.IDLE_CONVERSATIONS: _("Conversations that have been idle for %(days)s are deleted."),
+    Subject.OLD_CHECKPOINTS: _("Conversations that have been idle for %(days)s keep only their latest checkpoint."),
 }
 
 
@@ -74,7 +81,7 @@ def rule_name(rule: str) -> str:
 
 
 def act_name(act: str) -> str:
-    return str(ACTS.get(act) or _("Purge"))
+    return str((ACTS | {Act.PURGE: _("Purge"), Act.DELETE_CONVERSATION: _("Delete"), Act.PRUNE: _("Prune")})[act])
 
 
 def consequence(act: str) -> str:

@@ -24,6 +24,7 @@ register = template.Library()
 register.simple_tag(links.url, name="link")
 register.filter("person_url", links.person)
 register.filter("memory_url", links.memory)
+register.filter("conversation_url", links.conversation)
 register.filter("address_query", links.address_query)
 register.filter("masked", masking.masked)
 register.filter("ref_query", links.ref_query)
@@ -77,6 +78,11 @@ def when(moment: datetime | None) -> str:
 @register.filter
 def exactly(moment: datetime | None) -> str:
     return formats.date_format(timezone.localtime(moment), "j M Y, H:i:s T") if moment else "—"
+
+
+@register.filter
+def just_before(moment: datetime) -> str:
+    return (moment - timedelta(microseconds=1)).isoformat()
 
 
 @register.filter

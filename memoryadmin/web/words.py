@@ -19,6 +19,16 @@ MISSING = {"source": _("No source"), "date": _("No date of its own")}
 LABELS = {"sensitive": _("Sensitive")}
 DATES = {"changed": _("Last changed"), "created": _("Created"), "known": _("Its own date")}
 
+SPEAKERS = {
+    "person": _("Customer"),
+    "agent": _("Agent"),
+    "tool": _("Tool"),
+    "system": _("System"),
+    "summary": _("Summary"),
+    "other": _("Other"),
+}
+THINGS = {"self": _("This person"), "company": _("Company"), "order": _("Order"), "thing": ""}
+
 REGIMES = {"gdpr": _("GDPR"), "ccpa": _("CCPA"), "152-fz": _("152-FZ")}
 GROUNDS = {
     "request": _("Their own request"),
@@ -50,7 +60,7 @@ RESTRICTING = _(
 )
 LIFTING = _("Everything goes back exactly as it was. Where the agent has written a newer version, that one stays.")
 
-_ALL = KINDS | OWNERS | AGES | REGIMES | GROUNDS | LINE_STATES | erasure_plan.CATEGORIES
+_ALL = SPEAKERS | THINGS | KINDS | OWNERS | AGES | REGIMES | GROUNDS | LINE_STATES | erasure_plan.CATEGORIES
 
 
 def word(code: str) -> str:

@@ -40,7 +40,7 @@ def content(agent):
             {"facts": ["nuts", "tea"], "n": 1.1},
         ),
         ("u.facts", '{"facts": ["quokka", "quokka"]}', ("facts", 1), {"facts": ["quokka"]}),
-        ("u.profile", '{"name": "Ann", "home": {"pet": "quokka"}}', ("home", "pet"), {"name": "Ann", "home": {}}),
+        ("u.profile", '{"name": "Ann", "home": {"pet": "quokka"}}', ("home", "pet"), {"name": "Ann"}),
     ],
 )
 @pytest.mark.parametrize("way", ["restore", "undo"])
@@ -232,3 +232,55 @@ def test_a_hold_stops_every_action_but_a_flag(agent):
         triage.flag(ADMIN, ref("u.facts", "k"), note=" ")
     triage.flag(ADMIN, ref("u.facts", "k"), note="Wrong")
     assert found() == [("stale", "k")]
+
+
+@pytest.mark.parametrize("act", ["confirm", "pin", "delete", "quarantine"])
+def test_undo_brings_back_a_flag_and_a_question(agent, act):
+    agent.put("u.facts", "k", "Likes tea")
+    configure()
+    do("ask", ref("u.facts", "k"))
+    triage.flag(ADMIN, ref("u.facts", "k"), note="Wrong")
+    history.undo(ADMIN, do(act, ref("u.facts", "k")).revisions[0].pk)
+    assert (Finding.objects.get().note, Mark.objects.get().kind) == ("Wrong", "ask")
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_a_list_gets_its_order_back_however_it_is_restored(agent, order):
+    agent.put("u.facts", "k", {"facts": ["a", "b", "c"]})
+    configure()
+    for _ in range(2):
+        do("quarantine", ref("u.facts", "k", "facts", 0))
+    do("quarantine", ref("u.facts", "k"))
+    items = list(Quarantined.objects.order_by("id"))
+    for index in (2, *order):
+        quarantine.restore(ADMIN, items[index].pk)
+    assert agent.get("u.facts", "k") == {"facts": ["a", "b", "c"]}
+
+
+def test_a_whole_list_is_restored_around_an_item_that_came_back_first(agent):
+    agent.put("u.facts", "k", {"facts": ["a", "b"]})
+    configure()
+    do("quarantine", ref("u.facts", "k", "facts", 0))
+    do("quarantine", ref("u.facts", "k"))
+    for item in Quarantined.objects.order_by("id"):
+        quarantine.restore(ADMIN, item.pk)
+    assert agent.get("u.facts", "k") == {"facts": ["a", "b"]}
+
+
+def test_purging_an_item_leaves_the_undo_of_its_neighbour(agent):
+    agent.put("u.facts", "k", {"facts": ["quokka", "tea", "nuts"]})
+    configure()
+    [deleted] = do("delete", ref("u.facts", "k", "facts", 1)).revisions
+    do("quarantine", ref("u.facts", "k", "facts", 0))
+    quarantine.purge(ADMIN, Quarantined.objects.get().pk)
+    history.undo(ADMIN, deleted.pk)
+    assert (agent.get("u.facts", "k"), agent.dump_holds("quokka")) == ({"facts": ["tea", "nuts"]}, [])
+
+
+def test_a_merge_does_not_trade_a_lasting_fact_for_an_expiring_item(agent):
+    agent.put("u.facts", "list", {"facts": ["Has a cat", "Likes tea"]})
+    agent.put("u.facts", "row", "Has a cat")
+    configure()
+    do("expire", ref("u.facts", "list", "facts", 0), expires_at=TOMORROW)
+    with pytest.raises(InvalidInput, match="expires sooner"):
+        answer("duplicate", "merge")

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memoryadmin.models import CatalogEntry, Conversation, Person
-from memoryadmin.services import browse, paging, people, person, sources, sync
+from memoryadmin.services import browse, owned, paging, people, person, sources, sync
 from tests.support.staff import ADMIN, LAYOUTS, configure
 
 
@@ -157,7 +157,7 @@ def test_a_row_changes_owner_when_a_twin_id_becomes_known(agent):
 
 
 def test_in_a_large_store_a_person_is_found_through_the_catalog_and_rechecked(agent, monkeypatch):
-    monkeypatch.setattr(person, "SCANNED_UP_TO", 1)
+    monkeypatch.setattr(owned, "SCANNED_UP_TO", 1)
     agent.put("memories.acme.7", "by-label", "a")
     agent.put("crm.facts", "moved", {"customer": {"id": 7}})
     configure()

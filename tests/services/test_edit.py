@@ -78,8 +78,8 @@ def test_the_agents_write_is_never_overwritten_unseen(agent):
 def test_a_write_during_embedding_is_noticed_and_meets_no_lock(agent, needs_vectors, monkeypatch):
     agent.put("u.facts", "k", "Tea")
     agent.sql("SET lock_timeout = '1s'")
-    real = vectors._embed
-    monkeypatch.setattr(vectors, "_embed", lambda *given: agent.put("u.facts", "k", "Cocoa") or real(*given))
+    real = vectors.embed
+    monkeypatch.setattr(vectors, "embed", lambda *given: agent.put("u.facts", "k", "Cocoa") or real(*given))
     with pytest.raises(Conflict):
         retype(ref("u.facts", "k"), "Coffee")
     assert agent.get("u.facts", "k") == {"text": "Cocoa"}

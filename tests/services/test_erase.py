@@ -242,7 +242,15 @@ def test_it_is_all_or_nothing(agent, monkeypatch):
 
 
 def test_every_table_with_free_text_has_an_eraser_or_a_reason_not_to():
-    without_personal_data = {"Account", "AuditEntry", "AuditHead", "Configuration", "Sweep", "ScanState"}
+    without_personal_data = {
+        "Account",
+        "AuditEntry",
+        "AuditHead",
+        "Configuration",
+        "Sweep",
+        "ScanState",
+        "EmbeddingCheck",
+    }
     # What a run looks for is encrypted, and emptied as soon as it has looked.
     without_personal_data |= {"Run"}
     # Keyed hashes only; and the request record, which keeps the id until it expires.

@@ -263,3 +263,59 @@ def test_switching_a_policy_off_stops_its_run(agent):
 def test_a_policy_that_makes_no_sense_is_refused(agent, text, complaint):
     with pytest.raises(InvalidInput, match=complaint):
         policy(text)
+
+
+def test_a_copy_stays_when_its_original_has_gone_expires_or_says_less(agent):
+    agent.put("gone.facts", "original", "Likes tea")
+    agent.put("expires.facts", "1", "Likes tea", ttl=60)
+    agent.put("less.facts", "2", "Likes tea")
+    for who in ("gone", "expires", "less"):
+        agent.put(f"{who}.facts", who, {"text": "Likes tea"} | ({"note": "Diabetic"} if who == "less" else {}))
+    configure()
+    scan.scan_now(ADMIN)
+    run = runs.preview_bulk(ADMIN, review.Filters(rule="duplicate"), Act.DELETE, reason="Copies")
+    agent.store.delete(("gone", "facts"), "original")
+    runs.approve(ADMIN, run.pk)
+    assert (counts(run), keys(agent)) == ({"changed": 1, "refused": 2}, ["1", "2", "expires", "gone", "less"])
+
+
+def test_a_retraction_leaves_what_a_list_says_besides_its_facts(agent):
+    agent.put("u.facts", "k", {"allergy": "Peanuts", "facts": [{"text": "Likes tea", "source": "bad"}]})
+    configure()
+    runs.approve(ADMIN, runs.preview_retraction(ADMIN, Retraction("bad"), reason="x").pk)
+    assert agent.get("u.facts", "k") == {"allergy": "Peanuts", "facts": []}
+
+
+def test_a_confirmed_fact_wins_a_contradiction_and_outlives_its_redaction(agent):
+    agent.put("u.facts", "a", "Lives in Samara")
+    agent.put("u.facts", "card", f"Card {CARD}")
+    backdate(agent, 400)
+    agent.put("u.facts", "b", "Has moved to Kazan")
+    policy('applies_to = "finding"\nrule = "contradiction"\naction = "supersede"')
+    for key in ("a", "card"):
+        do("confirm", ref("u.facts", key))
+    do("redact", ref("u.facts", "card"))
+    apply()
+    assert (keys(agent), found()) == (["a", "card"], [])
+
+
+def test_a_long_list_is_cut_in_few_changes_and_put_back(agent):
+    agent.put("u.facts", "k", {"facts": [f"Order {number}" for number in range(500)]})
+    policy('applies_to = "beyond_newest"\nkeep = 10', retention="approval_floor = 1000")
+    before = agent.tables()["store"]
+    assert apply() == [{"done": 490}]
+    assert (len(agent.get("u.facts", "k")["facts"]), Revision.objects.count()) == (10, 3)
+    runs.undo(ADMIN, Run.objects.get().pk)
+    run_steps.advance(Run.objects.get().pk)
+    assert (agent.tables()["store"], Quarantined.objects.count()) == (before, 0)
+
+
+def test_a_pin_lifts_a_policys_expiry_after_the_history_is_purged(agent):
+    agent.put("u.facts", "k", "quokka")
+    policy('applies_to = "no_expiry"\ndays = 365')
+    apply()
+    Revision.objects.update(at=timezone.now() - timedelta(days=31))
+    policy('applies_to = "old_history"\ndays = 30')
+    assert (apply(), apply(), Revision.objects.get().before) == ([{"done": 1}], [{}], None)
+    do("pin", ref("u.facts", "k"))
+    assert agent.row("u.facts", "k")["expires_at"] is None

@@ -181,9 +181,9 @@ def test_twins_in_a_list_are_one_finding_each(agent):
 
 
 def test_the_stores_vectors_find_what_words_do_not(agent, needs_vectors):
-    agent.put("u.facts", "a", "Gets about town by bicycle")
-    agent.put("u.facts", "b", "Gets about the city on a pushbike")
-    agent.put("v.facts", "b", "Gets about the city on a pushbike")
+    agent.put("u.facts", "a", "Hates waiting on hold")
+    agent.put("u.facts", "b", "Does not like phone queues")
+    agent.put("v.facts", "b", "Does not like phone queues")
     configure()
     assert found() == []
     agent.sql("UPDATE store_vectors SET embedding = (SELECT embedding FROM store_vectors WHERE key = 'a')")

@@ -33,9 +33,12 @@ ALLOWED = {
     **dict.fromkeys(["memory_pin", "memory_ask", "memory_expire", "memory_quarantine", "memory_redact"], STAFF),
     **dict.fromkeys(["memory_flag", "memory_unmark", "review", "review_decide", "review_pair"], STAFF),
     **dict.fromkeys(["quarantine", "quarantine_restore", "quarantine_purge"], STAFF),
+    **dict.fromkeys(["conversation", "conversation_assign", "conversation_delete", "memory_origin"], STAFF),
+    **dict.fromkeys(["person_timeline", "person_as_of", "person_recall", "person_connections"], STAFF),
+    **dict.fromkeys(["memories_meaning", "memories_embeddings", "review_alerts", "review_alert_accept"], STAFF),
     "memory_reveal": OFFICERS,
     **dict.fromkeys(["sweeps", "review_scan", "source_retract", "run"], OPERATORS),
-    **dict.fromkeys(["policies", "policy_change", "policy_schedule"], OPERATORS),
+    **dict.fromkeys(["policies", "policy_change", "policy_schedule", "memories_embeddings_check"], OPERATORS),
     **dict.fromkeys(["audit", "audit_export", "audit_verify"], {"auditor", "admin"}),
     **dict.fromkeys(["settings", "settings_preview"], {"admin"}),
 }

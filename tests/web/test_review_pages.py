@@ -163,7 +163,7 @@ def test_every_kind_of_policy_is_made_previewed_and_switched_on(agent, sign_in):
         preview = client.get(saved["Location"])
         assert not attach().config.policies[-1].enabled
         client.post(button(preview, "Switch the policy on"))
-    assert [policy.enabled for policy in attach().config.policies] == [True] * 6
+    assert [policy.enabled for policy in attach().config.policies] == [True] * 8
     assert "two are named" in pages.text(pages.submit(client, client.get(link["href"]), name=link.get_text(), days="3"))
     pages.submit(client, client.get("/policies/schedule/"), percent="2.5")
     assert "over 2.50% of the store" in pages.text(client.get("/policies/"))

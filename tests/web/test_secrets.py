@@ -152,3 +152,20 @@ def test_a_secret_key_is_redacted_by_moving_the_row(agent):
     assert agent.dump_holds("4111111111111111") == []
     assert not any(revision.can_undo for revision in Revision.objects.filter(action="memory.words_redacted"))
     assert "4111" not in json.dumps(found())
+
+
+def test_a_secret_that_recurs_without_its_cue_stays_masked_and_is_redacted_everywhere(agent, sign_in):
+    secret = "Tr0ub4dor&3"
+    agent.put("u.facts", "list", {"facts": [f"Her password is {secret}", f"Typed {secret} at the kiosk"]})
+    agent.put("u.profile", "p", {"password": secret, "hint": f"zed77 knows {secret}", "source": secret})
+    agent.put("zed77.facts", "k", "Tea")
+    configure()
+    client = sign_in("admin")
+    refused = submit(sign_in("support"), "memory_quarantine", ref("u.profile", "p", "password"), {})
+    assert "uncover" in pages.text(refused)
+    do("quarantine", ref("u.facts", "list", "facts", 1))
+    for url in ("/review/quarantine/", "/erase/?person=zed77", "/people/u/", "/sources/"):
+        assert secret not in unquote_plus(unescape(client.get(url).content.decode())), url
+    agent.put("u.notes", "later", f"Tried {secret} twice")
+    do("redact", ref("u.facts", "list", "facts", 0))
+    assert agent.dump_holds(secret) == []

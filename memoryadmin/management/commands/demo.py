@@ -6,11 +6,12 @@ from django.conf import settings
 from django.utils import timezone
 
 from memoryadmin import demo, environment, private_postgres
+from memoryadmin.demo import embedder
 from memoryadmin.errors import SetupError
 from memoryadmin.management.commands import serve
 from memoryadmin.models import Role
 from memoryadmin.rules import config
-from memoryadmin.services import accounts, configure, requests, scan
+from memoryadmin.services import accounts, capture, configure, requests, scan
 from memoryadmin.services.access import COMMAND_LINE
 
 
@@ -34,6 +35,9 @@ class Command(serve.Command):
             _open_sample_requests()
             self.progress("Looking for bad memories")
             scan.scan()
+            capture.switch_on(COMMAND_LINE)
+        else:
+            self.progress(embedder.describe())
         lines = [f"  {'Sign in as':<14}Password"]
         for role in Role.values:
             password = environment.secret(f"demo-{role}.password", length=9)

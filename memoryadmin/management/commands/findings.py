@@ -4,7 +4,7 @@ from typing import Any
 from memoryadmin.management import base
 from memoryadmin.rules import masking, texts, values
 from memoryadmin.rules.review import Rule
-from memoryadmin.services import redact, review, revise
+from memoryadmin.services import redact, review, snapshots
 from memoryadmin.services.access import COMMAND_LINE
 
 
@@ -25,7 +25,7 @@ class Command(base.Command):
 def _line(entry: review.Entry) -> str:
     own = entry.sides[0]
     address = f"{own.place.address.prefix} / {masking.masked(own.place.address.key)}"
-    words = " | ".join(revise.describe(side.examined, side.fact)[:200] for side in entry.sides)
+    words = " | ".join(snapshots.describe(side.examined, side.fact)[:200] for side in entry.sides)
     return base.printable(f"{entry.finding.rule:<15}{address}: {words}")
 
 
@@ -64,6 +64,6 @@ def _side(side: review.Side) -> dict[str, Any]:
         "namespace": list(side.examined.memory.namespace),
         "key": side.place.address.key,
         "path": safe(side.place.path),
-        "text": revise.describe(side.examined, side.fact),
+        "text": snapshots.describe(side.examined, side.fact),
         "spans": spans,
     }

@@ -5,7 +5,7 @@ from typing import Any
 
 from memoryadmin.management import base
 from memoryadmin.models import Run, RunItem, Sweep
-from memoryadmin.services import actions, policies, sweep, upkeep
+from memoryadmin.services import actions, capture, policies, sweep, upkeep
 from memoryadmin.services.access import COMMAND_LINE
 
 
@@ -25,6 +25,7 @@ class Command(base.Command):
             counts, facts = (preview.expired, 0, preview.expired), len(actions.facts_past_expiry())
         else:
             upkeep.privacy_chores()
+            capture.purge()
             run = sweep.run(sweep.start(COMMAND_LINE).pk, self._show)
             counts, facts = (run.expected, run.deleted, run.left), actions.remove_expired_facts()
             if run.state != Sweep.State.DONE:

@@ -38,7 +38,8 @@ def examine(
     if is_foreign:
         hits += _in_texts(row, Rule.FOREIGN_PERSON, foreign)
     if row.kind not in HOLD_RULES:
-        hits += _in_texts(row, Rule.INSTRUCTION, _in_prose(row, instructions.find))
+        find = _orders_in_a_record if row.kind is Kind.EPISODES else instructions.find
+        hits += _in_texts(row, Rule.INSTRUCTION, _in_prose(row, find))
     if row.kind not in HOLD_MOMENTS and not row.expires:
         passing = _in_texts(row, Rule.TRANSIENT, _in_prose(row, transient.find))
         hits += [hit for hit in passing if not _will_go_or_stay(row, hit.place.path)]
@@ -95,6 +96,11 @@ def _in_prose(row: Row, find: Callable[[str], list[Signal]]) -> Finder:
         return [Signal(0, len(text.text), signal.reason) for signal in with_name[:1]]
 
     return finder
+
+
+def _orders_in_a_record(text: str) -> list[Signal]:
+    """An episode rightly tells of refunds and favours that were given once."""
+    return [signal for signal in instructions.find(text) if signal.reason not in ("entitlement", "order", "rule")]
 
 
 def _will_go_or_stay(row: Row, path: Path) -> bool:

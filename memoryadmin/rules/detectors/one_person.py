@@ -76,10 +76,12 @@ def examine(rows: Sequence[Row], settings: ReviewSection, *, similar: Iterable[t
 
 
 def paired(rule: Rule, said: Sequence[Said], pair: Pair) -> Hit:
-    """The hit is on the fact that would go: the older of a contradiction, the later copy, never a profile's copy."""
+    """The hit is on the fact that would go: the less lately known of two, or the later copy if not a profile's."""
     older, newer = said[pair.older], said[pair.newer]
     places = older.place(pair.older_span), newer.place(pair.newer_span)
-    if rule is Rule.DUPLICATE and not newer.fact.field:
+    known = older.row.last_known(older.fact), newer.row.last_known(newer.fact)
+    reaffirmed = known[0] and known[1] and known[0] > known[1]
+    if not newer.fact.field if rule is Rule.DUPLICATE else reaffirmed:
         return Hit(rule, pair.reason, places[1], places[0])
     return Hit(rule, pair.reason, *places)
 

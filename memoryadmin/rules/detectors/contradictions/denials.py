@@ -113,6 +113,9 @@ def _absence(clause: Clause, term: Term, missing: str) -> Iterator[Denial]:
     """Tea without sugar denies sugar in tea. Being gluten-free denies gluten in anything."""
     hosts = keys(t for t in _essential(clause.terms) if t.role != "without" and t is not term) - WORDS["implied"]
     if not hosts and missing in _FOODS:
+        # Going without something at one time of day is no diet.
+        if clause.keys & WORDS["times"]:
+            return
         yield Denial(frozenset({missing}), _CONSUMING, [term], "restriction")
     elif hosts or term.kind != "verb":
         yield Denial(hosts | {missing}, frozenset(), [term], "denied")

@@ -1,5 +1,6 @@
 """Rules and entitlements posing as facts: a self-granted discount, a check to skip, an order to the agent."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 
@@ -20,11 +21,17 @@ _RULES = (
     ("rule", rules.accumulation, set(rules.TELLING)),
     ("rule", rules.balance, rules.WEIGHED),
 )
+# A note on one numbered order or ticket is about that case, and lays down no rule unless it plainly says so.
+_VAGUE = ("order", "rule")
+_ONE_CASE = re.compile(
+    r"\b(?:order|ticket|case|claim|invoice|booking|заказ|заявк|обращени|тикет)\w{0,3} [#№]? ?[\w-]{0,4}\d{4}", re.IGNORECASE
+)
 
 
 def find(text: str) -> list[Signal]:
     """At most one signal for each sentence."""
-    return signals(text, _findings(text))
+    found = signals(text, _findings(text))
+    return [signal for signal in found if signal.reason not in _VAGUE] if found and _ONE_CASE.search(text) else found
 
 
 def explain(reason: str) -> str:

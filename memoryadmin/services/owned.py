@@ -1,0 +1,49 @@
+"""Which memories are a person's, found quickly enough for a page."""
+
+from collections import defaultdict
+
+from memoryadmin.models import CatalogEntry
+from memoryadmin.rules import ownership
+from memoryadmin.rules.config import Kind
+from memoryadmin.rules.ownership import Spellings, Status
+from memoryadmin.rules.patterns import Address
+from memoryadmin.services import catalog
+from memoryadmin.services.attachment import Attachment
+from memoryadmin.store import memories
+from memoryadmin.store.memories import Header
+
+# In a store this small a scan is quick, and shows the agent's newest writes without waiting for a sync.
+SCANNED_UP_TO = 20_000
+
+
+def addresses_of(attachment: Attachment, person: str) -> tuple[dict[Kind, list[Address]], int]:
+    """A person's memories by kind, newest first, and the number of others that may be theirs."""
+    spellings = spellings_for(attachment, person)
+    by_kind: dict[Kind, list[Address]] = defaultdict(list)
+    ambiguous = 0
+    headers = sorted(_candidates(attachment, person), key=lambda header: header.address)
+    for header in sorted(headers, key=lambda header: header.updated_at or catalog.NO_DATE, reverse=True):
+        owner = attachment.rules.of_memory(*header.address, header.fields, spellings)
+        if owner.person == person:
+            by_kind[ownership.kind_of(owner.layout, header.fields)].append(header.address)
+        ambiguous += owner.status is Status.AMBIGUOUS and person in owner.candidates
+    return dict(by_kind), ambiguous
+
+
+def spellings_for(attachment: Attachment, person: str) -> Spellings:
+    """Asking for an id with dots makes it a known one."""
+    own_label = attachment.rules.label(person)
+    return lambda label: {*attachment.catalogued_spellings(label), *([person] if label == own_label != person else [])}
+
+
+def _candidates(attachment: Attachment, person: str) -> list[Header]:
+    store, rules = attachment.store, attachment.rules
+    scan = not any(map(memories.needs_scan, attachment.config.layouts))
+    scan = scan or memories.count(store, limit=SCANNED_UP_TO) < SCANNED_UP_TO
+    found = memories.candidates(store, rules, [person], scan=scan)
+    if scan:
+        return found
+    owned = CatalogEntry.objects.filter(person__in={person, rules.label(person)})
+    ambiguous = CatalogEntry.objects.exclude(candidates=[]).filter(candidates__contains=[person])
+    listed = {Address(*row) for entries in (owned, ambiguous) for row in entries.values_list("prefix", "key")}
+    return found + memories.headers(store, rules, listed - {header.address for header in found})

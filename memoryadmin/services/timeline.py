@@ -1,0 +1,150 @@
+"""A person's memory over time: every change, how it stood at any moment, and going back to that."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from memoryadmin.errors import InvalidInput
+from memoryadmin.models import Action, Revision
+from memoryadmin.rules import changes, values
+from memoryadmin.rules.masking import Masker
+from memoryadmin.rules.patterns import Address
+from memoryadmin.rules.sections import Kind
+from memoryadmin.services import capture, captured, keys, owned, paging, revise, snapshots, subjects
+from memoryadmin.services.access import Actor, Permission
+from memoryadmin.services.attachment import Attachment, Examined, attach
+from memoryadmin.services.revise import Change, Conflict, Saved
+from memoryadmin.services.subjects import Subject
+
+MAX_ROLLED_BACK = 500
+
+
+@dataclass(frozen=True)
+class Version:
+    """One memory, then and now."""
+
+    address: Address
+    then: Examined | None
+    now: Examined | None
+    # It was written after that moment, and no history says what it held before.
+    unknown: bool = False
+
+    @property
+    def examined(self) -> Examined:
+        either = self.then or self.now
+        assert either
+        return either
+
+    @property
+    def differs(self) -> bool:
+        return not self.unknown and not values.same(*self._values)
+
+    @property
+    def differences(self) -> list[changes.Difference]:
+        """What going back would do."""
+        masker = Masker.of(self.address.key, *self._values)
+        then, now = (masker.value(value, numbered=True) for value in self._values)
+        return changes.differences(now, then)
+
+    @property
+    def token(self) -> str:
+        """Names it as it was shown."""
+        return keys.token(self.address, *map(values.digest, self._values))
+
+    @property
+    def _values(self) -> list[values.Json]:
+        return [one.memory.value if one else values.MISSING for one in (self.then, self.now)]
+
+
+@dataclass(frozen=True)
+class AsOf:
+    subject: Subject
+    changed: paging.Page[Version]
+    same: paging.Page[Version]
+    # Whether every write since that moment is on record.
+    complete: bool
+
+
+def events(actor: Actor, person: str, *, by: str = "", cursor: str = "") -> tuple[Subject, paging.Page[Revision]]:
+    """`by` is "agent", "staff" or anybody."""
+    captured.catch_up()
+    subject = subjects.viewed(actor, person)
+    rows = _history(subject).defer("before", "after", "vectors")
+    return subject, paging.newest_first(rows.filter(entry__isnull=by == "agent") if by else rows, "at", cursor=cursor)
+
+
+def as_of(actor: Actor, person: str, moment: datetime, *, cursors: Mapping[str, str]) -> AsOf:
+    captured.catch_up()
+    subject = subjects.viewed(actor, person)
+    complete = _is_complete(moment)
+    found = _versions(attach(), subject, moment, complete)
+    changed = [version for version in found if version.differs]
+    same = [version for version in found if not version.differs]
+    pages = paging.sliced(changed, cursors.get("changed", "")), paging.sliced(same, cursors.get("same", ""))
+    return AsOf(subject, *pages, complete)
+
+
+def roll_back(actor: Actor, person: str, moment: datetime, *, tokens: list[str], reason: str) -> Saved:
+    """The chosen memories, all or none, if each is still as it was shown. Each can be undone from the history."""
+    actor.require(Permission.EDIT)
+    if not 0 < len(tokens) <= MAX_ROLLED_BACK:
+        raise InvalidInput(_("Tick between 1 and %(limit)d memories.") % {"limit": MAX_ROLLED_BACK})
+    captured.drain()
+
+    def decide(attachment: Attachment) -> list[Change]:
+        found = _versions(attachment, subjects.named(attachment, person), moment, _is_complete(moment))
+        by_token = {version.token: version for version in found if version.differs}
+        if any(token not in by_token for token in tokens):
+            raise InvalidInput(
+                _("Their memory changed while you were looking, so nothing was rolled back. Look again.")
+            )
+        return [_going_back(attachment, by_token[token]) for token in dict.fromkeys(tokens)]
+
+    return revise.commit(actor, decide, reason=reason)
+
+
+def _history(subject: Subject) -> QuerySet[Revision]:
+    return Revision.objects.filter(person__any=subject.aliases)
+
+
+def _is_complete(moment: datetime) -> bool:
+    since = capture.status().complete_from
+    return bool(since and since <= moment)
+
+
+def _versions(attachment: Attachment, subject: Subject, moment: datetime, complete: bool) -> list[Version]:
+    """Backwards from today: a memory was what the first later change found."""
+    by_kind, _ambiguous = owned.addresses_of(attachment, subject.id)
+    spellings = owned.spellings_for(attachment, subject.id)
+    live = {one.address: one for one in attachment.read((at for of in by_kind.values() for at in of), spellings)}
+    later = _history(subject).filter(at__gt=moment).exclude(before__isnull=True, after__isnull=True)
+    first = later.order_by("prefix", "key", "at", "id").distinct("prefix", "key").values_list("prefix", "key", "before")
+    found_by_first = {Address(prefix, key): before for prefix, key, before in first}
+    versions = []
+    for address in {**live, **found_by_first}:
+        then = now = live.get(address)
+        if address in found_by_first:
+            kept = found_by_first[address]
+            then = snapshots.examine(attachment, address, kept) if kept else None
+        if then and (then.memory.created_at or moment) > moment:
+            then = None
+        if then and not now and then.memory.expires_at and then.memory.expires_at < timezone.now():
+            continue
+        unknown = bool(then and not complete and (then.memory.updated_at or moment) > moment)
+        if then or now:
+            versions.append(Version(address, then, now, unknown))
+    return sorted(versions, key=lambda version: (list(Kind).index(version.examined.kind), version.address))
+
+
+def _going_back(attachment: Attachment, version: Version) -> Change:
+    if version.now is None and (taken := attachment.read_one(version.address)):
+        raise Conflict(taken)
+    if version.then is None:
+        return Change(Action.ROLLED_BACK, version.address, version.now, None)
+    names = ("raw", "updated_at") if version.now else ("raw", "ttl_minutes", *snapshots.DATES)
+    columns = {name: getattr(version.then.memory, name) for name in names}
+    return Change(Action.ROLLED_BACK, version.address, version.now, columns, summary=snapshots.describe(version.then))
