@@ -15,8 +15,8 @@ from tests.support.staff import ADMIN, LAYOUTS, configure, erase_now, ref
 
 def idle(agent, *thread_ids):
     long_ago = (timezone.now() - timedelta(days=40)).isoformat()
-    sql = "UPDATE checkpoints SET checkpoint = jsonb_set(checkpoint, '{ts}', to_jsonb(%s::text)) WHERE thread_id = ANY(%s)"
-    agent.sql(sql, long_ago, list(thread_ids))
+    dated = "jsonb_set(checkpoint, '{ts}', to_jsonb(%s::text))"
+    agent.sql(f"UPDATE checkpoints SET checkpoint = {dated} WHERE thread_id = ANY(%s)", long_ago, list(thread_ids))
 
 
 def apply(subject, more=""):
