@@ -1,5 +1,6 @@
 """Our own tables, in the schema `memoryadmin`."""
 
+from memoryadmin.models import guard, notifications, tokens  # noqa: F401
 from memoryadmin.models.accounts import Account, Role
 from memoryadmin.models.audit import Action, AuditEntry, AuditHead
 from memoryadmin.models.catalog import CatalogEntry, Conversation, Person, SyncState

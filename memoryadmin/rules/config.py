@@ -13,6 +13,7 @@ from memoryadmin.errors import InvalidInput
 from memoryadmin.i18n import gettext as _
 from memoryadmin.rules import profile_schema
 from memoryadmin.rules.deadlines import DEFAULTS, Deadline, Regime, check_country
+from memoryadmin.rules.guard import GuardSection
 from memoryadmin.rules.patterns import ANY_LABEL, ANY_TAIL, PERSON, NamespacePattern, namespace_pattern, split
 from memoryadmin.rules.recall import RecallSection
 from memoryadmin.rules.review import MAX_POLICIES, Policy, RetentionSection, ReviewSection
@@ -178,6 +179,7 @@ class Config(Section):
     privacy: PrivacySection = PrivacySection()
     review: ReviewSection = ReviewSection()
     recall: RecallSection = RecallSection()
+    guard: GuardSection = GuardSection()
     retention: RetentionSection = RetentionSection()
     policies: tuple[Policy, ...] = Field(default=(), max_length=MAX_POLICIES)
 
@@ -241,7 +243,7 @@ def to_toml(config: Config) -> str:
     tables = [tomli_w.dumps({"store": data["store"]})]
     tables += ["[[layouts]]\n" + tomli_w.dumps(layout, multiline_strings=True) for layout in data["layouts"]]
     tables += [
-        tomli_w.dumps({name: data[name]}) for name in ("people", "threads", "privacy", "review", "recall", "retention")
+        tomli_w.dumps({name: data[name]}) for name in ("people", "threads", "privacy", "review", "recall", "guard", "retention")
     ]
     tables += ["[[policies]]\n" + tomli_w.dumps(policy) for policy in data["policies"]]
     return "\n".join(tables)

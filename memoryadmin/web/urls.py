@@ -39,6 +39,8 @@ from memoryadmin.web import (
     standing,
     sweeps,
     timeline,
+    transfer,
+    webhooks,
 )
 
 
@@ -148,6 +150,7 @@ for_staff = [
     route("audit/", audit.index, "audit", Permission.READ_LOG),
     route("audit/export/", audit.download, "audit_export", Permission.READ_LOG),
     route("audit/verify/", audit.verify, "audit_verify", Permission.READ_LOG),
+    *(route(*one) for one in (*transfer.ROUTES, *webhooks.ROUTES)),
     route("settings/", settings.index, "settings", Permission.CONFIGURE),
     route("settings/preview/", settings.preview, "settings_preview", Permission.CONFIGURE),
 ]

@@ -1,0 +1,1 @@
+"""What the guard in the agents' process records."""
