@@ -71,8 +71,10 @@ class _Nodes:
         self._owners = people.named(examined.owner.person for examined, _edge in stated)
         self._known = _people_meant({end for _examined, edge in stated for end in (edge.subject, edge.object)})
         self._things: dict[str, Node] = {}
-        for _examined, edge in stated:  # what points at a thing says what it is
-            self._thing(edge.object, edge.predicate)
+        # Any edge that points at a thing may say what it is.
+        for _examined, edge in stated:
+            if relations.kind_of(edge.object, edge.predicate) != "thing":
+                self._thing(edge.object, edge.predicate)
 
     def of(self, end: str, predicate: str, examined: Examined) -> Node:
         spelled, owner = relations.spelling(end), self._owners.get(examined.owner.person)

@@ -1,6 +1,6 @@
 """A person's graph, drawn as a tree that grows from them to the right."""
 
-from collections import defaultdict
+from collections import deque
 from dataclasses import dataclass
 
 from django.http import HttpResponse
@@ -53,22 +53,16 @@ def index(request: http.Request) -> HttpResponse:
 
 def draw(graph: Graph) -> Drawing:
     """Every edge has a row of its own. A node that two edges reach is drawn again, so that no lines cross."""
-    touching: dict[Node, list[int]] = defaultdict(list)
     links = sorted(graph.links, key=lambda link: graph.centre not in (link.start, link.end))[:MAX_DRAWN]
-    for number, link in enumerate(links):
-        for node in dict.fromkeys((link.start, link.end)):
-            touching[node].append(number)
+    roots, branches = _forest(graph.centre, links)
     boxes: list[Box] = []
     arrows: list[Arrow] = []
-    taken: set[int] = set()
 
-    def place(node: Node, depth: int, top: int) -> tuple[Box, int]:
+    def place(node: Node, onward: list[Link], depth: int, top: int) -> tuple[Box, int]:
         """Returns its box, and the first free row below it."""
-        own = [number for number in touching[node] if number not in taken]
-        taken.update(own)
         children, row = [], top
-        for link in (links[number] for number in own):
-            child, row = place(link.end if link.start == node else link.start, depth + 1, row)
+        for link in onward:
+            child, row = place(_far_end(link, node), branches.get(id(link), []), depth + 1, row)
             children.append((link, child))
         y = (children[0][1].y + children[-1][1].y) // 2 if children else MARGIN + top * ROW
         boxes.append(box := Box(node, MARGIN + depth * COLUMN, y))
@@ -76,10 +70,34 @@ def draw(graph: Graph) -> Drawing:
         return box, max(row, top + 1)
 
     rows = 0
-    for root in (graph.centre, *(link.start for link in links)):
-        if not boxes or not taken.issuperset(touching[root]):
-            rows = place(root, 0, rows)[1]
+    for root, onward in roots:
+        rows = place(root, onward, 0, rows)[1]
     return Drawing(boxes, arrows, max(box.x for box in boxes) + NODE_WIDTH + MARGIN, rows * ROW + MARGIN)
+
+
+def _forest(centre: Node, links: list[Link]) -> tuple[list[tuple[Node, list[Link]]], dict[int, list[Link]]]:
+    """The roots with their edges, and the edges that go on from each edge. A node branches where it is nearest."""
+    left, branches = list(links), {}
+    roots: list[tuple[Node, list[Link]]] = []
+
+    def take(node: Node) -> list[Link]:
+        taken = [link for link in left if node in (link.start, link.end)]
+        left[:] = [link for link in left if node not in (link.start, link.end)]
+        return taken
+
+    while left or not roots:
+        root = left[0].start if roots else centre
+        roots.append((root, take(root)))
+        waiting = deque((link, root) for link in roots[-1][1])
+        while waiting:
+            link, near = waiting.popleft()
+            branches[id(link)] = take(far := _far_end(link, near))
+            waiting.extend((onward, far) for onward in branches[id(link)])
+    return roots, branches
+
+
+def _far_end(link: Link, near: Node) -> Node:
+    return link.end if link.start == near else link.start
 
 
 def _arrow(link: Link, parent: Box, child: Box) -> Arrow:

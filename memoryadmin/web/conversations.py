@@ -38,7 +38,8 @@ def index(request: http.Request) -> HttpResponse:
     context = {"form": form, "status": sync.status(), "oversized": browse.oversized_above()}
     if form.is_valid():
         context["page"] = browse.conversations(actor, cursor=http.cursor(request), **form.cleaned_data)
-    if person := form.cleaned_data.get("person", "").strip() and form.cleaned_data["person"]:
+    # While an id is being typed into the filter, it is not yet anybody's.
+    if (person := form.cleaned_data.get("person", "")).strip() and not request.htmx:
         context["subject"] = subjects.viewed(actor, person)
     else:
         context["counts"] = browse.conversation_counts(actor)
