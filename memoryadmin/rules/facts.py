@@ -96,11 +96,12 @@ def read(key: str, value: Json, layout: Layout | None, kind: Kind) -> Reading:
     origin = provenance.read(value, located, Provenance())
     if kind is Kind.PROFILE:
         return _read_profile(key, value, layout, origin, located.values())
-    lists = _lists(value, layout, located.values())
+    is_flat = isinstance(value, dict) and not any(isinstance(item, dict | list) for item in value.values())
+    lists = () if is_flat else _lists(value, layout, located.values())
     if not lists:
-        return Reading((_fact((), value, layout, origin),), origin)
+        return Reading((_fact((), value, layout, located, origin),), origin)
     items = [((*path, index), item) for path in lists for index, item in enumerate(values.get(value, path))]
-    facts = tuple(_fact(path, item, layout, origin) for path, item in items)
+    facts = tuple(_item(path, item, layout, origin) for path, item in items)
     return Reading(facts, origin, lists, _details(value, [*lists, *located.values()]))
 
 
@@ -153,9 +154,12 @@ def readable(value: Json) -> str:
     return "" if value is None else values.as_text(value)
 
 
-def _fact(path: Path, value: Json, layout: Layout | None, inherited: Provenance) -> Fact:
+def _item(path: Path, value: Json, layout: Layout | None, inherited: Provenance) -> Fact:
     located = provenance.locate(value, layout)
-    origin = provenance.read(value, located, inherited)
+    return _fact(path, value, layout, located, provenance.read(value, located, inherited))
+
+
+def _fact(path: Path, value: Json, layout: Layout | None, located: dict[str, Path], origin: Provenance) -> Fact:
     body_path = text_path(value, layout)
     body = values.get(value, body_path)
     if _is_triple(body):
@@ -166,6 +170,8 @@ def _fact(path: Path, value: Json, layout: Layout | None, inherited: Provenance)
     else:
         said, text = [body_path], readable(body)
     hidden = [*said, *located.values()]
+    if isinstance(value, dict) and all((name,) in hidden for name in value):
+        return Fact(path, value, text, origin, tuple(said))
     # Beside a plain text, other fields are the agent's own business; inside an object, they are the fact.
     scope = body_path if isinstance(body, dict) else body_path[:-1] or body_path
     others = [inner for inner, _item in _remaining(value, hidden) if inner[: len(scope)] == scope]

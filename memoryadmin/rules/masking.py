@@ -1,7 +1,7 @@
 """Keeping secrets off the screen, putting them back into what was typed, and redacting them for good."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Self
@@ -24,14 +24,21 @@ DISTINCT_LENGTH = 6
 UNMISTAKABLE_LENGTH = 8
 # Past this many in one memory, the rest are masked where the detector finds them, and not wherever they recur.
 MAX_LITERALS = 200
+# Texts this short, such as field names and sources, recur from memory to memory.
+RECURRING_LENGTH = 19
 
 _ANY_MASK = re.compile(r"•{3}(?:\d{1,6})?•{3}")
 _REMNANT = re.compile(r"•{2,}|•\d+•")
 
 
+def secrets_in(text: Text) -> Sequence[Signal]:
+    if len(text.text) <= RECURRING_LENGTH:
+        return _in_short_text(text.text, text.context)
+    return () if text.is_inert else secrets.find(text.text, text.context)
+
+
 def secret_spans(text: Text) -> list[Span]:
-    found = _in_name(text.text) if text.is_name else secrets.find(text.text, text.context)
-    return [(signal.start, signal.end) for signal in found]
+    return [(signal.start, signal.end) for signal in secrets_in(text)]
 
 
 def overwrite(text: str, spans: Iterable[Span], cover: Callable[[str], str]) -> str:
@@ -191,8 +198,8 @@ NOTHING = Masker()
 
 
 @lru_cache(maxsize=4096)
-def _in_name(name: str) -> list[Signal]:
-    return secrets.find(name)
+def _in_short_text(text: str, context: str) -> tuple[Signal, ...]:
+    return tuple(secrets.find(text, context))
 
 
 def _standing_alone(secret: str) -> str:

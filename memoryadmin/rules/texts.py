@@ -1,5 +1,6 @@
 """Every string, number and field name of a memory, each with the names that say what it is."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -14,6 +15,9 @@ WRAPPERS = frozenset({*TEXT_FIELDS, *LIST_FIELDS, "object"})
 NAMING = ("predicate", "field", "key", "attribute", "label", "name", "type")
 MAX_NAME_LENGTH = 60
 
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.+Z-]{0,20}")
+_GENERATED = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\d*[a-f])[0-9a-f]{32}")
+
 
 class Text(NamedTuple):
     path: Path
@@ -21,6 +25,11 @@ class Text(NamedTuple):
     # The names of its field; for a plain `text` or `value`, whatever else names it.
     context: str = ""
     is_name: bool = False
+
+    @property
+    def is_inert(self) -> bool:
+        """A timestamp, or a generated id that no name gives a meaning. Most memories have both."""
+        return bool(_MOMENT.fullmatch(self.text) or (not self.context and _GENERATED.fullmatch(self.text)))
 
 
 def of(key: str, value: Json) -> list[Text]:

@@ -28,6 +28,10 @@ EVERYTHING_IS_DUE = (
        ON CONFLICT (entry_id) DO UPDATE SET due = 'epoch'""",
     "INSERT INTO memoryadmin_personscan SELECT id FROM memoryadmin_person ON CONFLICT DO NOTHING",
 )
+SCANNED = """
+    INSERT INTO memoryadmin_memoryscan SELECT * FROM jsonb_populate_recordset(NULL::memoryadmin_memoryscan, %s::jsonb)
+    ON CONFLICT (entry_id) DO UPDATE SET due = excluded.due, suspects = excluded.suspects
+"""
 # Other people's memories that name somebody who may only now have become known.
 SUSPECTS_ARE_DUE = """
     UPDATE memoryadmin_memoryscan SET due = 'epoch' WHERE entry_id IN (
@@ -174,17 +178,15 @@ def _scan_memories(attachment: Attachment, entries: dict[int, Address]) -> None:
         current = {pk: entries[pk] for pk in CatalogEntry.objects.filter(id__any=entries).values_list("id", flat=True)}
         old = catalog.at(Finding.objects.filter(origin=Finding.Origin.MEMORY), current.values())
         findings.replace(old, (one for address in current.values() for one in results.get(address, ([],))[0]))
-        scans = [
-            MemoryScan(
-                entry_id=pk,
-                due=results.get(address, ([], None))[1],
-                suspects=known_people.hashes_of_suspects(rules, suspects.get(address, ())) or None,
-            )
+        done = [
+            {
+                "entry_id": pk,
+                "due": (due := results.get(address, ([], None))[1]) and due.isoformat(),
+                "suspects": known_people.hashes_of_suspects(rules, suspects.get(address, ())) or None,
+            }
             for pk, address in current.items()
         ]
-        MemoryScan.objects.bulk_create(
-            scans, update_conflicts=True, unique_fields=["entry"], update_fields=["due", "suspects"]
-        )
+        database.execute(SCANNED, [values.dumps(done)])
 
 
 def _scan_people(attachment: Attachment, people: list[Person], scanned: Scanned) -> None:

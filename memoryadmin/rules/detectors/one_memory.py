@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
+from functools import lru_cache
 
-from memoryadmin.rules import facts, profile_schema, search, texts, values
-from memoryadmin.rules.detectors import instructions, secrets, strangers, transient
+from memoryadmin.rules import facts, masking, profile_schema, search, texts, values
+from memoryadmin.rules.detectors import instructions, strangers, transient
 from memoryadmin.rules.detectors.hits import AGE, Hit, Row, Spot
 from memoryadmin.rules.detectors.signals import Signal
 from memoryadmin.rules.review import ReviewSection, Rule
@@ -34,7 +35,7 @@ def examine(
             Signal(one.start, one.end, one.kind) for one in strangers.suspects(text) if is_foreign and is_foreign(one)
         )
 
-    hits = list(_in_texts(row, Rule.SECRET, lambda number, text: secrets.find(text.text, text.context)))
+    hits = list(_in_texts(row, Rule.SECRET, lambda number, text: masking.secrets_in(text)))
     if is_foreign:
         hits += _in_texts(row, Rule.FOREIGN_PERSON, foreign)
     if row.kind not in HOLD_RULES:
@@ -86,16 +87,24 @@ def _in_texts(row: Row, rule: Rule, find: Finder) -> Iterator[Hit]:
 
 def _in_prose(row: Row, find: Callable[[str], list[Signal]]) -> Finder:
     def finder(number: int, text: Text) -> list[Signal]:
-        if text.is_name or (number == texts.KEY and search.is_generated(text.text)):
+        if text.is_name or text.is_inert or (number == texts.KEY and search.is_generated(text.text)):
             return []
-        found = find(re.sub(r"[_/:-]", " ", text.text) if number == texts.KEY else text.text)
-        named = text.context and (row.kind is Kind.PROFILE or text.context != row.address.key)
-        if found or not named or len(text.text) > SHORT_VALUE:
-            return found
-        with_name = find(f"{facts.label(values.field_path(text.context)[-1:])}: {text.text}")
-        return [Signal(0, len(text.text), signal.reason) for signal in with_name[:1]]
+        said = re.sub(r"[_/:-]", " ", text.text) if number == texts.KEY else text.text
+        if (
+            len(said) > SHORT_VALUE
+            or not text.context
+            or (text.context == row.address.key and row.kind is not Kind.PROFILE)
+        ):
+            return find(said)
+        return _with_its_name(find, said, text.context)
 
     return finder
+
+
+@lru_cache(maxsize=4096)
+def _with_its_name(find: Callable[[str], list[Signal]], said: str, context: str) -> list[Signal]:
+    named = f"{facts.label(values.field_path(context)[-1:])}: {said}"
+    return find(said) or [Signal(0, len(said), signal.reason) for signal in find(named)[:1]]
 
 
 def _orders_in_a_record(text: str) -> list[Signal]:

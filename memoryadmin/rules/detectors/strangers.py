@@ -14,7 +14,8 @@ CONTACT = "contact"
 DISTINCT_DIGITS = 9
 
 _TOKEN = re.compile(r"(?<![\w@.+-])\+?\w[\w@.+:|-]{0,499}+")
-_WORTH_READING = re.compile(r"[\d@_]|\w[.-]\w|customer|client|user|account|member|клиент|пользоват|аккаунт", re.I)
+_CUE_WORD = re.compile("customer|client|user|account|member|клиент|пользоват|аккаунт", re.IGNORECASE)
+_WORTH_READING = re.compile(rf"[\d@_]|\w[.-]\w|{_CUE_WORD.pattern}", re.IGNORECASE)
 _CUE = re.compile(
     r"""(?: customer | client | user | account | member | клиент\w{0,3} | пользовател\w{1,3} | аккаунт\w{0,3} )
         [\s_-]{0,2} (?: id | ид | no\.? | number | номер )? [\s:#№=]{1,3} \Z""",
@@ -36,12 +37,13 @@ def suspects(text: Text) -> Iterator[Suspect]:
     said = text.text
     if text.context and (text.context in PERSON_FIELDS or _PERSON_FIELD.search(text.context)):
         yield Suspect(0, len(said), ID, said)
-    if not _WORTH_READING.search(said):
+    if (text.context and text.is_inert) or not _WORTH_READING.search(said):
         return
     yield from (Suspect(start, end, CONTACT, key) for start, end, key in mentions.contacts_in(said))
+    cued = _CUE_WORD.search(said)
     for match in _TOKEN.finditer(said):
         token, start = match.group().rstrip(".+:|-@"), match.start()
-        if _is_distinct(token) or _CUE.search(said[max(start - 30, 0) : start]):
+        if _is_distinct(token) or (cued and _CUE.search(said[max(start - 30, 0) : start])):
             yield Suspect(start, start + len(token), ID, token)
 
 
