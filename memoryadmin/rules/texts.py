@@ -16,6 +16,7 @@ NAMING = ("predicate", "field", "key", "attribute", "label", "name", "type")
 MAX_NAME_LENGTH = 60
 
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.+Z-]{0,20}")
+_VERB = re.compile(r"^(?:has|uses|set|verify|check|enter|submit|save|confirm|имеет)[ _]+|[ _]is$", re.IGNORECASE)
 _GENERATED = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\d*[a-f])[0-9a-f]{32}")
 
 
@@ -41,6 +42,11 @@ def within(texts: Iterable[Text], path: Path) -> list[Text]:
     return [text for text in texts if text.path[: len(path)] == path]
 
 
+def bare_name(name: str) -> str:
+    """`password` for a predicate such as `has_password`, or a tool such as `set_password`."""
+    return _VERB.sub("", name)
+
+
 def replaced(value: Json, new: Mapping[Text, str]) -> Json:
     """A copy in which these texts read differently. The rest keeps its type."""
     by_place = {(text.path, text.is_name): changed for text, changed in new.items() if changed != text.text}
@@ -64,7 +70,7 @@ def replaced(value: Json, new: Mapping[Text, str]) -> Json:
 def _walk(item: Json, path: Path, names: tuple[str, ...], otherwise: str) -> Iterator[Text]:
     if isinstance(item, dict):
         given = (item[name] for name in NAMING if isinstance(item.get(name), str))
-        naming = next((name for name in given if len(name) <= MAX_NAME_LENGTH), "")
+        naming = next((bare_name(name) for name in given if len(name) <= MAX_NAME_LENGTH), "")
         for name in sorted(item):
             yield Text((*path, name), name, is_name=True)
             added = (naming,) if name in WRAPPERS and naming else () if name in WRAPPERS else (name,)

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
+from rapidfuzz import fuzz, process
 
 from memoryadmin.errors import NotFound
 from memoryadmin.models import Action, Person, Quarantined, Revision
@@ -20,6 +21,9 @@ from memoryadmin.services.attachment import Attachment, Examined, write_lock
 Alert = Revision.Alert
 CORRECTIONS = (Action.EDITED, Action.ADDED, Action.DELETED, Action.REPLACED, Action.ROLLED_BACK, Action.UNDONE)
 
+MAX_COMPARED = 200
+READ_CLOSELY = 5
+
 # A person's id, or for a memory that is nobody's its address.
 Scope = str | Address
 
@@ -31,7 +35,7 @@ class Watch:
         scopes = {one.owner.person or one.address for one in written if one}
         whose = Q(person__any=[scope for scope in scopes if isinstance(scope, str)])
         where = [scope for scope in scopes if isinstance(scope, Address)]
-        self._put_in: dict[Address, dict[str, datetime]] = defaultdict(dict)
+        self._put_in: dict[Address, dict[str, tuple[datetime, Fact]]] = defaultdict(dict)
         self._taken_out: dict[Scope, dict[str, tuple[datetime, Fact]]] = defaultdict(dict)
         self._quarantined: dict[Scope, list[tuple[datetime, Fact]]] = defaultdict(list)
         made = Revision.objects.filter(action__in=CORRECTIONS, undone=False).exclude(account=POLICY.name)
@@ -48,10 +52,15 @@ class Watch:
         scope, new = subject.owner.person or subject.address, snapshots.only_in(after, before)
         if _repeats([fact for since, fact in self._quarantined[scope] if since < at], new):
             return Alert.QUARANTINED_AGAIN
-        put_in = self._put_in[subject.address]
-        lost = any(put_in.get(fact.words, at) < at for fact in snapshots.only_in(before, after))
-        back = _repeats([fact for since, fact in self._taken_out[scope].values() if since < at], new)
-        return Alert.OVERWROTE if lost or back else ""
+        put_in = {words: fact for words, (since, fact) in self._put_in[subject.address].items() if since < at}
+        lost = [fact for fact in snapshots.only_in(before, after) if fact.words in put_in]
+        # Adding to what staff wrote, or saying it again, undoes nothing.
+        if any(not (_repeats([fact], new) or any(_extends(one, fact) for one in new)) for fact in lost):
+            return Alert.OVERWROTE
+        taken_out = [fact for since, fact in self._taken_out[scope].values() if since < at]
+        exactly = {fact.words for fact in taken_out} & {fact.words for fact in new}
+        back = exactly or (_repeats(taken_out, new) and not _repeats(list(put_in.values()), new))
+        return Alert.OVERWROTE if back else ""
 
     def _learn(self, attachment: Attachment, revision: Revision) -> None:
         address = Address(revision.prefix, revision.key)
@@ -62,7 +71,7 @@ class Watch:
         for fact in snapshots.only_in(before, after):
             taken_out[fact.words] = revision.at, fact
         for fact in snapshots.only_in(after, before):
-            self._put_in[address][fact.words] = revision.at
+            self._put_in[address][fact.words] = revision.at, fact
             taken_out.pop(fact.words, None)
 
 
@@ -87,11 +96,23 @@ def accept(actor: Actor, revision_id: int) -> None:
         audit.record(actor, Action.ALERT_ACCEPTED, person=revision.person)
 
 
+def _extends(new: Fact, old: Fact) -> bool:
+    return (
+        new.field == old.field
+        and bool(old.text)
+        and new.text.casefold().startswith(old.text.casefold().rstrip(".") + ".")
+    )
+
+
 def _repeats(old: list[Fact], new: list[Fact]) -> bool:
-    """In the same or nearly the same words."""
-    if not (old and new):
-        return False
-    if {fact.words for fact in old} & {fact.words for fact in new} - {""}:
-        return True
-    statements = [Statement(fact.text or fact.details_line, fact.label if fact.field else "") for fact in (*old, *new)]
-    return any(pair.older < len(old) <= pair.newer for pair in duplicates.find(statements))
+    """In the same or nearly the same words. Only the few that look most alike are read closely."""
+    said = [fact.words for fact in old]
+    for fact in new[:MAX_COMPARED] if old else ():
+        alike = process.extract(fact.words, said, scorer=fuzz.token_set_ratio, processor=str.lower, limit=READ_CLOSELY)
+        if any(duplicates.find([_statement(old[index]), _statement(fact)]) for _words, _score, index in alike):
+            return True
+    return not set(filter(None, said)).isdisjoint(fact.words for fact in new)
+
+
+def _statement(fact: Fact) -> Statement:
+    return Statement(fact.text or fact.details_line, fact.label if fact.field else "")

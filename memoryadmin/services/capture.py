@@ -1,17 +1,21 @@
 """Switching the capture of the agents' writes on and off, and keeping its history within bounds."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import QuerySet
+from django.db import Error
+from django.db.models import BooleanField, QuerySet
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from memoryadmin.models import Action, CaptureState, Revision
 from memoryadmin.rules.patterns import Address
+from memoryadmin.rules.review import Subject
 from memoryadmin.services import audit, captured, catalog
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach, write_lock
-from memoryadmin.store import capture, database, memories
+from memoryadmin.store import capture, database, expiry, memories
 
 BATCH = 1000
 
@@ -49,12 +53,13 @@ def switch_off(actor: Actor) -> int:
 
     def attempt() -> None:
         with write_lock():
-            captured.drain()
             capture.remove()
             if CaptureState.objects.all().delete()[0]:
                 audit.record(actor, Action.CAPTURE_OFF)
 
-    captured.drain()
+    # A hold may want what is still in the inbox. A broken inbox must not keep the trigger in place.
+    with suppress(Error):
+        captured.drain()
     database.retrying(attempt)
     _delete(attach(), captured.by_agent())
     return captured.by_agent().count()
@@ -66,7 +71,8 @@ def status() -> Status:
     attachment, now = attach(), timezone.now()
     missed, working = max(capture.missed(), state.missed), capture.is_working(attachment.store)
     missed_at = now if missed > state.missed else state.missed_at
-    kept_from = now - timedelta(days=attachment.config.retention.captured_days)
+    purged = (one.days for one in attachment.config.policies if one.enabled and one.applies_to is Subject.OLD_HISTORY)
+    kept_from = now - timedelta(days=min([attachment.config.retention.captured_days, *filter(None, purged)]))
     complete_from = max(filter(None, (state.since, missed_at, kept_from))) if working else None
     return Status(True, working, missed if missed_at else 0, missed_at, complete_from)
 
@@ -77,21 +83,29 @@ def purge() -> None:
     is_on = captured.drain()
     retained = timedelta(days=attachment.config.retention.captured_days if is_on else 0)
     _delete(attachment, captured.by_agent().filter(at__lt=now - retained))
+    if attachment.store.has_expiry:
+        has_expired = RawSQL(expiry.has_expired(attachment.store), [now], BooleanField())
+        _delete(attachment, captured.by_agent().filter(has_expired))
     due, last = captured.by_agent().filter(expires_at__lt=now).order_by("id"), 0
     while batch := list(due.filter(id__gt=last).values_list("id", "prefix", "key")[:BATCH]):
-        addresses = {Address(prefix, key) for _id, prefix, key in batch}
         with write_lock():
-            live = memories.fetch(attachment.store, attachment.rules, addresses)
-            # The agent's reads renew a memory, and the trigger does not record that.
-            renewed = {at: one.expires_at for at, one in live.items() if one.expires_at and one.expires_at > now}
-            for address, expires_at in renewed.items():
-                due.filter(**address._asdict()).update(expires_at=expires_at)
-            lasting = {at for at, one in live.items() if one.expires_at is None}
-            doomed = catalog.at(captured.by_agent(), addresses - renewed.keys() - lasting) | catalog.at(
-                due.order_by(), lasting
-            )
-            captured.not_on_hold(attachment, doomed).delete()
+            for address, expires_at in _expiries(
+                attachment, {Address(prefix, key) for _id, prefix, key in batch}
+            ).items():
+                history = captured.by_agent().filter(**address._asdict())
+                if expires_at and expires_at < now:
+                    captured.not_on_hold(attachment, history).delete()
+                else:
+                    history.update(expires_at=expires_at)
         last = batch[-1][0]
+
+
+def _expiries(attachment: Attachment, addresses: set[Address]) -> dict[Address, datetime | None]:
+    """As each memory has it now, or had it when it was deleted. The agent may have renewed or lifted it."""
+    latest = catalog.at(captured.by_agent(), addresses).order_by("at").values_list("prefix", "key", "expires_at")
+    live = memories.fetch(attachment.store, attachment.rules, addresses)
+    last_seen = {Address(prefix, key): expires_at for prefix, key, expires_at in latest}
+    return last_seen | {address: memory.expires_at for address, memory in live.items()}
 
 
 def _delete(attachment: Attachment, rows: QuerySet[Revision]) -> None:

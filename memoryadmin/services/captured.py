@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from django.db import Error, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -31,8 +32,10 @@ def drain(*, batches: int = 1_000_000, wait: bool = True) -> bool:
 
 
 def catch_up() -> None:
-    """For a page, which waits for no job."""
-    drain(batches=2, wait=False)
+    """For a page, which waits for no job and shows what there is when the inbox is broken."""
+    with suppress(Error), transaction.atomic():
+        database.never_wait()
+        drain(batches=2, wait=False)
 
 
 def by_agent() -> QuerySet[Revision]:
@@ -77,7 +80,6 @@ def _revision(write: capture.Write, before: Examined | None, after: Examined | N
     shown = after if new else before
     paths = {fact.path for fact in new or snapshots.only_in(before, after)}
     facts = [fact for fact in shown.reading.facts if fact.path in paths][:10] if shown else []
-    ends = [one.memory.expires_at for one in (before, after) if one]
     return Revision(
         **attribution(subject.owner),
         **write.address._asdict(),
@@ -92,5 +94,5 @@ def _revision(write: capture.Write, before: Examined | None, after: Examined | N
         after=snapshots.take(after.memory if after else None),
         vectors=None,
         alert=alert,
-        expires_at=min(filter(None, ends), default=None),
+        expires_at=subject.memory.expires_at,
     )

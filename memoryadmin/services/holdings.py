@@ -41,7 +41,7 @@ class Holdings:
 
     def owns(self, owner: Owner) -> bool:
         """What is ambiguous only between this person's own ids is theirs."""
-        return owner.candidates <= set(self.people) and (owner.status is Status.OWNED or len(owner.candidates) > 1)
+        return owner.candidates <= self.aliases and (owner.status is Status.OWNED or len(owner.candidates) > 1)
 
     def keep_what_follows(self, cutoff: datetime) -> None:
         def is_newer(name: str, began: datetime | None, touched: datetime | None) -> bool:
@@ -73,11 +73,12 @@ def survey(attachment: Attachment, groups: Sequence[Sequence[str]], spellings: S
             (held.memories if held.owns(owner) else held.ambiguous_memories)[header.address] = owner
             held.dates[header.address] = header.created_at, header.updated_at
     if checkpoints := attachment.checkpoints:
-        threads = conversations.describe(checkpoints, _thread_candidates(attachment, by_id))
+        by_alias = {alias: held for held in surveyed for alias in held.aliases}
+        threads = conversations.describe(checkpoints, _thread_candidates(attachment, by_alias))
         owners = conversation_owners(attachment, [thread.id for thread in threads], _known_live(attachment, spellings))
         for thread in threads:
             owner = owners[thread.id]
-            for held in (by_id[person] for person in owner.candidates if person in by_id):
+            for held in (by_alias[person] for person in owner.candidates if person in by_alias):
                 (held.conversations if held.owns(owner) else held.ambiguous_conversations)[thread] = owner
     return surveyed
 

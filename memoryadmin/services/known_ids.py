@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from django.db.models import Q
 
-from memoryadmin.models import Outcome, Protection, Request
+from memoryadmin.models import Outcome, Protection, Request, ThreadOwner
 from memoryadmin.rules import facts, patterns, values
 from memoryadmin.rules.ownership import ids_in, no_spellings
 from memoryadmin.services import holdings
@@ -50,7 +50,11 @@ def _exact_ids(attachment: Attachment) -> Iterator[Collection[str]]:
         if layout.keyed_by_person or layout.person_field:
             for key, held in memories.exact_ids(attachment.store, layout):
                 yield ids_in(held) | ids_in(patterns.bind(layout.key or "", key))
-    yield from (owner.candidates for batch in holdings.all_conversations(attachment) for owner in batch.values())
+    # Staff may have assigned a conversation by a label, which does not make that an id.
+    by_hand = ThreadOwner.objects.filter(origin=ThreadOwner.Origin.HAND).exclude(person__contains=".")
+    labels = dict(by_hand.values_list("thread_id", "person")) if attachment.stored else {}
+    for batch in holdings.all_conversations(attachment):
+        yield from (owner.candidates - {labels.get(thread_id, "")} for thread_id, owner in batch.items())
 
 
 def _taken_away(attachment: Attachment) -> Iterator[Collection[str]]:

@@ -15,7 +15,7 @@ from memoryadmin.rules.mentions import Sought
 from memoryadmin.rules.ownership import Owner, Spellings, Status
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.relations import Edge
-from memoryadmin.services import holdings, keys
+from memoryadmin.services import holdings, keys, snapshots
 from memoryadmin.services.attachment import Attachment, Examined
 from memoryadmin.services.clues import Clues
 from memoryadmin.services.holdings import Holdings
@@ -89,16 +89,24 @@ def find(
     theirs = {address for held, _clues in cases for address in (*held.memories, *held.newer_memories)}
     aliases = {alias for held, _clues in cases for alias in held.aliases}
     listed = {(person, end.subject) for person, ends in found.items() for end in ends}
+    by_name: dict[str, list[Holdings]] = defaultdict(list)
+    for held, known in cases:
+        for name in known.names:
+            by_name[name].append(held)
+    # A memory may need both decisions. Either takes its history with it.
+    in_memories = list(_in_memories(attachment, sought, theirs, spellings))
+    for person, end in _in_relations(attachment, by_name, theirs, spellings):
+        found[person].append(end)
+        if all((who, one.subject) != (person, end.subject) for who, one in in_memories):
+            listed.add((person, end.subject))
     for person, end in (
-        *_in_memories(attachment, sought, theirs, spellings),
+        *in_memories,
         *_in_conversations(attachment, sought, cases),
-        *_in_history(sought, aliases, theirs),
+        *_in_history(attachment, sought, by_name, aliases, theirs),
     ):
         if (person, end.subject) not in listed:
             listed.add((person, end.subject))
             found[person].append(end)
-    for person, end in _in_relations(attachment, cases, theirs, spellings):
-        found[person].append(end)
     return found
 
 
@@ -143,29 +151,34 @@ def _in_memories(
 
 
 def _in_relations(
-    attachment: Attachment, cases: Sequence[tuple[Holdings, Clues]], theirs: set[Address], spellings: Spellings
+    attachment: Attachment, by_name: dict[str, list[Holdings]], theirs: set[Address], spellings: Spellings
 ) -> Iterator[tuple[str, LooseEnd]]:
     """An edge that gives their id or contact is a mention. One that gives their name may mean a namesake."""
-    by_name: dict[str, list[Holdings]] = defaultdict(list)
-    for held, clues in cases:
-        for name in clues.names:
-            by_name[name].append(held)
     fields = {
         "predicate",
         *(name.rpartition(".")[2] for one in attachment.config.layouts for name in one.reference_fields),
     }
     for memory in memories.having_fields(attachment.store, attachment.rules, fields) if by_name else ():
         examined = attachment.examine(memory, spellings)
-        named: dict[str, dict[str, Edge]] = defaultdict(dict)
-        for edge in () if memory.address in theirs else relations.edges(memory.value, examined.owner.layout):
-            for end in (edge.subject, edge.object):
-                for held in by_name.get(relations.spelling(end), ()):
-                    if memory.address not in held.ambiguous_memories:
-                        named[held.person][end] = edge
-        for person, ends in named.items():
-            excerpt = examined.masker.text("; ".join(" ".join(edge).strip() for edge in ends.values()))[:400]
+        for person, excerpt, ends in () if memory.address in theirs else _edges_to(examined, by_name):
             about = (memory.address, examined.owner, excerpt, memory.fingerprint)
-            yield person, LooseEnd(Category.CONNECTIONS, *about, True, memory.updated_at, tuple(ends))
+            yield person, LooseEnd(Category.CONNECTIONS, *about, True, memory.updated_at, ends)
+
+
+def _edges_to(examined: Examined, by_name: dict[str, list[Holdings]]) -> Iterator[tuple[str, str, tuple[str, ...]]]:
+    """Each person whom its edges name, with those edges in words and the ways in which they spell the name."""
+    named: dict[str, dict[str, Edge]] = defaultdict(dict)
+    for edge in relations.edges(examined.memory.value, examined.owner.layout):
+        for end in (edge.subject, edge.object):
+            for held in by_name.get(relations.spelling(end), ()):
+                if examined.address not in held.ambiguous_memories:
+                    named[held.person][end] = edge
+    for person, ends in named.items():
+        yield (
+            person,
+            examined.masker.text("; ".join(" ".join(edge).strip() for edge in ends.values()))[:400],
+            tuple(ends),
+        )
 
 
 def _in_conversations(
@@ -190,7 +203,9 @@ def _in_conversations(
                 yield person, LooseEnd(Category.UNASSIGNED_CONVERSATIONS, *end, redactable, thread.last_active)
 
 
-def _in_history(sought: Sought, aliases: set[str], theirs: set[Address]) -> Iterator[tuple[str, LooseEnd]]:
+def _in_history(
+    attachment: Attachment, sought: Sought, by_name: dict[str, list[Holdings]], aliases: set[str], theirs: set[Address]
+) -> Iterator[tuple[str, LooseEnd]]:
     for model in OUR_WORDS:
         last_id = 0
         others = worded(model).exclude(person__any=aliases).order_by("id")
@@ -202,6 +217,12 @@ def _in_history(sought: Sought, aliases: set[str], theirs: set[Address]) -> Iter
                 owner = Owner(Status.OWNED, frozenset([row.person])) if row.person else Owner(Status.UNASSIGNED)
                 for person, excerpt in sought.people_in(words_of(row), partial(_masker_of_ours, row)).items():
                     yield person, LooseEnd(Category.HISTORY, address, owner, excerpt, touched=row.at)
+                for kept in _versions(row) if by_name else ():
+                    for person, excerpt, ends in _edges_to(snapshots.examine(attachment, address, kept), by_name):
+                        yield (
+                            person,
+                            LooseEnd(Category.HISTORY, address, owner, excerpt, touched=row.at, spellings=ends),
+                        )
             last_id = batch[-1].pk
 
 
@@ -217,7 +238,10 @@ def words_of(row: Any) -> Iterator[str]:
         yield from mentions.texts_of(values.loads(held["raw"]) if isinstance(held, dict) else held)
 
 
+def _versions(row: Any) -> list[dict[str, Any]]:
+    return [held for name in OUR_WORDS[type(row)] if isinstance(held := getattr(row, name), dict)]
+
+
 def _masker_of_ours(row: Any) -> Masker:
-    kept = (getattr(row, name) for name in OUR_WORDS[type(row)])
-    masker = Masker.of(row.key, *(values.loads(held["raw"]) for held in kept if isinstance(held, dict)))
+    masker = Masker.of(row.key, *(values.loads(kept["raw"]) for kept in _versions(row)))
     return Masker([*masker.secrets, *getattr(row, "secrets", ())])

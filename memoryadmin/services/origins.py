@@ -52,7 +52,9 @@ def trace(actor: Actor, ref: revise.Ref) -> Origin:
     if guess is None:
         return Origin(examined, fact, named, bool(named))
     audit.record(actor, Action.CONVERSATION_VIEWED, person=examined.owner.person)
-    messages = dialogue.masked(transcripts[guess.thread_id], examined.masker.secrets).messages
+    messages = dialogue.masked(
+        transcripts[guess.thread_id], threads.known_secrets(attachment, guess.thread_id, examined)
+    ).messages
     quoted = messages[max(guess.message - QUOTED + 1, 0) : guess.message + 1]
     return Origin(examined, fact, guess.thread_id, bool(named), guess.basis, guess.message, quoted)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
+from django.db.models import Max
 from django.utils import timezone
 
 from memoryadmin.models import CatalogEntry, Conversation, Person, Protection, SyncState, ThreadOwner
@@ -125,7 +126,7 @@ def _outdate_respelled(attachment: Attachment, spellings: Spellings) -> None:
 
 
 def _sync_conversations(attachment: Attachment) -> None:
-    after = None
+    after, known_up_to = None, Conversation.objects.aggregate(last=Max("id"))["last"] or 0
     while True:
         with attachment.writing():
             tables = attachment.checkpoints
@@ -142,10 +143,16 @@ def _sync_conversations(attachment: Attachment) -> None:
         if gone := [row for row in batch if row.thread_id not in existing]:
             with attachment.writing():
                 _replace_conversations(attachment, gone, {})
-                # Its id may be used again for somebody else. A restricted conversation will come back as it was.
-                owners = ThreadOwner.objects.filter(thread_id__any=[row.thread_id for row in gone])
-                owners.exclude(person__in=Protection.objects.values("person")).delete()
+                # If all that we knew are gone, this may be another checkpointer, and their owners must stay.
+                if any(row.pk <= known_up_to and row.thread_id in existing for row in batch):
+                    _forget_owners([row.thread_id for row in gone])
         last_id = batch[-1].pk
+
+
+def _forget_owners(thread_ids: list[str]) -> None:
+    """An id may be used again for somebody else. A restricted conversation will come back as it was."""
+    owners = ThreadOwner.objects.filter(thread_id__any=thread_ids)
+    owners.exclude(person__in=Protection.objects.values("person")).delete()
 
 
 def _live_conversations(attachment: Attachment, ids: list[str]) -> dict[str, Conversation]:

@@ -78,6 +78,12 @@ def transcript_of(attachment: Attachment, thread_id: str) -> tuple[Transcript, b
     return dialogue.read(rows), complete
 
 
+def known_secrets(attachment: Attachment, thread_id: str, examined: Examined) -> list[str]:
+    """For quoting a conversation beside one of its person's memories."""
+    near = [examined, *_memories_near(attachment, thread_id, examined.owner)]
+    return [secret for one in near for secret in one.masker.secrets]
+
+
 def names(source: str, thread_id: str) -> bool:
     return bool(source) and thread_id in provenance.conversation_ids(source)
 
@@ -85,7 +91,8 @@ def names(source: str, thread_id: str) -> bool:
 def assign(actor: Actor, thread_id: str, to: str) -> str:
     """`to` is an id, an e-mail or a phone, or empty to take an assignment back. Returns the person."""
     actor.require(Permission.EDIT)
-    meant = people.resolve([to])[to] if to else [""]
+    # With `[people] dots`, the list may know them only by their label.
+    meant = [to] if not to or people.known_among({to, attach().rules.label(to)}) else people.resolve([to])[to]
     if len(meant) != 1:
         said = (
             _("Several people have that contact. Give the id.") if meant else _("Nobody has that id, e-mail or phone.")

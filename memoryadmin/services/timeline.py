@@ -3,18 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput
-from memoryadmin.models import Action, Revision
+from memoryadmin.models import Action, Quarantined, Revision
 from memoryadmin.rules import changes, values
 from memoryadmin.rules.masking import Masker
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.sections import Kind
-from memoryadmin.services import capture, captured, keys, owned, paging, revise, snapshots, subjects
+from memoryadmin.services import capture, captured, keys, owned, paging, quarantine, revise, snapshots, subjects
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.revise import Change, Conflict, Saved
@@ -80,12 +81,11 @@ def events(actor: Actor, person: str, *, by: str = "", cursor: str = "") -> tupl
 def as_of(actor: Actor, person: str, moment: datetime, *, cursors: Mapping[str, str]) -> AsOf:
     captured.catch_up()
     subject = subjects.viewed(actor, person)
-    complete = _is_complete(moment)
-    found = _versions(attach(), subject, moment, complete)
+    found = _versions(attach(), subject, moment)
     changed = [version for version in found if version.differs]
     same = [version for version in found if not version.differs]
     pages = paging.sliced(changed, cursors.get("changed", "")), paging.sliced(same, cursors.get("same", ""))
-    return AsOf(subject, *pages, complete)
+    return AsOf(subject, *pages, _is_complete(moment))
 
 
 def roll_back(actor: Actor, person: str, moment: datetime, *, tokens: list[str], reason: str) -> Saved:
@@ -96,7 +96,7 @@ def roll_back(actor: Actor, person: str, moment: datetime, *, tokens: list[str],
     captured.drain()
 
     def decide(attachment: Attachment) -> list[Change]:
-        found = _versions(attachment, subjects.named(attachment, person), moment, _is_complete(moment))
+        found = _versions(attachment, subjects.named(attachment, person), moment)
         by_token = {version.token: version for version in found if version.differs}
         if any(token not in by_token for token in tokens):
             raise InvalidInput(
@@ -116,14 +116,14 @@ def _is_complete(moment: datetime) -> bool:
     return bool(since and since <= moment)
 
 
-def _versions(attachment: Attachment, subject: Subject, moment: datetime, complete: bool) -> list[Version]:
+def _versions(attachment: Attachment, subject: Subject, moment: datetime) -> list[Version]:
     """Backwards from today: a memory was what the first later change found."""
     by_kind, _ambiguous = owned.addresses_of(attachment, subject.id)
     spellings = owned.spellings_for(attachment, subject.id)
     live = {one.address: one for one in attachment.read((at for of in by_kind.values() for at in of), spellings)}
-    later = _history(subject).filter(at__gt=moment).exclude(before__isnull=True, after__isnull=True)
-    first = later.order_by("prefix", "key", "at", "id").distinct("prefix", "key").values_list("prefix", "key", "before")
-    found_by_first = {Address(prefix, key): before for prefix, key, before in first}
+    changes_made = _history(subject).exclude(before__isnull=True, after__isnull=True)
+    found_by_first = _nearest(changes_made.filter(at__gt=moment), "before", ("at", "id"))
+    left_by_last = _nearest(changes_made.filter(at__lte=moment), "after", ("-at", "-id"))
     versions = []
     for address in {**live, **found_by_first}:
         then = now = live.get(address)
@@ -134,17 +134,29 @@ def _versions(attachment: Attachment, subject: Subject, moment: datetime, comple
             then = None
         if then and not now and then.memory.expires_at and then.memory.expires_at < timezone.now():
             continue
-        unknown = bool(then and not complete and (then.memory.updated_at or moment) > moment)
+        # Writing the same value again moves the date and is not recorded.
+        is_vouched_for = then and (left_by_last.get(address) or {}).get("raw") == then.memory.raw
+        unknown = bool(then and not is_vouched_for and (then.memory.updated_at or moment) > moment)
         if then or now:
             versions.append(Version(address, then, now, unknown))
     return sorted(versions, key=lambda version: (list(Kind).index(version.examined.kind), version.address))
 
 
+def _nearest(revisions: QuerySet[Revision], side: str, order: tuple[str, str]) -> dict[Address, Any]:
+    first = revisions.order_by("prefix", "key", *order).distinct("prefix", "key").values_list("prefix", "key", side)
+    return {Address(prefix, key): kept for prefix, key, kept in first}
+
+
 def _going_back(attachment: Attachment, version: Version) -> Change:
     if version.now is None and (taken := attachment.read_one(version.address)):
         raise Conflict(taken)
-    if version.then is None:
+    if (past := version.then) is None:
         return Change(Action.ROLLED_BACK, version.address, version.now, None)
     names = ("raw", "updated_at") if version.now else ("raw", "ttl_minutes", *snapshots.DATES)
-    columns = {name: getattr(version.then.memory, name) for name in names}
-    return Change(Action.ROLLED_BACK, version.address, version.now, columns, summary=snapshots.describe(version.then))
+    columns = {name: getattr(past.memory, name) for name in names}
+    back = {fact.fingerprint for fact in past.unmasked.facts}
+    for kept in quarantine.opened(attachment, Quarantined.objects.filter(**version.address._asdict()).defer("vectors")):
+        if back & kept.examined.by_fingerprint.keys() - (version.now.by_fingerprint.keys() if version.now else set()):
+            said = _("“%(fact)s” is in quarantine. Restore it from there, or untick its memory.")
+            raise InvalidInput(said % {"fact": snapshots.describe(kept.examined)[:80]})
+    return Change(Action.ROLLED_BACK, version.address, version.now, columns, summary=snapshots.describe(past))

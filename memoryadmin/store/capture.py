@@ -59,11 +59,18 @@ TRIGGER = f"""
     CREATE TRIGGER memoryadmin_capture AFTER INSERT OR UPDATE OF value OR DELETE ON {{store}} FOR EACH ROW
     WHEN (current_setting('{OURS}', true) IS DISTINCT FROM 'on') EXECUTE FUNCTION memoryadmin.capture()
 """
-STATE = """
-    SELECT to_regclass('memoryadmin.capture_inbox') IS NOT NULL AND to_regclass('memoryadmin.capture_gaps') IS NOT NULL,
-           EXISTS (SELECT FROM pg_trigger t JOIN pg_class c ON c.oid = tgrelid
-                   JOIN pg_namespace n ON n.oid = relnamespace
-                   WHERE tgname = 'memoryadmin_capture' AND tgenabled <> 'D' AND nspname = %s AND relname = 'store')
+INBOX_COLUMNS = 15
+INBOX_IS_WHOLE = f"""
+    SELECT count(*) = {INBOX_COLUMNS} FROM pg_attribute
+    WHERE attrelid = to_regclass('memoryadmin.capture_inbox') AND attnum > 0 AND NOT attisdropped
+"""
+# A function that was made before the store had expiry would record expired values.
+IS_IN_PLACE = """
+    SELECT to_regclass('memoryadmin.capture_gaps') IS NOT NULL AND EXISTS (
+        SELECT FROM pg_trigger t JOIN pg_proc p ON p.oid = tgfoid JOIN pg_class c ON c.oid = tgrelid
+        JOIN pg_namespace n ON n.oid = relnamespace
+        WHERE tgname = 'memoryadmin_capture' AND tgenabled <> 'D' AND nspname = %s AND relname = 'store'
+          AND (strpos(prosrc, 'OLD.expires_at') > 0) = %s)
 """
 OWNER = """
     SELECT pg_has_role(relowner, 'USAGE'), relowner::regrole::text
@@ -114,6 +121,8 @@ def install(tables: StoreTables) -> None:
         for name, (column, kind) in columns.items()
     }
     database.never_wait()
+    if not database.scalar(INBOX_IS_WHOLE):
+        database.execute("DROP TABLE IF EXISTS memoryadmin.capture_inbox")
     for statement in (
         "DROP FUNCTION IF EXISTS memoryadmin.capture() CASCADE",
         INBOX,
@@ -134,7 +143,9 @@ def remove() -> None:
 
 
 def is_working(tables: StoreTables) -> bool:
-    return all(database.rows(STATE, [tables.store.schema])[0])
+    return bool(
+        database.scalar(INBOX_IS_WHOLE) and database.scalar(IS_IN_PLACE, [tables.store.schema, tables.has_expiry])
+    )
 
 
 def has_mail() -> bool:

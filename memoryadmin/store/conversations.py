@@ -35,8 +35,8 @@ HOLDING_TEXT = """
                   AND position(convert_to(sought, 'UTF8') IN blob) > 0)
        OR EXISTS (SELECT FROM {writes} WHERE thread_id = wanted.thread_id
                   AND position(convert_to(sought, 'UTF8') IN blob) > 0)
-       OR EXISTS (SELECT FROM {checkpoints}, jsonb_each_text(checkpoint -> 'channel_values') inline
-                  WHERE thread_id = wanted.thread_id AND strpos(inline.value, sought) > 0)
+       OR EXISTS (SELECT FROM {checkpoints}, jsonb_path_query(checkpoint, 'lax $.channel_values.*') inline
+                  WHERE thread_id = wanted.thread_id AND strpos(inline #>> '{{}}', sought) > 0)
 """
 MATCHING = """
     SELECT thread_id FROM unnest(%(threads)s::text[]) AS wanted(thread_id)

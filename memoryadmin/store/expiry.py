@@ -29,3 +29,8 @@ def expired(
     sql = f"SELECT prefix, key {EXPIRING.format(store=tables.store)} ORDER BY expires_at LIMIT %(limit)s"
     params = {"before": before, "limit": limit, **address_params(but)}
     return [Address(*row) for row in database.rows(f"{sql} {LOCK if lock else ''}", params)]
+
+
+def has_expired(tables: StoreTables) -> str:
+    """A condition on a table of ours that has addresses. Its parameter is the time."""
+    return f"(prefix, key) IN (SELECT s.prefix, s.key FROM {tables.store} s WHERE s.expires_at < %s)"

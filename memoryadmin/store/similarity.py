@@ -17,6 +17,10 @@ AMONG = """
     SELECT prefix, key, 1 - min({distance}) FROM unnest(%(prefixes)s::text[], %(keys)s::text[]) AS wanted(prefix, key)
     JOIN {vectors} USING (prefix, key) GROUP BY prefix, key
 """
+EXACT = """
+    SELECT prefix, key, 1 - min({distance}) AS score FROM {vectors}
+    GROUP BY prefix, key ORDER BY min({distance}), prefix, key LIMIT %(limit)s
+"""
 NEAREST = """
     SELECT prefix, key, 1 - min(distance) AS score
     FROM (SELECT prefix, key, {distance} AS distance FROM {vectors} ORDER BY {distance} LIMIT %(looked_at)s) nearest
@@ -34,7 +38,9 @@ def nearest(tables: StoreTables, query: str, *, limit: int) -> dict[Address, flo
     looked_at = min(limit * VECTORS_PER_MEMORY, MAX_LOOKED_AT)
     with transaction.atomic():
         database.execute("SELECT set_config('hnsw.ef_search', %s, true)", [str(looked_at)])
-        return _run(tables, NEAREST, {"query": query, "looked_at": looked_at, "limit": limit})
+        found = _run(tables, NEAREST, {"query": query, "looked_at": looked_at, "limit": limit})
+    # Either the store is small, or a few memories with many vectors filled the list.
+    return found if len(found) == limit else _run(tables, EXACT, {"query": query, "limit": limit})
 
 
 def _run(tables: StoreTables, template: str, params: dict[str, object]) -> dict[Address, float]:

@@ -37,7 +37,9 @@ def diagnose(tables: StoreTables, found: Collection[Memory], index_fields: Seque
     for memory in found:
         held = present[memory.address]
         # `put` can override the store's fields, and the row's own vectors tell when it did.
-        texts = vectors.texts(memory.raw, vectors.paths_of(held)) or vectors.texts(memory.raw, index_fields)
+        own = vectors.paths_of(held)
+        texts = {} if own <= set(index_fields) else vectors.texts(memory.raw, own)
+        texts = texts or vectors.texts(memory.raw, index_fields)
         diagnosis = Diagnosis(
             {name: text for name, text in texts.items() if name not in held},
             {name: text for name, text in texts.items() if held.get(name)},

@@ -215,3 +215,63 @@ def test_a_row_that_changes_hands_shows_neither_person_the_other(agent):
     assert [action for action, _summary in events()] == ["added", "deleted"]
     erase_now("u")
     assert agent.dump_holds("quokka", "walrus") == ["walrus"]
+
+
+@pytest.mark.parametrize("written", ["Lives in Omsk.", "Lives in Omsk. Has a flat by the river"])
+def test_repeating_or_extending_a_correction_is_no_alert(agent, written):
+    agent.put("u.facts", "k", "Lives in Tver")
+    retype(ref("u.facts", "k"), "Lives in Omsk")
+    agent.put("u.facts", "k", written)
+    assert raised() == []
+
+
+def test_history_goes_only_with_a_memory_that_did_expire(agent, monkeypatch):
+    for key in ("lifted", "renewed", "given"):
+        agent.put("u.facts", key, f"first {key}", ttl=None if key == "given" else 60)
+    agent.put("u.facts", "lifted", "second")
+    agent.put("u.facts", "given", "second")
+    agent.sql("UPDATE store SET expires_at = now() + interval '9 days' WHERE key = 'renewed'")
+    agent.store.delete(("u", "facts"), "renewed")
+    agent.expire("given")
+    later = timezone.now() + timedelta(days=1)
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    capture.purge()
+    assert agent.dump_holds("first lifted", "first renewed", "first given") == ["first lifted", "first renewed"]
+
+
+def test_a_write_that_was_missed_makes_the_past_unknown(agent):
+    agent.put("u.facts", "k", "Tea")
+    then = database.now()
+    agent.put("u.facts", "k", "Tea")
+    assert not timeline.as_of(ADMIN, "u", then, cursors={}).same.items[0].unknown
+    agent.sql("ALTER TABLE store DISABLE TRIGGER memoryadmin_capture")
+    agent.put("u.facts", "k", "Coffee")
+    agent.sql("ALTER TABLE store ENABLE TRIGGER memoryadmin_capture")
+    assert timeline.as_of(ADMIN, "u", then, cursors={}).same.items[0].unknown
+
+
+def test_a_rollback_does_not_reach_into_the_quarantine(agent):
+    agent.put("u.facts", "k", "Tea")
+    then = database.now()
+    do("quarantine", ref("u.facts", "k"))
+    [version] = timeline.as_of(ADMIN, "u", then, cursors={}).changed.items
+    with pytest.raises(InvalidInput, match="in quarantine"):
+        timeline.roll_back(ADMIN, "u", then, tokens=[version.token], reason="x")
+
+
+@pytest.mark.parametrize("switch", [capture.switch_on, capture.switch_off])
+def test_a_misshapen_inbox_is_shown_mended_or_removed(agent, switch):
+    agent.put("u.facts", "k", "Tea")
+    agent.sql("ALTER TABLE memoryadmin.capture_inbox DROP COLUMN old_ttl")
+    assert (events(), capture.status().working) == ([], False)
+    switch(ADMIN)
+    agent.put("u.facts", "k", "Coffee")
+    assert events() == ([("changed", "Coffee")] if switch is capture.switch_on else [])
+
+
+def test_erasure_finds_an_edge_that_only_the_history_holds(agent):
+    agent.put("u.profile", "p", {"name": "Anna Quokka"})
+    agent.put("v.facts", "k", {"subject": "User", "predicate": "owes", "object": "Anna Quokka"})
+    agent.store.delete(("v", "facts"), "k")
+    assert erase_now("u")["outcome"] == "incomplete"
+    assert (erase_now("u", decide="erase")["outcome"], agent.dump_holds("quokka")) == ("erased", [])

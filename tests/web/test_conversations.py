@@ -161,3 +161,32 @@ def test_after_a_fix_the_conversations_that_hold_the_old_text_are_shown(agent, s
     page = client.get(pages.submit(client, form, {"Text": "Drinks tea", "Why": "Told us"})["Location"])
     assert "1 conversation still holds the old text" in pages.text(page, ".toast")
     assert pages.text(client.get(pages.link(page, "Show")), ".notice a") == "holds-it"
+
+
+@pytest.mark.parametrize("typed", ["ann@x.com", "ann@x-com"])
+def test_an_assignment_holds_for_an_id_with_dots_and_through_a_wrong_configuration(agent, typed):
+    agent.put("ann@x-com.facts", "k", "Tea")
+    agent.talk("t")
+    agent.sql("CREATE SCHEMA other")
+    with Agent(agent.url, schema="other") as other:
+        other.saver.setup()
+        other.talk("unrelated")
+    dots = '[people]\ndots = "-"'
+    configure(LAYOUTS + dots)
+    threads.assign(ADMIN, "t", typed)
+    configure(f'{LAYOUTS}schema = "other"\n{dots}')
+    configure(LAYOUTS + dots)
+    assert (erase_now("ann@x.com")["outcome"], agent.addresses(), agent.threads()) == ("erased", set(), set())
+
+
+def test_secrets_known_from_memory_or_from_a_tools_name_are_masked_in_quotes(agent, sign_in):
+    calls = [{"name": "verify_pin", "args": {"value": "7351"}, "id": "1"}]
+    calls.append({"name": "save", "args": {"text": "Has a new router"}, "id": "2"})
+    said = [("user", "I tried Zebra!9931x twice"), {"role": "ai", "content": "", "tool_calls": calls}]
+    agent.graph.invoke({"messages": said}, {"configurable": {"thread_id": "t", "user_id": "u"}})
+    agent.sql("""UPDATE checkpoints SET checkpoint = checkpoint || '{"channel_values": null}'""")
+    agent.put("u.facts", "k", "Has a new router")
+    agent.put("u.facts", "secret", {"subject": "User", "predicate": "has_password", "object": "Zebra!9931x"})
+    configure()
+    dialog = pages.text(sign_in("support").get(links.fact("memory_origin", ref("u.facts", "k"))))
+    assert ("I tried •••••• twice" in dialog, "7351" in dialog) == (True, False)

@@ -20,7 +20,7 @@ class Command(base.Command):
             self.progress(f"A legal hold keeps {held:,} captured writes until it is released.")
         status = capture.status()
         if status.on and not status.working:
-            self.say("Capture is broken: its trigger or its inbox is missing or disabled. `capture on` mends it.")
+            self.say("Capture is broken: its trigger or its inbox is missing, disabled or outdated. Run `capture on`.")
         else:
             self.say("Capture is on." if status.on else "Capture is off.")
         if status.missed_at:

@@ -37,7 +37,7 @@ def _texts(transcript: Transcript) -> Iterator[Text]:
         if (data := formats.from_json(message.text)) is not message.text:
             yield from texts.of("", data)
         for call in message.calls:
-            yield from texts.of("", call.arguments)
+            yield from texts.of(texts.bare_name(call.name), call.arguments)
     yield from texts.of("", [transcript.state, *transcript.interrupts])
 
 
