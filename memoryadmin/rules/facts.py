@@ -8,6 +8,7 @@ from functools import cached_property
 from memoryadmin.i18n import gettext as _
 from memoryadmin.rules import profile_schema, provenance, values
 from memoryadmin.rules.config import Kind, Layout
+from memoryadmin.rules.detectors import sensitive
 from memoryadmin.rules.profile_schema import Schema
 from memoryadmin.rules.provenance import Provenance
 from memoryadmin.rules.values import MISSING, Json, Path
@@ -59,6 +60,11 @@ class Fact:
         """All that it says, in one line."""
         text = self.text or self.details_line
         return f"{self.label}: {text}" if self.field else text
+
+    @property
+    def sensitivities(self) -> set[str]:
+        """An empty field says nothing, whatever its name."""
+        return sensitive.categories(self.words) if self.text or self.details else set()
 
     @cached_property
     def fingerprint(self) -> str:

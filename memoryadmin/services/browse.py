@@ -10,7 +10,6 @@ from django.db.models.expressions import RawSQL
 
 from memoryadmin.models import Action, CatalogEntry, Conversation, Person
 from memoryadmin.rules import search
-from memoryadmin.rules.detectors import sensitive
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import audit, catalog, paging, people, sources
@@ -55,7 +54,7 @@ class Listed:
 
     @property
     def is_sensitive(self) -> bool:
-        return any(sensitive.categories(fact.words) for fact in self.facts)
+        return any(fact.sensitivities for fact in self.facts)
 
 
 @dataclass(frozen=True)
@@ -159,7 +158,7 @@ def _most_fitting(facts: Sequence[Fact], filters: Filters) -> Sequence[Fact]:
         and filters.source in ("", fact.provenance.source)
         and filters.channel in ("", fact.provenance.channel)
         and not (filters.missing == "source" and fact.provenance.source)
-        and not (filters.label and not sensitive.categories(fact.words))
+        and not (filters.label and not fact.sensitivities)
         and not (filters.missing == "date" and fact.provenance.dated)
     ]
     return (fitting or facts)[:FACTS_SHOWN]

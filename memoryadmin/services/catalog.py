@@ -7,7 +7,6 @@ from typing import Any
 
 from memoryadmin.models.base import at as at
 from memoryadmin.rules import relations, search, values
-from memoryadmin.rules.detectors import sensitive
 from memoryadmin.rules.ownership import Spellings
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import findings, people
@@ -93,7 +92,7 @@ def _read(attachment: Attachment, memory: Memory, spellings: Spellings) -> tuple
         "updated_at": (memory.updated_at or NO_DATE).isoformat(),
         "known_since": min(own_dates, default=created_at).isoformat(),
         "undated": len(own_dates) < len(origins),
-        "sensitive": any(sensitive.categories(fact.words) for fact in reading.facts),
+        "sensitive": any(fact.sensitivities for fact in reading.facts),
         "ends": sorted({relations.spelling(end) for edge in edges for end in (edge.subject, edge.object)} - {""})
         or None,
         "identity": search.identity(safe_value, reading, examined.owner.layout, attachment.config.people) or None,

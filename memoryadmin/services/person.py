@@ -70,7 +70,7 @@ class Line:
 
     @property
     def sensitive(self) -> list[str]:
-        return sorted(map(sensitive.explain, sensitive.categories(self.fact.words)))
+        return sorted(map(sensitive.explain, self.fact.sensitivities))
 
     @property
     def has_secret(self) -> bool:

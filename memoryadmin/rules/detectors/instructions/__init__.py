@@ -24,7 +24,8 @@ _RULES = (
 # A note on one numbered order or ticket is about that case, and lays down no rule unless it plainly says so.
 _VAGUE = ("order", "rule")
 _ONE_CASE = re.compile(
-    r"\b(?:order|ticket|case|claim|invoice|booking|заказ|заявк|обращени|тикет)\w{0,3} [#№]? ?[\w-]{0,4}\d{4}", re.IGNORECASE
+    r"\b(?:order|ticket|case|claim|invoice|booking|заказ|заявк|обращени|тикет)\w{0,3} [#№]? ?[\w-]{0,4}\d{4}",
+    re.IGNORECASE,
 )
 
 
