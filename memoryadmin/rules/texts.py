@@ -1,5 +1,6 @@
 """Every string, number and field name of a memory, each with the names that say what it is."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -14,6 +15,10 @@ WRAPPERS = frozenset({*TEXT_FIELDS, *LIST_FIELDS, "object"})
 NAMING = ("predicate", "field", "key", "attribute", "label", "name", "type")
 MAX_NAME_LENGTH = 60
 
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.+Z-]{0,20}")
+_VERB = re.compile(r"^(?:has|uses|set|verify|check|enter|submit|save|confirm|имеет)[ _]+|[ _]is$", re.IGNORECASE)
+_GENERATED = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\d*[a-f])[0-9a-f]{32}")
+
 
 class Text(NamedTuple):
     path: Path
@@ -21,6 +26,11 @@ class Text(NamedTuple):
     # The names of its field; for a plain `text` or `value`, whatever else names it.
     context: str = ""
     is_name: bool = False
+
+    @property
+    def is_inert(self) -> bool:
+        """A timestamp, or a generated id that no name gives a meaning. Most memories have both."""
+        return bool(_MOMENT.fullmatch(self.text) or (not self.context and _GENERATED.fullmatch(self.text)))
 
 
 def of(key: str, value: Json) -> list[Text]:
@@ -30,6 +40,11 @@ def of(key: str, value: Json) -> list[Text]:
 
 def within(texts: Iterable[Text], path: Path) -> list[Text]:
     return [text for text in texts if text.path[: len(path)] == path]
+
+
+def bare_name(name: str) -> str:
+    """`password` for a predicate such as `has_password`, or a tool such as `set_password`."""
+    return _VERB.sub("", name)
 
 
 def replaced(value: Json, new: Mapping[Text, str]) -> Json:
@@ -55,7 +70,7 @@ def replaced(value: Json, new: Mapping[Text, str]) -> Json:
 def _walk(item: Json, path: Path, names: tuple[str, ...], otherwise: str) -> Iterator[Text]:
     if isinstance(item, dict):
         given = (item[name] for name in NAMING if isinstance(item.get(name), str))
-        naming = next((name for name in given if len(name) <= MAX_NAME_LENGTH), "")
+        naming = next((bare_name(name) for name in given if len(name) <= MAX_NAME_LENGTH), "")
         for name in sorted(item):
             yield Text((*path, name), name, is_name=True)
             added = (naming,) if name in WRAPPERS and naming else () if name in WRAPPERS else (name,)
