@@ -11,6 +11,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from memoryadmin.errors import SetupError
+from memoryadmin.rules import mail_server
 
 SCHEMA = "memoryadmin"
 DATABASE_URL = "MEMORYADMIN_DATABASE_URL"
@@ -20,6 +21,9 @@ JUDGE = "MEMORYADMIN_JUDGE"
 ALLOWED_HOSTS = "MEMORYADMIN_ALLOWED_HOSTS"
 LEDGER_FILE = "MEMORYADMIN_LEDGER_FILE"
 CUSTOMERS_ONLY = "MEMORYADMIN_CUSTOMERS_ONLY"
+SMTP_URL = "MEMORYADMIN_SMTP_URL"
+MAIL_FROM = "MEMORYADMIN_MAIL_FROM"
+DASHBOARD_URL = "MEMORYADMIN_DASHBOARD_URL"
 HOME = "MEMORYADMIN_HOME"
 
 # Start-up options, because a session-level SET could leak to the agents through a pooler.
@@ -86,6 +90,17 @@ def database_settings(url: str, *, source: str) -> dict[str, Any]:
             "server_side_binding": True,
         },
     }
+
+
+def mail() -> mail_server.Mail | None:
+    """None unless a mail server is named."""
+    if not (url := variable(SMTP_URL)):
+        return None
+    server = mail_server.server(url, source=SMTP_URL)
+    if server.ca_file and not os.access(server.ca_file, os.R_OK):
+        raise SetupError(f"The ca option of {SMTP_URL} names a file that cannot be read.")
+    sender = mail_server.sender(variable(MAIL_FROM), source=MAIL_FROM)
+    return mail_server.Mail(server, sender, mail_server.dashboard_url(variable(DASHBOARD_URL), source=DASHBOARD_URL))
 
 
 def _create(path: Path, value: str) -> None:

@@ -25,6 +25,7 @@ if _checkpoint_url := environment.variable(environment.CHECKPOINT_URL):
 # The private database holds the demo, where only the embedder that wrote the sample data can match its vectors.
 EMBEDDINGS = environment.variable(environment.EMBEDDINGS) if _url else "memoryadmin.demo.embedder:as_stored"
 JUDGE = environment.variable(environment.JUDGE)
+MAIL = environment.mail()
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [

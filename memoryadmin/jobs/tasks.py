@@ -1,3 +1,4 @@
+from django.utils import timezone
 from procrastinate.contrib.django import app
 from procrastinate.exceptions import UniqueViolation
 from procrastinate.jobs import Status
@@ -10,6 +11,8 @@ from memoryadmin.services import (
     background,
     bulk,
     capture,
+    deadline_mail,
+    deliveries,
     embeddings,
     erase,
     ledger,
@@ -95,6 +98,29 @@ def finish_erasures(timestamp: int) -> None:
 @app.task(name="export_ledger", lock="export_ledger", queueing_lock="export_ledger")
 def export_ledger(timestamp: int) -> None:
     ledger.export_on_schedule()
+
+
+@app.task(name=background.WEBHOOK)
+def send_to_webhook(webhook_id: int) -> None:
+    deliveries.take_turn(webhook_id)
+
+
+@app.periodic(cron=EVERY_TWENTY_SECONDS)
+@app.task(name="wake_webhooks", queueing_lock="wake_webhooks")
+def wake_webhooks(timestamp: int) -> None:
+    deliveries.wake_due()
+
+
+@app.periodic(cron=EVERY_MINUTE)
+@app.task(name="notification_chores", lock="notification_chores", queueing_lock="notification_chores")
+def notification_chores(timestamp: int) -> None:
+    upkeep.notification_chores()
+
+
+@app.periodic(cron=EVERY_MINUTE)
+@app.task(name="mail_deadlines", lock="mail_deadlines", queueing_lock="mail_deadlines")
+def mail_deadlines(timestamp: int) -> None:
+    deadline_mail.send_digests(timezone.now())
 
 
 @app.periodic(cron=EVERY_MINUTE)

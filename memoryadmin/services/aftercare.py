@@ -9,7 +9,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from memoryadmin.models import Action, LedgerEntry, Person, Request
-from memoryadmin.services import audit, erase, erasure_plan, people
+from memoryadmin.models.notifications import Event
+from memoryadmin.services import audit, erase, erasure_plan, outbox, people
 from memoryadmin.services.access import SYSTEM, Actor, Permission
 from memoryadmin.services.attachment import attach
 from memoryadmin.services.known_ids import KnownIds
@@ -19,12 +20,17 @@ MAX_ALERTS = 100
 # An approved erasure that is not done by then has lost its process, or is long and can share the work.
 ABANDONED_AFTER = timedelta(minutes=2)
 
-CAME_BACK = """
-    SELECT p.person, max(l.at), count(*) OVER ()
+RETURNED = """
     FROM memoryadmin_ledgerentry l, unnest(l.people) erased(hash) JOIN memoryadmin_person p ON p.person_hash = hash
     WHERE l.facts = '{}' AND NOT l.return_accepted
       AND p.person NOT IN (SELECT unnest(people) FROM memoryadmin_request WHERE watch_until IS NOT NULL)
-    GROUP BY p.person ORDER BY 2 DESC LIMIT %s
+"""
+CAME_BACK = f"SELECT p.person, max(l.at), count(*) OVER () {RETURNED} GROUP BY p.person ORDER BY 2 DESC LIMIT %s"
+NEWLY_BACK = f"""
+    INSERT INTO memoryadmin_announcedreturn (person_hash, erased_at)
+    SELECT hash, max(l.at) {RETURNED} GROUP BY hash
+    EXCEPT SELECT person_hash, erased_at FROM memoryadmin_announcedreturn ORDER BY 1
+    ON CONFLICT DO NOTHING RETURNING person_hash, erased_at
 """
 
 
@@ -52,6 +58,16 @@ def returns(actor: Actor) -> tuple[list[Return], int]:
     found = database.rows(CAME_BACK, [MAX_ALERTS]) if actor.can(Permission.ERASE) else []
     named = people.named(row[0] for row in found)
     return [Return(named[person], at) for person, at, _total in found if person in named], found[0][2] if found else 0
+
+
+@transaction.atomic
+def announce_returns() -> None:
+    """Tell the webhooks, once for each erasure that somebody came back after."""
+    if outbox.listeners(Event.CAME_BACK):
+        back = database.rows(NEWLY_BACK)
+        outbox.record(
+            Event.CAME_BACK, ({"person_hash": one, "details": {"erased_at": at.isoformat()}} for one, at in back)
+        )
 
 
 @transaction.atomic

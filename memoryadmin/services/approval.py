@@ -8,8 +8,9 @@ from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput, NotAllowed
 from memoryadmin.models import Action, Request
+from memoryadmin.models.notifications import Event
 from memoryadmin.rules import ownership
-from memoryadmin.services import audit, background, protections, requests
+from memoryadmin.services import audit, background, outbox, protections, requests
 from memoryadmin.services.access import COMMAND_LINE, Actor, Permission
 from memoryadmin.services.attachment import attach, write_lock
 from memoryadmin.services.erasure_plan import Plan, Snapshot
@@ -130,4 +131,5 @@ def _saved(actor: Actor, wanted: Sequence[Request]) -> list[Request]:
         existing |= {request.person: request for request in finished.exclude(receipt=None)}
     new = Request.objects.bulk_create([one for one in unsaved if one.person not in existing], batch_size=500)
     audit.record_each(actor, Action.REQUEST_OPENED, [(request.person, {"request": request.pk}) for request in new])
+    outbox.about_requests(Event.OPENED, new)
     return [stored.get(request.pk, request) if request.pk else existing[request.person] for request in wanted]

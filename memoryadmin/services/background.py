@@ -18,6 +18,7 @@ SCAN = "scan"
 RUN = "run"
 EMBEDDINGS = "embeddings"
 TIDY = "tidy"
+WEBHOOK = "webhook"
 SILENT_SECONDS = 60
 STUCK_SECONDS = 300
 
@@ -28,11 +29,14 @@ STUCK = """
 """
 
 
-def request(task: str, **arguments: int) -> None:
-    """Queue a task unless the same one is waiting. Arguments are numbers, so that the queue holds nobody's data."""
+def request(task: str, *, side_by_side: bool = False, **arguments: int) -> None:
+    """Queue a task unless the same one is waiting. Arguments are numbers, so that the queue holds nobody's data.
+
+    A task's jobs run one at a time. With `side_by_side`, only those with the same arguments do.
+    """
     name = " ".join([task, *map(str, arguments.values())])
     with suppress(AlreadyEnqueued), transaction.atomic():
-        app.configure_task(task, queueing_lock=name, lock=task).defer(**arguments)
+        app.configure_task(task, queueing_lock=name, lock=name if side_by_side else task).defer(**arguments)
 
 
 def worker_is_alive() -> bool:

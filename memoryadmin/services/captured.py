@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from memoryadmin.models import Action, CaptureState, Protection, Revision
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import alerts, catalog, protections, snapshots
+from memoryadmin.services import alerts, catalog, outbox, protections, snapshots
 from memoryadmin.services.attachment import Attachment, Examined, attach, attribution, write_lock
 from memoryadmin.store import capture, database
 
@@ -54,9 +54,10 @@ def _file(attachment: Attachment, writes: list[capture.Write]) -> None:
     kept = (write for index, write in enumerate(writes) if index >= last_expiry.get(write.address, 0))
     steps = [(write, before, after) for write in kept for before, after in _steps(attachment, write)]
     watch = alerts.Watch(attachment, [after or before for _write, before, after in steps])
-    Revision.objects.bulk_create(
+    revisions = Revision.objects.bulk_create(
         [_revision(write, before, after, watch.alert(write.at, before, after)) for write, before, after in steps]
     )
+    outbox.about_writes(revisions)
     addresses: list[Address] = list(dict.fromkeys(write.address for write in writes))
     catalog.refresh(attachment, addresses)
 

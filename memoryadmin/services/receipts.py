@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from memoryadmin.errors import NotFound, SetupError
 from memoryadmin.models import Action, Outcome, Receipt, Request, RequestFact
 from memoryadmin.rules import signing
-from memoryadmin.services import audit, keys, paging, requests
+from memoryadmin.services import audit, keys, outbox, paging, requests
 from memoryadmin.services.access import Actor, Permission
 
 KIND = "memoryadmin receipt"
@@ -88,6 +88,7 @@ def issue(actor: Actor, recounts: Sequence[Findings], not_reached: list[str]) ->
         (one.request.person, {"request": one.request.pk, "remaining": sum(one.remaining.values())}) for one in recounts
     ]
     audit.record_each(actor, Action.RECOUNTED, counts)
+    outbox.about_receipts(issued)
 
 
 def page(actor: Actor, *, person: str = "", cursor: str = "") -> paging.Page[Receipt]:

@@ -22,12 +22,13 @@ from memoryadmin.models import (
     Revision,
     VaultItem,
 )
+from memoryadmin.models.notifications import Event
 from memoryadmin.models.requests import DUE_SOON_DAYS
 from memoryadmin.rules import deadlines, ownership
 from memoryadmin.rules.config import PrivacySection
 from memoryadmin.rules.mentions import Sought
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import audit, clues, holdings, loose_ends, paging, people, revise, vault
+from memoryadmin.services import audit, clues, holdings, loose_ends, outbox, paging, people, revise, vault
 from memoryadmin.services.access import SYSTEM, Actor, Permission
 from memoryadmin.services.attachment import attach, write_lock
 from memoryadmin.services.known_ids import KnownIds
@@ -35,6 +36,12 @@ from memoryadmin.services.revise import Ref
 
 MAX_IDS = 20
 FREE_TEXT = ("reference", "extension_reason", "closing_reason")
+EVENTS = {
+    Action.REQUEST_OPENED: Event.OPENED,
+    Action.REQUEST_EXTENDED: Event.EXTENDED,
+    Action.REQUEST_REFUSED: Event.REFUSED,
+    Action.REQUEST_CLOSED: Event.CLOSED,
+}
 State = Request.State
 
 
@@ -289,3 +296,5 @@ def _required(reason: str) -> str:
 
 def _log(actor: Actor, action: Action, request: Request) -> None:
     audit.record(actor, action, person=request.person, counts={"request": request.pk})
+    if action in EVENTS:
+        outbox.about_requests(EVENTS[action], [request])

@@ -21,6 +21,7 @@ from memoryadmin.services import (
     failures,
     history,
     keys,
+    outbox,
     quarantine,
     review,
     revise,
@@ -118,6 +119,8 @@ def _plan(run: Run) -> None:
         state = State.PREVIEW if not run.automatic else State.WAITING if unusual else State.ACTIVE
         planned = {"state": state, "store_size": run.store_size, "counts": counts, "question": "", "error": ""}
         Run.objects.filter(pk=run.pk).update(**planned)
+        if state == State.WAITING:
+            outbox.about_waiting(run, counts[Outcome.PENDING])
 
 
 def _not_erased(run: Run, items: list[RunItem]) -> list[RunItem]:

@@ -1,12 +1,29 @@
-"""What has to keep happening for erasures, holds and restrictions to stay true."""
+"""What has to keep happening for erasures, holds and restrictions to stay true, and for others to hear of them."""
 
-from memoryadmin.services import aftercare, customer, requests, vault
+from collections.abc import Callable
+
+from django.utils import timezone
+
+from memoryadmin.services import aftercare, customer, deliveries, reminders, requests, vault
 
 
 def privacy_chores() -> None:
-    """One that fails does not stop the others. With nothing to do, each costs one query."""
+    """With nothing to do, each costs one query."""
+    _each(vault.collect, aftercare.erase_late_writes, requests.expire, customer.drop_expired_links)
+
+
+def notification_chores() -> None:
+    """Record the alerts that no change of ours causes, and drop what is old. Nothing is sent."""
+    today = timezone.localdate()
+    _each(
+        reminders.drop_outdated, lambda: reminders.announce_overdue(today), aftercare.announce_returns, deliveries.purge
+    )
+
+
+def _each(*chores: Callable[[], None]) -> None:
+    """One that fails does not stop the others."""
     failures = []
-    for chore in (vault.collect, aftercare.erase_late_writes, requests.expire, customer.drop_expired_links):
+    for chore in chores:
         try:
             chore()
         except Exception as error:

@@ -3,9 +3,11 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
+from django.utils import timezone
+
 from memoryadmin.management import base
 from memoryadmin.models import Run, RunItem, Sweep
-from memoryadmin.services import actions, capture, policies, sweep, upkeep
+from memoryadmin.services import actions, capture, deadline_mail, deliveries, policies, sweep, upkeep
 from memoryadmin.services.access import COMMAND_LINE
 
 
@@ -38,6 +40,11 @@ class Command(base.Command):
             if turn.run and turn.run.state != Run.State.DONE:
                 cause = turn.run.error or "It would remove an unusual share of the store. Decide on the Sweeps page."
                 problems.append(f"The policy “{base.printable(turn.policy.name)}” has stopped. {cause}")
+        if not dry_run:
+            upkeep.notification_chores()
+            deliveries.send_all()
+            if error := deadline_mail.send_digests(timezone.now()):
+                problems.append(f"The e-mail about deadlines was not sent. {error}")
         if problems:
             self.progress("\n".join(problems))
             sys.exit(1)
