@@ -92,7 +92,8 @@ def _read(path: Path, mode: str, now: datetime) -> Iterator[Record | Problem]:
 
 def _record(row: tuple[Any, ...], names: list[str], now: datetime) -> Record | Problem:
     """SQLite's own timestamps have no zone and are in UTC, which is how any such date is read."""
-    rowid, value, length, *rest = (_decoded(held) if isinstance(held, bytes) else held for held in row)
+    rowid = row[0]
+    value, length, *rest = (_decoded(held) if isinstance(held, bytes) else held for held in row[1:])
     try:
         if length and value is None:
             raise InvalidInput(records.too_long())

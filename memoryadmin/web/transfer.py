@@ -25,8 +25,8 @@ ON_CONFLICT: dict[str, Any] = {
     OnConflict.NEWER: _("Keep the newer one"),
 }
 ON_FINDING: dict[str, Any] = {
-    OnFinding.KEEP: _("Import them, for review"),
-    OnFinding.SKIP: _("Leave those facts out"),
+    OnFinding.KEEP: _("Import it, for review"),
+    OnFinding.SKIP: _("Leave it out"),
     OnFinding.REDACT: _("Redact the words"),
 }
 NAMESPACE_HELP = _("Whole labels joined by dots. Empty means everything.")
@@ -39,7 +39,8 @@ class ExportForm(forms.Form):
 class ImportForm(forms.Form):
     file = forms.FileField(label=_("File"), allow_empty_file=True)
     on_conflict = choice(_("If a stored memory differs"), ON_CONFLICT, empty=None)
-    on_finding = choice(_("Secrets, instructions, other people's details"), ON_FINDING, empty=None)
+    on_finding = choice(_("If a fact is harmful"), ON_FINDING, empty=None)
+    on_finding.help_text = _("A secret, an instruction or another person's details.")
     only = TextField(label=_("Only this namespace"), required=False, help_text=NAMESPACE_HELP)
     # The seal of the preview, once it is confirmed.
     confirmed = forms.CharField(required=False)

@@ -18,6 +18,7 @@ MAX_IGNORED_NAMES = 10
 
 # Files that were joined have a byte order mark in the middle, and DOS ends a file with Ctrl-Z.
 _BLANK = " \t\n\xa0\ufeff\x1a"
+_REMARKS = ("#", "//", "```")
 _BETWEEN = re.compile(f"[{_BLANK},]*")
 _NOT_LINES = re.compile(rf"[{_BLANK}]*(?:\[|\{{[ \t]*\n)")
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
@@ -70,7 +71,7 @@ def _lines(text: TextIO) -> Iterator[Piece | Problem]:
             # There may be no end to it, so nothing after it is read.
             yield Problem(number, records.too_long())
             return
-        if line := line.strip(_BLANK).removesuffix(","):
+        if (line := line.strip(_BLANK).removesuffix(",")) and not line.startswith(_REMARKS):
             yield number, 0, line
 
 

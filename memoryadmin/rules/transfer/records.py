@@ -72,6 +72,12 @@ def parse(text: str) -> Json:
             raise InvalidInput(too_deep())
         return _DECODER.decode(text)
     except simplejson.JSONDecodeError as error:
+        if text.startswith(("NaN", "Infinity", "-Infinity"), error.pos):
+            raise InvalidInput(_("PostgreSQL cannot store NaN or Infinity in JSON. Write null instead.")) from None
+        if error.lineno > 1:
+            raise InvalidInput(
+                _("This is not valid JSON: check line %(line)d of this memory.") % {"line": error.lineno}
+            ) from None
         raise InvalidInput(_("This is not valid JSON: check column %(column)d.") % {"column": error.colno}) from None
     except ArithmeticError:
         raise InvalidInput(_number_too_long()) from None
