@@ -18,7 +18,7 @@ def test_preview_confirm_and_download(agent, sign_in):
     configure()
     assert "10 MB" in pages.text(client.get(PAGE))
     assert "not valid JSON" in pages.text(send(text + "{"))
-    assert "larger than 10 MB" in pages.text(send(" \n" * 6_000_000))
+    assert "larger than 10 MB" in pages.text(send((" " * 2**20 + "\n") * 11))
     preview = send(text)
     assert "<b>Card</b> ••••••" in pages.text(preview)
     seal = pages.soup(preview).select_one("[name=confirmed]")["value"]
