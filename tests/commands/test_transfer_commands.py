@@ -1,3 +1,4 @@
+import io
 import json
 
 import pytest
@@ -8,7 +9,7 @@ from tests.support.staff import configure
 from tests.support.transfer import line, sqlite_store
 
 
-def test_from_sqlite_to_postgresql_and_out_again(agent, tmp_path, capsys):
+def test_from_sqlite_to_postgresql_and_out_again(agent, tmp_path, capsys, monkeypatch):
     def run(*arguments):
         with pytest.raises(SystemExit) as ended:
             call_command("import_store", *map(str, arguments))
@@ -24,8 +25,9 @@ def test_from_sqlite_to_postgresql_and_out_again(agent, tmp_path, capsys):
     assert (agent.get("u.facts", "k"), agent.row("u.facts", "k")["ttl_minutes"]) == ({"text": "Чай"}, 60)
     out = command("export-store", "--namespace", "u")
     assert (out.returncode, json.loads(out.stdout)["value"]) == (0, {"text": "Чай"})
-    conflict = command("import-store", "-", stdin=line("u.facts", "k", "Jam"))
-    assert (conflict.returncode, "Line 1: u.facts / k" in conflict.stdout) == (1, True)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(line("u.facts", "k", "Jam").encode())))
+    code, said = run("-")
+    assert (code, "Line 1: u.facts / k" in said) == (1, True)
     path.write_text(out.stdout + "{")
     code, said = run(path)
     assert (code, said.startswith("Line 2: This is not valid JSON")) == (2, True)
