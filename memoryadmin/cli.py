@@ -23,6 +23,7 @@ COMMANDS = (
         "migrate",
         "configure",
         "adduser",
+        "token",
         "serve",
         "worker",
         "sync",

@@ -39,6 +39,7 @@ INSTALLED_APPS = [
     "allauth",
     "allauth.account",
     "django_htmx",
+    "ninja",
     "procrastinate.contrib.django",
 ]
 MIDDLEWARE = [

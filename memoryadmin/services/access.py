@@ -36,10 +36,17 @@ GRANTS: dict[str, set[Permission]] = {
 class Actor:
     name: str
     roles: tuple[str, ...] = ()
+    # Of a token: who made it.
+    made_by: str = ""
 
     @classmethod
     def of(cls, account: Account) -> "Actor":
         return cls(account.username, tuple(account.roles))
+
+    @property
+    def answerable(self) -> str:
+        """Who this counts as where two different people must agree."""
+        return self.made_by or self.name
 
     def can(self, permission: Permission) -> bool:
         return any(permission in GRANTS.get(role, ()) for role in self.roles)
@@ -47,9 +54,12 @@ class Actor:
     def require(self, permission: Permission) -> None:
         if not self.can(permission):
             roles = ", ".join(str(Role(role).label) for role, granted in GRANTS.items() if permission in granted)
-            raise NotAllowed(
-                _("Your account cannot do this. It needs one of these roles: %(roles)s.") % {"roles": roles}
+            message = (
+                _("This token cannot do this. It needs one of these roles: %(roles)s.")
+                if self.made_by
+                else _("Your account cannot do this. It needs one of these roles: %(roles)s.")
             )
+            raise NotAllowed(message % {"roles": roles})
 
 
 # Whoever runs commands already holds the database's password. No account can have a name with a space.

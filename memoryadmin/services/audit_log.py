@@ -7,6 +7,7 @@ from datetime import date
 from django.db.models import QuerySet
 
 from memoryadmin.models import Account, Action, AuditEntry, Person, Revision
+from memoryadmin.models.tokens import Token
 from memoryadmin.services import audit, paging
 from memoryadmin.services.access import COMMAND_LINE, POLICY, SYSTEM, Actor, Permission
 from memoryadmin.services.attachment import attach
@@ -62,7 +63,8 @@ def export(actor: Actor, filters: Filters) -> Iterator[Line]:
 def account_names(actor: Actor) -> list[str]:
     actor.require(Permission.READ_LOG)
     built_in = (COMMAND_LINE.name, SYSTEM.name, POLICY.name)
-    return [*Account.objects.order_by("username").values_list("username", flat=True), *built_in]
+    accounts = Account.objects.order_by("username").values_list("username", flat=True)
+    return [*accounts, *built_in, *(token.title for token in Token.objects.order_by("id"))]
 
 
 def _matching(filters: Filters) -> QuerySet[AuditEntry]:

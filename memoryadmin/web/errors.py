@@ -7,6 +7,7 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from memoryadmin.api import problems
 from memoryadmin.errors import Busy, InvalidInput, MemoryAdminError, NotAllowed, NotFound, SetupError, Unreachable
 
 STATUSES = {InvalidInput: 400, NotAllowed: 403, NotFound: 404, Unreachable: 503, Busy: 503, SetupError: 409}
@@ -22,6 +23,8 @@ TITLES = {
 
 
 def page(request: HttpRequest, status: int, message: str) -> HttpResponse:
+    if problems.concerns(request):
+        return problems.respond(status, message)
     if request.headers.get("HX-Request"):
         return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")
     frame = "frames/app.html" if hasattr(request, "actor") else "frames/bare.html"
@@ -29,6 +32,8 @@ def page(request: HttpRequest, status: int, message: str) -> HttpResponse:
 
 
 def refusal(request: HttpRequest, error: MemoryAdminError) -> HttpResponse:
+    if problems.concerns(request):
+        return problems.refusal(request, error)
     status = next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 409)
     if isinstance(error, SetupError) and not hasattr(request, "actor"):
         # Host and role names are not for visitors who have not signed in.

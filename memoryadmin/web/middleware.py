@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.cache import add_never_cache_headers
 from django.utils.translation import gettext as _
 
+from memoryadmin.api import problems, v1
 from memoryadmin.errors import InvalidInput, MemoryAdminError, NotAllowed
 from memoryadmin.models import Account
 from memoryadmin.services import failures
@@ -39,7 +40,10 @@ class Gate:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        return self.get_response(request)
+        response = self.get_response(request)
+        if response.status_code == 405 and problems.concerns(request):
+            return problems.wrong_method(response["Allow"])
+        return response
 
     def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
         try:
@@ -57,7 +61,7 @@ class Gate:
         rule = urls.RULES.get(request.resolver_match.url_name or "") if request.resolver_match else None
         if "\x00" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             raise InvalidInput(_("The address holds a NUL character, which nothing stored can match."))
-        if rule is urls.Open.TO_EVERYONE:
+        if rule is urls.Open.TO_EVERYONE or (request.resolver_match and request.resolver_match.namespace == v1.NAME):
             return None
         if not isinstance(request.user, Account):
             if request.htmx:

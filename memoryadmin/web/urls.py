@@ -6,9 +6,10 @@ from enum import Enum, auto
 from typing import Any
 
 from allauth.account import views as allauth
-from django.urls import URLPattern, path
+from django.urls import URLPattern, URLResolver, path
 
 from memoryadmin import environment
+from memoryadmin.api import v1
 from memoryadmin.services.access import Permission
 from memoryadmin.web import (
     additions,
@@ -39,6 +40,7 @@ from memoryadmin.web import (
     standing,
     sweeps,
     timeline,
+    tokens,
     transfer,
     webhooks,
 )
@@ -153,8 +155,16 @@ for_staff = [
     *(route(*one) for one in (*transfer.ROUTES, *webhooks.ROUTES)),
     route("settings/", settings.index, "settings", Permission.CONFIGURE),
     route("settings/preview/", settings.preview, "settings_preview", Permission.CONFIGURE),
+    route("settings/tokens/", tokens.index, "settings_tokens", Permission.CONFIGURE),
+    route("settings/tokens/new/", tokens.new, "settings_token_new", Permission.CONFIGURE),
+    route("settings/tokens/<int:token_id>/revoke/", tokens.revoke, "settings_token_revoke", Permission.CONFIGURE),
+    route("api/v1/", v1.index, "api", Open.TO_EVERYONE),
 ]
-urlpatterns = for_customers if os.environ.get(environment.CUSTOMERS_ONLY) else for_customers + for_staff
+# Each of the API's routes has its rule beside its view, and takes a token instead of a session.
+for_programs = [path("api/v1/", v1.api.urls)]
+urlpatterns: list[URLPattern | URLResolver] = [*for_customers]
+if not os.environ.get(environment.CUSTOMERS_ONLY):
+    urlpatterns += [*for_staff, *for_programs]
 
 handler400 = errors.bad_request
 handler404 = errors.not_found

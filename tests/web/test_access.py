@@ -41,16 +41,23 @@ ALLOWED = {
     **dict.fromkeys(["policies", "policy_change", "policy_schedule", "memories_embeddings_check"], OPERATORS),
     **dict.fromkeys(["audit", "audit_export", "audit_verify"], {"auditor", "admin"}),
     **dict.fromkeys(["settings", "settings_preview"], {"admin"}),
+    **dict.fromkeys(["settings_tokens", "settings_token_new", "settings_token_revoke"], {"admin"}),
+    "api": EVERYONE,
 }
 
 
+def routes():
+    """The API's own take tokens, and tests/api tries each with every role."""
+    return [route for route in get_resolver().url_patterns if getattr(route, "namespace", "") != "api"]
+
+
 def address(name):
-    [route] = (route for route in get_resolver().url_patterns if route.name == name)
+    [route] = (route for route in routes() if route.name == name)
     return reverse(name, args=["u" if name == "person" else 1] * len(route.pattern.converters))
 
 
 def test_every_route_has_a_rule():
-    assert sorted(pattern.name for pattern in get_resolver().url_patterns) == sorted(ALLOWED) == sorted(urls.RULES)
+    assert sorted(route.name for route in routes()) == sorted(ALLOWED) == sorted(urls.RULES)
 
 
 @pytest.mark.parametrize("role", sorted(EVERYONE))
