@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import reverse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
-from ninja import NinjaAPI, Swagger
+from ninja import NinjaAPI
 from ninja.errors import ValidationError
 
 from memoryadmin.api import (
@@ -17,6 +17,7 @@ from memoryadmin.api import (
     people,
     problems,
     receipts,
+    reference,
     requests,
     sweeps,
     wire,
@@ -37,7 +38,7 @@ api = NinjaAPI(
     auth=door.Token(),
     parser=wire.ExactParser(),
     renderer=wire.ExactRenderer(),
-    docs=Swagger(settings={"validatorUrl": None, "defaultModelsExpandDepth": -1}),
+    docs=reference.Reference(),
     docs_decorator=lambda view: csrf_exempt(require_safe(view)),
 )
 for part in (people, memories, findings, requests, erasure, receipts, customer_links, sweeps, audit):

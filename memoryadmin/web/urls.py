@@ -9,7 +9,7 @@ from allauth.account import views as allauth
 from django.urls import URLPattern, URLResolver, path
 
 from memoryadmin import environment
-from memoryadmin.api import v1
+from memoryadmin.api import reference, v1
 from memoryadmin.services.access import Permission
 from memoryadmin.web import (
     additions,
@@ -159,6 +159,7 @@ for_staff = [
     route("settings/tokens/new/", tokens.new, "settings_token_new", Permission.CONFIGURE),
     route("settings/tokens/<int:token_id>/revoke/", tokens.revoke, "settings_token_revoke", Permission.CONFIGURE),
     route("api/v1/", v1.index, "api", Open.TO_EVERYONE),
+    route("api/v1/docs.css", reference.style, "api_style", Open.TO_EVERYONE),
 ]
 # Each of the API's routes has its rule beside its view, and takes a token instead of a session.
 for_programs = [path("api/v1/", v1.api.urls)]

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import runpy
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,12 +10,14 @@ from django.db import connections
 from django.test import Client
 from django.utils import timezone
 
+from memoryadmin import environment
 from memoryadmin.api import v1, wire
 from memoryadmin.logs import DiscreetFormatter
 from memoryadmin.models import Role
 from memoryadmin.models.tokens import RateWindow
-from memoryadmin.services import people, sync, tokens
-from tests.support.processes import CHECKOUT, command
+from memoryadmin.services import people, tokens
+from memoryadmin.web import urls
+from tests.support.processes import CHECKOUT
 from tests.support.queue import DISCOUNT, finding
 from tests.support.staff import LAYOUTS, configure, erase_now
 
@@ -153,8 +156,6 @@ def test_a_fault_of_ours_is_logged_without_content(api, monkeypatch, caplog):
 
 
 def test_database_trouble_is_told_without_names(agent, api, server):
-    configure()
-    sync.sync()
     connections.close_all()
     server.execute("ALTER DATABASE test ALLOW_CONNECTIONS false")
     assert "test" not in api.refused(503, "GET /people")["message"]
@@ -170,6 +171,7 @@ def test_the_description_is_open_and_local():
     assert files and all(name.startswith("/") and Client().get(name).status_code == 200 for name in files)
 
 
-def test_the_customers_server_has_no_api():
-    ask = "from django.test import Client; print(Client().get('/api/v1/people', HTTP_HOST='localhost').status_code)"
-    assert command("shell", "--no-imports", "-c", ask, customers_only="1").stdout.strip() == "404"
+def test_the_customers_server_has_no_api(monkeypatch):
+    monkeypatch.setenv(environment.CUSTOMERS_ONLY, "1")
+    routes = runpy.run_path(urls.__file__)["urlpatterns"]
+    assert {str(route.pattern).partition("/")[0] for route in routes} == {"healthz", "me"}

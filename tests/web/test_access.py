@@ -42,7 +42,7 @@ ALLOWED = {
     **dict.fromkeys(["audit", "audit_export", "audit_verify"], {"auditor", "admin"}),
     **dict.fromkeys(["settings", "settings_preview"], {"admin"}),
     **dict.fromkeys(["settings_tokens", "settings_token_new", "settings_token_revoke"], {"admin"}),
-    "api": EVERYONE,
+    **dict.fromkeys(["api", "api_style"], EVERYONE),
 }
 
 
