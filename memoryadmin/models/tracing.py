@@ -12,6 +12,7 @@ class ThreadOwner(Attributed):
     class Origin(models.TextChoices):
         HAND = "hand"
         PRUNING = "pruning"
+        AGENT = "agent"
 
     thread_id = models.TextField()
     origin = models.TextField(choices=Origin)

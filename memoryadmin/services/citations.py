@@ -1,15 +1,42 @@
-"""The conversations that facts name as their source."""
+"""The conversations that facts name as their source, or in which the guard saw them written."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
 
 from memoryadmin.models import Conversation
+from memoryadmin.models.guard import Sighting
 from memoryadmin.rules import provenance
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.ownership import Status
-from memoryadmin.services.attachment import Examined
+from memoryadmin.rules.patterns import Address
+from memoryadmin.services import catalog
+from memoryadmin.services.attachment import Attachment, Examined
+from memoryadmin.store import conversations
 
 # A shorter piece of a source, such as a year, may be an ownerless conversation's id by chance.
 DISTINCT_LENGTH = 6
+
+
+@dataclass(frozen=True)
+class Recorded:
+    source: str
+    first_seen: datetime
+    # Empty when there was none, or it is no longer stored.
+    conversation: str
+
+
+def recorded(attachment: Attachment, addresses: Collection[Address]) -> dict[tuple[Address, str], Recorded]:
+    """By address and fingerprint. Conversations are looked up live, since the catalog may not have a new one yet."""
+    seen = list(catalog.at(Sighting.objects.all(), addresses))
+    ids = list({one.thread_id for one in seen} - {""})
+    stored = conversations.existing(attachment.checkpoints, ids) if ids and attachment.checkpoints else set()
+    return {
+        (Address(one.prefix, one.key), one.fingerprint): Recorded(
+            one.source, one.at, one.thread_id if one.thread_id in stored else ""
+        )
+        for one in seen
+    }
 
 
 def named_by(said: Iterable[tuple[Examined, Fact]]) -> dict[tuple[str, str], str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from memoryadmin import models
+from memoryadmin.models import guard
 from memoryadmin.services import catalog
 from memoryadmin.services.holdings import Holdings
 
@@ -43,8 +44,8 @@ class Eraser:
         if self.about:
             owned = {item: held for held in holdings for item in self._subjects(held.memories, held.conversations)}
             for row_id, named, *subject in self._about(owned).values_list("id", "person", *self.about):
-                # An earlier owner of the same address keeps their own history.
-                if not named or self.category in DERIVED:
+                # An earlier owner of the same address keeps their own history, but not the guard's records.
+                if not named or self.category in DERIVED or self.model in guard.ABOUT_FACTS:
                     found.append((owned[tuple(subject)], row_id))
             ambiguous = rows.exclude(candidates=[]).filter(candidates__overlap=list(by_alias))
             for row_id, candidates, *subject in ambiguous.values_list("id", "candidates", *self.about):
@@ -79,6 +80,8 @@ ERASERS = (
     Eraser("revisions", models.Revision, ADDRESS),
     Eraser("confirmations", models.Confirmation, ADDRESS),
     Eraser("confirmations", models.Mark, ADDRESS),
+    Eraser("confirmations", guard.AgentConfirmation, ADDRESS),
+    Eraser("origins", guard.Sighting, ADDRESS),
     Eraser("quarantine", models.Quarantined, ADDRESS),
     Eraser(FINDINGS, models.Finding, ADDRESS),
     Eraser("run_items", models.RunItem, ADDRESS),

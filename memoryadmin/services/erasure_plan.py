@@ -32,6 +32,7 @@ CATEGORIES = {
     "writes": gettext_lazy("Checkpoint writes"),
     "revisions": gettext_lazy("Changes in our history"),
     "confirmations": gettext_lazy("Confirmations and marks"),
+    "origins": gettext_lazy("Our records of where facts came from"),
     "quarantine": gettext_lazy("Facts in quarantine"),
     FINDINGS: gettext_lazy("Findings"),
     "run_items": gettext_lazy("Lines in bulk actions"),

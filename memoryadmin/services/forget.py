@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from memoryadmin.models import Action, Confirmation, LedgerEntry, Mark, Quarantined, RequestFact, Revision, RunItem
+from memoryadmin.models.guard import ABOUT_FACTS
 from memoryadmin.rules import removal, values
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.patterns import Address
@@ -12,6 +14,8 @@ from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach, write_lock
 from memoryadmin.services.revise import Change, Ref, Saved
 from memoryadmin.store import database
+
+BY_FINGERPRINT: tuple[Any, ...] = (Confirmation, Mark, RunItem, *ABOUT_FACTS)
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ def forget(actor: Actor, refs: Sequence[Ref], *, only_of: str = "", then: Callab
     def finish(saved: Saved) -> None:
         addresses = {ref.address for ref in refs}
         catalog.at(Revision.objects.all(), addresses).delete()
-        for model in (Confirmation, Mark, RunItem):
+        for model in BY_FINGERPRINT:
             catalog.at(model.objects.exclude(fingerprint__any=remaining), addresses).delete()
         _forget_quarantined(addresses, forgotten)
         for person in {revision.person for revision in saved.revisions} - {""}:
@@ -116,7 +120,7 @@ def forget_history(actor: Actor, address: Address) -> str:
         deleted, _by_model = revisions.delete()
         current = attach().read_one(address)
         remaining = [fact.fingerprint for fact in current.reading.facts] if current else []
-        for model in (Confirmation, Mark, RunItem):
+        for model in BY_FINGERPRINT:
             model.objects.filter(**address._asdict()).exclude(fingerprint__any=remaining).delete()
         Quarantined.objects.filter(**address._asdict()).update(vectors={}, vectors_of="")
         for person in people:

@@ -25,7 +25,7 @@ class Origin:
     examined: Examined
     fact: Fact
     thread_id: str = ""
-    # The fact's own source names the conversation. Otherwise it is inferred, on this basis.
+    # The fact's own source, or the guard, names the conversation. Otherwise it is inferred, on this basis.
     named: bool = False
     basis: str = ""
     message: int = 0
@@ -41,6 +41,8 @@ def trace(actor: Actor, ref: revise.Ref) -> Origin:
         return Origin(examined, fact)
     named = citations.named_by([(examined, fact)]).get((examined.owner.person, fact.provenance.source), "")
     moments = _written_at(examined, fact)
+    if seen := citations.recorded(attachment, [examined.address]).get((examined.address, fact.fingerprint)):
+        named, moments = named or seen.conversation, [seen.first_seen, *moments]
     theirs, unassigned = ([named], []) if named else _candidates(attachment, examined, fact, moments)
     plain = examined.unmasked.at(fact.path) or fact
     transcripts = {thread_id: threads.transcript_of(attachment, thread_id)[0] for thread_id in (*theirs, *unassigned)}

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 from dateutil.relativedelta import relativedelta
-from django.db.models import Count, QuerySet
+from django.db.models import Count, QuerySet, Sum
 
 from memoryadmin.models import CatalogEntry, Conversation, Person, Revision, Run
+from memoryadmin.models.guard import REASONS, RefusalCount
 from memoryadmin.rules.config import Kind
+from memoryadmin.rules.guard import Reason
 from memoryadmin.rules.ownership import Status
 from memoryadmin.services import aftercare, capture, requests, review, runs, sources, sync
 from memoryadmin.services.access import Actor, Permission
@@ -43,6 +45,12 @@ class Overview:
     runs_waiting: list[Run]
     oversized: int
     capture: capture.Status
+    # What the agents' guard stopped lately, by reason in words, the commonest first.
+    refusals: list[tuple[str, int]]
+
+    @property
+    def refusal_count(self) -> int:
+        return sum(count for _reason, count in self.refusals)
 
     @property
     def memory_count(self) -> int:
@@ -97,7 +105,14 @@ def overview(actor: Actor, *, now: datetime) -> Overview:
         runs_waiting=runs.waiting(actor),
         oversized=Conversation.objects.filter(size__gt=attachment.config.retention.oversized_bytes).count(),
         capture=capture.status(),
+        refusals=_refusals(since=now.date() - timedelta(days=RECENT_DAYS - 1)),
     )
+
+
+def _refusals(*, since: date) -> list[tuple[str, int]]:
+    recent = RefusalCount.objects.filter(day__gte=since, reason__in=list(REASONS))
+    totals = recent.values_list("reason").annotate(total=Sum("count")).order_by("-total", "reason")
+    return [(str(REASONS[Reason(reason)]), total) for reason, total in totals]
 
 
 def _counted(rows: QuerySet[CatalogEntry] | QuerySet[Conversation], column: str) -> dict[str, int]:

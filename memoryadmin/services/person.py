@@ -67,6 +67,8 @@ class Line:
     findings: list[Finding]
     # The one that its source names.
     conversation: str
+    # What the guard noted when the agent wrote it.
+    recorded: citations.Recorded | None = None
 
     @property
     def sensitive(self) -> list[str]:
@@ -143,7 +145,7 @@ def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier
     if not (by_kind or ambiguous or conversations or changes.total or protections or consent or quarantined):
         raise NoSuchPerson(people.suggest(attachment, person))
     pages = {kind: paging.sliced(by_kind[kind], cursors.get(kind, "")) for kind in Kind if kind in by_kind}
-    cards = _cards(attachment.read([address for page in pages.values() for address in page.items], spellings))
+    cards = _cards(attachment, attachment.read([at for page in pages.values() for at in page.items], spellings))
     audit.record(actor, Action.VIEWED, person=person)
     return Dossier(
         subject=subject,
@@ -170,7 +172,7 @@ def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier
 def detail(actor: Actor, address: Address, *, cursors: Mapping[str, str]) -> Detail:
     actor.require(Permission.READ)
     attachment = attach()
-    card = _cards(attachment.read([address]), cursors.get("facts", "")).get(address)
+    card = _cards(attachment, attachment.read([address]), cursors.get("facts", "")).get(address)
     changes = _changes(Q(**address._asdict()), cursors.get("history", ""))
     if not card and not changes.items:
         raise NotFound(_("This memory does not exist. It may have been deleted, swept or erased."))
@@ -186,15 +188,16 @@ def _to_ask(attachment: Attachment, aliases: set[str], spellings: Spellings) -> 
     """From all their memories, not only those on this page."""
     asked = Mark.objects.filter(person__in=aliases, kind=Mark.Kind.ASK).order_by("id").values_list("prefix", "key")
     found = attachment.read(dict.fromkeys(Address(*row) for row in asked), spellings)
-    line = _liner(found)
+    line = _liner(attachment, found)
     lines = (line(examined, fact) for examined in found for fact in examined.reading.facts)
     return [one for one in lines if Mark.Kind.ASK in one.marks]
 
 
-def _liner(found: Sequence[Examined]) -> Callable[[Examined, Fact], Line]:
+def _liner(attachment: Attachment, found: Sequence[Examined]) -> Callable[[Examined, Fact], Line]:
     addresses = [examined.address for examined in found]
     sources = citations.named_by((examined, fact) for examined in found for fact in examined.reading.facts)
     said, marked = standings.of(addresses), marks.at(addresses)
+    recorded = citations.recorded(attachment, addresses)
     open_findings: dict[tuple[Address, str], dict[str, Finding]] = defaultdict(dict)
     waiting = findings.touching(review.matching(review.Filters(), timezone.now()), addresses)
     for finding in waiting.order_by("-severity"):
@@ -211,13 +214,14 @@ def _liner(found: Sequence[Examined]) -> Callable[[Examined, Fact], Line]:
             marked[place],
             [*open_findings[place].values()],
             sources.get((examined.owner.person, fact.provenance.source), ""),
+            recorded.get(place),
         )
 
     return line
 
 
-def _cards(found: Sequence[Examined], cursor: str = "") -> dict[Address, Card]:
-    line = _liner(found)
+def _cards(attachment: Attachment, found: Sequence[Examined], cursor: str = "") -> dict[Address, Card]:
+    line = _liner(attachment, found)
     cards = {}
     for examined in found:
         page = paging.sliced(examined.reading.facts, cursor)

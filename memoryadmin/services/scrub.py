@@ -6,12 +6,14 @@ from typing import Any
 from django.db.models import Q
 
 from memoryadmin.models import Confirmation, Finding, Mark, Quarantined, Revision, RunItem
+from memoryadmin.models.guard import ABOUT_FACTS
 from memoryadmin.rules import values
 from memoryadmin.rules.masking import Masker
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.texts import Text
 from memoryadmin.services.attachment import Attachment
 
+BY_FINGERPRINT: tuple[Any, ...] = (Confirmation, Mark, *ABOUT_FACTS)
 # For each table: its whole versions of a memory, its lines of text, and what it can do without.
 COLUMNS: dict[Any, tuple[tuple[str, ...], tuple[str, ...], dict[str, Any]]] = {
     Revision: (("before", "after"), ("summary", "reason", "source"), {"vectors": None, "displaced": ""}),
@@ -28,7 +30,7 @@ def our_copies(attachment: Attachment, masker: Masker, person: str, moves: Mappi
         # An unkeyed hash of a fact would let a short secret in it be guessed.
         now = attachment.read_one(new) if old == new else None
         remaining = list(now.by_fingerprint) if now else []
-        for model in (Confirmation, Mark):
+        for model in BY_FINGERPRINT:
             model.objects.filter(**old._asdict()).exclude(fingerprint__any=remaining).delete()
         RunItem.objects.filter(**old._asdict()).exclude(fingerprint__any=remaining).update(path=[], fingerprint="")
     theirs = Q(person=person) if person else Q(pk=None)

@@ -1,4 +1,4 @@
-"""What staff have said about facts, read for many memories at once."""
+"""What staff, and the person through the agent, have said about facts, read for many memories at once."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from django.db.models import Max
 
 from memoryadmin.models import Confirmation, Mark
+from memoryadmin.models.guard import AgentConfirmation
 from memoryadmin.rules.detectors.hits import Row, Standing
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import catalog
@@ -20,6 +21,10 @@ def of(addresses: Collection[Address]) -> Standings:
     confirmations = catalog.at(Confirmation.objects.all(), addresses).values_list("prefix", "key", "fingerprint")
     for prefix, key, fingerprint, latest in confirmations.annotate(latest=Max("at")):
         found[Address(prefix, key)][fingerprint] = Standing(confirmed=latest)
+    by_agent = catalog.at(AgentConfirmation.objects.all(), addresses)
+    for prefix, key, fingerprint, at in by_agent.values_list("prefix", "key", "fingerprint", "at"):
+        known = found[Address(prefix, key)]
+        known[fingerprint] = Standing(confirmed=max(at, known.get(fingerprint, Standing()).confirmed or at))
     marks = catalog.at(Mark.objects.exclude(kind=Mark.Kind.ASK), addresses)
     for prefix, key, fingerprint, kind in marks.values_list("prefix", "key", "fingerprint", "kind"):
         known = found[Address(prefix, key)]

@@ -8,6 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from memoryadmin.models import Action, Confirmation, Mark, Protection, Sweep
+from memoryadmin.models.guard import ABOUT_FACTS
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import audit, background, browse, captured, catalog, failures, paging, protections
 from memoryadmin.services.access import Actor, Permission
@@ -126,7 +127,8 @@ def _delete_batch(sweep_id: int, held: set[Address]) -> int:
         if doomed:
             writes.delete(attachment.store, doomed)
             catalog.refresh(attachment, doomed)
-            for ours in (Confirmation.objects.all(), Mark.objects.all(), captured.by_agent()):
+            about = (model.objects.all() for model in ABOUT_FACTS)
+            for ours in (Confirmation.objects.all(), Mark.objects.all(), *about, captured.by_agent()):
                 catalog.at(ours, doomed).delete()
             sweep.deleted += len(doomed)
             sweep.save(update_fields=["deleted"])

@@ -6,10 +6,22 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from memoryadmin.models import CatalogEntry, Conversation, Person, Protection, SyncState, ThreadOwner
+from memoryadmin.models import (
+    CatalogEntry,
+    Conversation,
+    Person,
+    Protection,
+    Quarantined,
+    Revision,
+    SyncState,
+    ThreadOwner,
+)
+from memoryadmin.models.guard import ABOUT_FACTS
 from memoryadmin.rules.ownership import Spellings
+from memoryadmin.rules.patterns import Address
 from memoryadmin.services import background, captured, catalog, holdings, people
 from memoryadmin.services.attachment import Attachment, attach, attribution, current_version
 from memoryadmin.services.known_ids import KnownIds
@@ -21,6 +33,8 @@ THOROUGH_EVERY = timedelta(hours=1)
 REST_FACTOR = 10
 SYNCED_AT_ONCE = 5000
 OUTDATED_RULES = -1
+# By then, a run that named its owner has stored a checkpoint, or never will.
+UNSTORED_AFTER = timedelta(days=1)
 
 Progress = Callable[[int], None]
 
@@ -52,6 +66,8 @@ def sync(*, thorough: bool = True, progress: Progress = lambda indexed: None) ->
             _sync_conversations(attachment)
             if thorough or state().rules != attachment.version:
                 _sync_people(attachment)
+            if thorough:
+                _drop_guard_leftovers(attachment)
             break
         except database.Contended:
             continue  # the configuration changed
@@ -184,3 +200,26 @@ def _sync_people(attachment: Attachment) -> None:
         with attachment.writing():
             people.refresh(attachment, {person for _id, person in batch})
         last_id = batch[-1][0]
+
+
+def _drop_guard_leftovers(attachment: Attachment) -> None:
+    """What the guard recorded about memories that went without it, unless staff can still bring them back."""
+    protected = list(Protection.objects.values_list("person", flat=True))
+    protected += map(attachment.rules.label, protected.copy())
+    here = {"prefix": OuterRef("prefix"), "key": OuterRef("key")}
+    kept_by = (CatalogEntry.objects.all(), Quarantined.objects.all(), Revision.objects.filter(entry__isnull=False))
+    for model in ABOUT_FACTS:
+        unlisted = model.objects.exclude(person__any=protected).filter(
+            *(~Exists(one.filter(**here)) for one in kept_by)
+        )
+        last_id = 0
+        while batch := list(unlisted.filter(id__gt=last_id).order_by("id").values_list("id", "prefix", "key")[:BATCH]):
+            addresses = {Address(prefix, key) for _id, prefix, key in batch}
+            with attachment.writing():
+                live = {header.address for header in memories.headers(attachment.store, attachment.rules, addresses)}
+                catalog.at(unlisted, addresses - live).delete()
+            last_id = batch[-1][0]
+    if attachment.checkpoints:
+        old = ThreadOwner.objects.filter(origin=ThreadOwner.Origin.AGENT, at__lt=timezone.now() - UNSTORED_AFTER)
+        listed = Conversation.objects.filter(thread_id=OuterRef("thread_id"))
+        old.exclude(person__any=protected).filter(~Exists(listed)).delete()

@@ -1,0 +1,90 @@
+"""How much `GovernedStore` slows the agent's `put`, on a private PostgreSQL of its own.
+
+Run from the checkout: python -m benchmarks.guard [PUTS]
+
+Bare and governed rounds alternate. A governed round ends when its bookkeeping has been committed, and no key or text
+is written twice, so no cache of verdicts helps with them.
+"""
+
+import itertools
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+from uuid import uuid4
+
+import psycopg
+from langgraph.store.base import BaseStore
+from langgraph.store.postgres import PostgresStore
+from psycopg.rows import dict_row
+
+from benchmarks.scratch import database
+from memoryadmin.agent import GovernedStore
+
+ROUNDS = 15
+LAYOUTS = """
+[[layouts]]
+namespace = "{person}.profile"
+kind = "profile"
+
+[layouts.schema.properties]
+name = { type = "string" }
+city = { type = "string", maxLength = 100 }
+language = { enum = ["en", "ru"] }
+orders = { type = "integer" }
+
+[[layouts]]
+namespace = "{person}.**"
+"""
+
+Write = tuple[str, str, dict[str, Any]]
+_numbers = itertools.count()
+
+
+def _fact(number: int) -> Write:
+    return "facts", str(uuid4()), {"text": f"Wants parcels left with the neighbour at {number}", "source": "chat"}
+
+
+def _profile(number: int) -> Write:
+    return "profile", "profile", {"name": "Ann Lee", "city": "Leeds", "language": "en", "orders": number}
+
+
+def _list(number: int) -> Write:
+    return "facts", "all", {"facts": [f"Has ordered the item {n} before" for n in range(number, number + 10)]}
+
+
+def _long(number: int) -> Write:
+    return "facts", str(uuid4()), {"text": f"Asked where the parcel {number} was, and we found it in Leeds. " * 16}
+
+
+SHAPES = {"A fact": _fact, "A profile with a schema": _profile, "A list of ten facts": _list, "1 KB of text": _long}
+
+
+def main(puts: int) -> None:
+    with database(LAYOUTS) as url, psycopg.connect(url, autocommit=True, row_factory=dict_row) as connection:
+        bare = PostgresStore(connection)
+        governed = GovernedStore(bare)
+        print("| Value | `synchronous_commit` | Bare `put` | Governed | Ratio |\n|---|---|---|---|---|")
+        for (name, shape), durable in itertools.product(SHAPES.items(), ("on", "off")):
+            connection.execute(f"SET synchronous_commit = {durable}")
+            rounds = [[_seconds_a_put(store, shape, puts) for store in (bare, governed)] for _ in range(ROUNDS)]
+            ratio = statistics.median(guarded / plain for plain, guarded in rounds)
+            medians = " | ".join(f"{statistics.median(times) * 1000:.2f} ms" for times in zip(*rounds, strict=True))
+            print(f"| {name} | {durable} | {medians} | {ratio:.2f} |", flush=True)
+
+
+def _seconds_a_put(store: BaseStore, shape: Callable[[int], Write], puts: int) -> float:
+    """For twenty people in turn."""
+    crowd = uuid4().hex[:8]
+    writes = [(f"{crowd}-{number % 20}", *shape(next(_numbers))) for number in range(puts)]
+    started = time.perf_counter()
+    for person, label, key, value in writes:
+        store.put((person, label), key, value)
+    if isinstance(store, GovernedStore) and not store.flush():
+        raise SystemExit("The bookkeeping did not arrive.")
+    return (time.perf_counter() - started) / puts
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 400)
