@@ -2,8 +2,8 @@
 
 Run from the checkout: python -m benchmarks.guard [PUTS]
 
-Bare and governed rounds alternate. A governed round ends when its bookkeeping has been committed, and no key or text
-is written twice, so no cache of verdicts helps with them.
+Bare and governed rounds alternate. A governed round ends when its bookkeeping has been committed, and no row is
+written twice in a round. Facts and long texts are new rows; a profile changes in one field, and a list in one item.
 """
 
 import itertools
@@ -39,7 +39,8 @@ namespace = "{person}.**"
 """
 
 Write = tuple[str, str, dict[str, Any]]
-_numbers = itertools.count()
+# Each person has numbers of their own, so that no cached verdict serves two people.
+NUMBERS_EACH = 100
 
 
 def _fact(number: int) -> Write:
@@ -68,16 +69,18 @@ def main(puts: int) -> None:
         print("| Value | `synchronous_commit` | Bare `put` | Governed | Ratio |\n|---|---|---|---|---|")
         for (name, shape), durable in itertools.product(SHAPES.items(), ("on", "off")):
             connection.execute(f"SET synchronous_commit = {durable}")
-            rounds = [[_seconds_a_put(store, shape, puts) for store in (bare, governed)] for _ in range(ROUNDS)]
+            crowds = {bare: uuid4().hex[:8], governed: uuid4().hex[:8]}
+            _warm_up, *rounds = (
+                [_seconds_a_put(store, shape, crowd, puts, turn) for store, crowd in crowds.items()]
+                for turn in range(ROUNDS + 1)
+            )
             ratio = statistics.median(guarded / plain for plain, guarded in rounds)
             medians = " | ".join(f"{statistics.median(times) * 1000:.2f} ms" for times in zip(*rounds, strict=True))
             print(f"| {name} | {durable} | {medians} | {ratio:.2f} |", flush=True)
 
 
-def _seconds_a_put(store: BaseStore, shape: Callable[[int], Write], puts: int) -> float:
-    """For twenty people in turn."""
-    crowd = uuid4().hex[:8]
-    writes = [(f"{crowd}-{number % 20}", *shape(next(_numbers))) for number in range(puts)]
+def _seconds_a_put(store: BaseStore, shape: Callable[[int], Write], crowd: str, puts: int, turn: int) -> float:
+    writes = [(f"{crowd}-{number}", *shape(number * NUMBERS_EACH + turn)) for number in range(puts)]
     started = time.perf_counter()
     for person, label, key, value in writes:
         store.put((person, label), key, value)
@@ -87,4 +90,4 @@ def _seconds_a_put(store: BaseStore, shape: Callable[[int], Write], puts: int) -
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 400)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100)

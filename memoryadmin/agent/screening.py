@@ -6,16 +6,19 @@ from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from memoryadmin.agent import quick_schema
 from memoryadmin.rules import facts, profile_schema, search, texts, values
 from memoryadmin.rules.config import Config, Kind, Layout
 from memoryadmin.rules.detectors import instructions, one_memory, secrets
 from memoryadmin.rules.detectors.hits import Hit, Row
 from memoryadmin.rules.guard import Reason
-from memoryadmin.rules.masking import secret_spans
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.review import Rule
 from memoryadmin.rules.texts import Text
 from memoryadmin.rules.values import Json
+
+# Names, keys, sources and the unchanged parts of a value come again and again.
+CACHED_VERDICTS = 4096
 
 _SENTENCE = re.compile(r".+?(?:[.!?…]+(?=\s|$)|$)", re.MULTILINE)
 _KEY_SEPARATORS = re.compile(r"[_/:-]")
@@ -52,7 +55,7 @@ class Draft:
 
     def _secrets(self, held: list[Text]) -> Iterator[Problem]:
         for text in (*held, Text((), self.address.key)):
-            if not text.is_name or secret_spans(text):
+            if len(text.text) > one_memory.SHORT_VALUE or _short_holds_secret(text.text, text.context):
                 for signal in secrets.find(text.text, text.context):
                     yield Problem(Reason.SECRET, text.text[signal.start : signal.end], secrets.explain(signal.reason))
 
@@ -88,6 +91,8 @@ class Draft:
                 yield Problem(Reason.LOW_CONFIDENCE, hit.place.fingerprint)
 
     def _outside(self, schema: profile_schema.Schema) -> Iterator[Problem]:
+        if quick_schema.fits(schema, self.value):
+            return
         document = facts.profile_of(self.value, self.reading)
         for path, problem in sorted(profile_schema.violations(schema, document), key=str):
             # An agent learns a profile one field at a time. The review queue reports what is still missing.
@@ -111,9 +116,13 @@ def fields_line(schema: profile_schema.Schema) -> str:
     return f"The fields are: {', '.join(field_names(schema))}."
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=CACHED_VERDICTS)
+def _short_holds_secret(text: str, context: str) -> bool:
+    return bool(secrets.find(text, context))
+
+
+@lru_cache(maxsize=CACHED_VERDICTS)
 def _short_instructs(text: str, context: str) -> bool:
-    """Keys, sources and the unchanged fields of a profile come again and again."""
     if instructions.find(text):
         return True
     return bool(context and instructions.find(f"{facts.label(values.field_path(context)[-1:])}: {text}"))

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langgraph.config import get_store
 from langgraph.store.base import BaseStore
-from pydantic import BaseModel, Field, StringConstraints, create_model
+from pydantic import BaseModel, Field, StringConstraints, WithJsonSchema, create_model
 
 from memoryadmin.agent import actions, run
 from memoryadmin.agent.dashboard import cause_of, logger
@@ -84,10 +84,10 @@ def _described(fields: tuple[str, ...]) -> BaseTool:
 
 def _remember_fact(store: BaseStore | None, fields: tuple[str, ...]) -> BaseTool:
     # The choice is shown to the model but checked by the action, so that a wrong one is explained and counted.
-    choice: Any = {"enum": list(fields)} if fields else None
+    choice = WithJsonSchema({"type": "string", **({"enum": list(fields)} if fields else {})})
     arguments = create_model(
         "RememberFact",
-        field=(str, Field(description="The profile field.", json_schema_extra=choice)),
+        field=(Annotated[str, choice], Field(description="The profile field.")),
         value=(bool | int | float | Words | list[Words], Field(description="Its whole new value.")),
     )
     tool = _tool(

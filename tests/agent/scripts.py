@@ -35,7 +35,7 @@ class Script(BaseChatModel):
         self.offered = {tool.name: convert_to_openai_tool(tool)["function"] for tool in tools}
         return self
 
-    def _generate(self, messages, **options):
+    def _generate(self, messages, stop=None, run_manager=None, **options):
         self.shown.append(messages)
         turn = self.turns.pop(0) if self.turns else "Noted."
         calls = [] if isinstance(turn, str) else [{"name": n, "args": a, "id": uuid4().hex} for n, a in turn]

@@ -8,6 +8,7 @@ from langchain.agents import create_agent
 from langchain_core.messages import SystemMessage
 from langgraph.store.postgres import AsyncPostgresStore
 from langmem import create_manage_memory_tool, create_search_memory_tool
+from psycopg.conninfo import make_conninfo
 
 from examples.support_agent import PROMPT, support
 from memoryadmin.agent import GovernedStore, RecallMiddleware, memory_tools
@@ -36,7 +37,8 @@ def test_the_example_from_first_word_to_erasure(agent):
     configure((CHECKOUT / "examples/support.toml").read_text() + "cache_seconds = 0")
     model, small = Script(), Script()
     facts = [("Has a quokka", 1), ("May be a pilot", 0.2), (f"Card {CARD}", 1)]
-    with support(agent.url, model, small_model=small, summarise_after=6) as desk:
+    url = make_conninfo(agent.url, options="-c search_path=public")
+    with support(url, model, small_model=small, summarise_after=6) as desk:
         model.will_call(*(("remember_fact", {"field": f, "value": v}) for f, v in (("city", "Leeds"), ("name", "Ann"))))
         desk.reply("ursula", "first", "I am Ann from Leeds, and have a quokka")
         small.turns.append(json.dumps({"facts": [{"text": text, "confidence": sure} for text, sure in facts]}))
@@ -97,7 +99,7 @@ def test_memory_is_given_as_data_and_stale_facts_are_asked_again(agent, store):
     act(marks.pinning, ref("u.facts", "pinned"), clear_expiry=False)
     act(marks.asking, ref("u.facts", "asked"), note="", finding_id=None)
     sync.sync()
-    scan.scan(ADMIN)
+    scan.scan()
     assert Finding.objects.filter(rule="stale", key="old").exists()
     say = talker(store, model := Script(), system_prompt=SystemMessage([{"type": "text", "text": "Be kind."}]))
     say()
@@ -107,7 +109,7 @@ def test_memory_is_given_as_data_and_stale_facts_are_asked_again(agent, store):
     before = agent.tables()["store"]
     assert say(*(("confirm_fact", {"fact_id": one}) for one in doubted)) == ["Confirmed."] * 2
     assert not any(line.get("ask_again") for line in model.memory) and agent.tables()["store"] == before
-    scan.scan(ADMIN)
+    scan.scan()
     assert not Finding.objects.filter(rule="stale", key="old").exists() and not Mark.objects.filter(kind="ask").exists()
     erase_now("u")
     assert not AgentConfirmation.objects.exists()
@@ -165,15 +167,17 @@ def test_the_agent_goes_on_without_a_store_a_person_or_a_database(agent, store):
 @pytest.mark.parametrize("options", [{}, {"pool_config": {"max_size": 2}}, {"pipeline": True}], ids=str)
 def test_an_asynchronous_agent(agent, store, options):
     async def talk():
-        async with AsyncPostgresStore.from_conn_string(agent.url, **options) as bare:
-            async with GovernedStore(bare, per_run=True) as governed:
-                graph = create_agent(model, memory_tools(), middleware=[RecallMiddleware()], store=governed)
-                model.will_call(("remember_fact", {"field": "city", "value": "York"}), ("add_note", {"text": ORDER}))
-                await graph.ainvoke({"messages": ["Hi"]}, {"configurable": {"thread_id": "t"}}, context={"user_id": 7})
-                await asyncio.to_thread(governed.bound_to(7).put, ("7", "facts"), "k", {"text": "Likes tea"})
-                assert len(await governed.bound_to(7).asearch(())) == 2
-                with pytest.raises(asyncio.InvalidStateError):
-                    governed.get(("7",), "k")
+        async with (
+            AsyncPostgresStore.from_conn_string(agent.url, **options) as bare,
+            GovernedStore(bare, per_run=True) as governed,
+        ):
+            graph = create_agent(model, memory_tools(), middleware=[RecallMiddleware()], store=governed)
+            model.will_call(("remember_fact", {"field": "city", "value": "York"}), ("add_note", {"text": ORDER}))
+            await graph.ainvoke({"messages": ["Hi"]}, {"configurable": {"thread_id": "t"}}, context={"user_id": 7})
+            await asyncio.to_thread(governed.bound_to(7).put, ("7", "facts"), "k", {"text": "Likes tea"})
+            assert len(await governed.bound_to(7).asearch(())) == 2
+            with pytest.raises(asyncio.InvalidStateError):
+                governed.get(("7",), "k")
 
     model = Script()
     asyncio.run(talk())

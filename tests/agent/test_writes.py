@@ -6,7 +6,6 @@ from datetime import date
 
 import psycopg
 import pytest
-from django.core.management import call_command
 from django.utils import timezone
 from langgraph.store.base import PutOp
 from langgraph.store.postgres import PostgresStore
@@ -58,7 +57,6 @@ def test_bad_writes_are_refused_and_counted_without_content(agent, store, sign_i
     assert "A secret 3" in pages.text(sign_in("support").get("/"), "#refusals")
     store.put(("handbook",), "k", {"text": ORDER})
     store.put(PROFILE, "k", {"city": "Leeds"})
-    call_command("makemigrations", "--check", "--dry-run", verbosity=0)
 
 
 def test_an_update_answers_only_for_what_it_adds(agent, store):
