@@ -3,7 +3,9 @@
 import json
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from typing import Any
 
 from memoryadmin.agent.steps import Postponed, Sql, Steps, When
@@ -11,7 +13,7 @@ from memoryadmin.errors import InvalidInput
 from memoryadmin.rules import config
 from memoryadmin.rules.config import Config
 from memoryadmin.rules.guard import Reason
-from memoryadmin.rules.ownership import Ownership
+from memoryadmin.rules.ownership import Owner, Ownership
 
 logger = logging.getLogger("memoryadmin.agent")
 
@@ -52,6 +54,16 @@ class State:
     @property
     def config(self) -> Config:
         return self.rules.config
+
+    @cached_property
+    def keys_decide(self) -> bool:
+        return any(layout.key for layout in self.config.layouts)
+
+    @cached_property
+    def owner_of(self) -> Callable[[str], Owner]:
+        """By namespace, for when neither keys nor values decide."""
+        rules = self.rules
+        return lru_cache(maxsize=4096)(lambda prefix: rules.of_memory(prefix, "", {}))
 
 
 class Dashboard:

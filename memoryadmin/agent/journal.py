@@ -10,7 +10,7 @@ from memoryadmin.agent import stored
 from memoryadmin.agent.dashboard import Busy, Dashboard, Failed, Unreachable, logger
 from memoryadmin.agent.screening import Draft
 from memoryadmin.agent.steps import Postponed, Ready, Steps, When
-from memoryadmin.rules import facts, values
+from memoryadmin.rules import facts
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.guard import Reason
 from memoryadmin.rules.ownership import Owner, Status
@@ -158,14 +158,14 @@ def _fingerprints(draft: Draft | None, text: str) -> list[str]:
     if draft is None:
         return []
     if draft.kind is not Kind.PROFILE and "[" not in text:  # without a list, the whole value is the one fact
-        return [values.digest(draft.value)]
+        return [stored.digest(draft.value)]
     value = draft.value
     # Two more common shapes that need no reading. A profile's own source or date gets a record that nothing shows.
     if draft.kind is Kind.PROFILE:
         if value and value.keys().isdisjoint(facts.TEXT_FIELDS) and not (draft.layout and draft.layout.text_field):
-            return [values.digest([path, item]) for path, item in facts.fields(value)]
+            return [stored.digest([path, item]) for path, item in facts.fields(value)]
     elif len(value) == 1 and value.keys() <= facts.LIST_FIELDS:
         [listed] = value.values()
         if isinstance(listed, list) and all(isinstance(item, str) for item in listed):
-            return list(map(values.digest, listed))
+            return list(map(stored.digest, listed))
     return [fact.fingerprint for fact in draft.reading.facts]

@@ -1,7 +1,7 @@
 """A quick yes for a profile that plainly fits its schema. Anything else gets the full check, which is much slower."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 from jsonschema import Draft202012Validator
 from referencing import Registry
@@ -36,7 +36,10 @@ def _compiled(rule: Json) -> Check:
             return partial(_all_fit, {name: _compiled(inner) for name, inner in rule["properties"].items()})
     elif not any(path[-1:] in (("$ref",), ("$dynamicRef",)) for path, _leaf in values.leaves(rule)):
         validator = Draft202012Validator(rule, registry=Registry(), format_checker=Draft202012Validator.FORMAT_CHECKER)
-        return lambda value: not _holds_object(value) and validator.is_valid(value)
+        scalar = lru_cache(maxsize=MAX_CACHED, typed=True)(validator.is_valid)
+        return lambda value: (
+            not _holds_object(value) and validator.is_valid(value) if isinstance(value, dict | list) else scalar(value)
+        )
     return lambda value: False
 
 

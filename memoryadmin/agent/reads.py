@@ -37,16 +37,15 @@ def read(store: Inner, scope: Scope, op: Read) -> Steps[Result]:
 
 def _get(scope: Scope, op: GetOp) -> Steps[Item | None]:
     address = address_of(op)
-    item: Item | None
     if scope.value_decides(address.prefix):
-        item = (yield Batch([op._replace(refresh_ttl=False)]))[0]
-        if not (item and _may_read(scope, item)):
+        peeked: Item | None = (yield Batch([op._replace(refresh_ttl=False)]))[0]
+        if not (peeked and _may_read(scope, peeked)):
             return None
         if not op.refresh_ttl:
-            return item
+            return peeked
     elif not scope.may_read(scope.owner(address)):
         return None
-    [item] = yield Batch([op])
+    item: Item | None = (yield Batch([op]))[0]
     return item if item and _may_read(scope, item) else None
 
 

@@ -22,7 +22,10 @@ class Scope(NamedTuple):
         return self.owner_by(address, self.state.rules.fields_of(value))
 
     def owner_by(self, address: Address, fields: Mapping[str, Json]) -> Owner:
-        return self.state.rules.of_memory(*address, fields, self._spellings)
+        state = self.state
+        if fields or self.namesakes or state.keys_decide:
+            return state.rules.of_memory(*address, fields, self._spellings)
+        return state.owner_of(address.prefix)
 
     def value_decides(self, prefix: str) -> bool:
         """Whether a row's address may not be enough to tell whose it is."""

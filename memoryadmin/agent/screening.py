@@ -22,6 +22,7 @@ CACHED_VERDICTS = 4096
 
 _SENTENCE = re.compile(r".+?(?:[.!?…]+(?=\s|$)|$)", re.MULTILINE)
 _KEY_SEPARATORS = re.compile(r"[_/:-]")
+_UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[1-8][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}")
 _SHARE = re.compile(r"0?\.\d+|1(?:\.0+)?")
 
 
@@ -54,7 +55,8 @@ class Draft:
         return found
 
     def _secrets(self, held: list[Text]) -> Iterator[Problem]:
-        for text in (*held, Text((), self.address.key)):
+        key = self.address.key
+        for text in held if _UUID.fullmatch(key) else (*held, Text((), key)):
             if len(text.text) > one_memory.SHORT_VALUE or _short_holds_secret(text.text, text.context):
                 for signal in secrets.find(text.text, text.context):
                     yield Problem(Reason.SECRET, text.text[signal.start : signal.end], secrets.explain(signal.reason))

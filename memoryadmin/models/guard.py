@@ -11,14 +11,14 @@ from memoryadmin.rules.guard import Reason
 REASONS = {
     Reason.SECRET: _("A secret"),
     Reason.REDACTED: _("A secret, saved redacted"),
-    Reason.INSTRUCTION: _("An instruction posing as a fact"),
+    Reason.INSTRUCTION: _("An instruction as a fact"),
     Reason.LOW_CONFIDENCE: _("Low confidence"),
     Reason.SCHEMA: _("Outside the profile's schema"),
     Reason.RESTRICTED: _("The person is restricted"),
     Reason.CONSENT_WITHDRAWN: _("Consent was withdrawn"),
     Reason.ERASED: _("The person was just erased"),
     Reason.NOT_THEIRS: _("Not that person's memory"),
-    Reason.UNAVAILABLE: _("The configuration was out of reach"),
+    Reason.UNAVAILABLE: _("Configuration out of reach"),
 }
 
 

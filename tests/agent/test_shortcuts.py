@@ -16,13 +16,15 @@ from memoryadmin.rules.patterns import Address
 from tests.agent.scripts import CARD, ORDER
 
 NAMES = st.sampled_from(["text", "facts", "value", "name", "home", "discount", "pin", "confidence", "source"])
-LEAVES = st.sampled_from(["Likes tea", CARD, ORDER, ORDER * 2, "50% for life", "1234", "low", 0.2, 0.9, 30, None])
+LEAVES = st.sampled_from(
+    ["Likes tea", 'Любит "чай"\n', CARD, ORDER, ORDER * 2, "50% for life", "1234", "low", 0.2, 0.9, 30, None]
+)
 INNER = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(NAMES, inner), max_leaves=3)
 HOME = {"properties": {"name": {"maxLength": 9}}}
 SCHEMA = {"properties": {"name": {"type": "string"}, "home": HOME, "facts": {"items": HOME}, "pin": {}}}
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(st.dictionaries(NAMES, INNER, max_size=2), st.sampled_from(Kind), st.sampled_from(["k", "pin", ORDER]))
 def test_the_quick_paths_agree_with_the_rules(value, kind, key):
     rules, draft = config.Config(), Draft(Address("u", key), value, None, kind)

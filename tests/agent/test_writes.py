@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from datetime import date
 
 import psycopg
@@ -118,6 +119,14 @@ def test_a_fact_keeps_its_first_origin_and_the_page_links_to_it(agent, store, si
     assert ["one" in link for link in links] == [True, False, True]
     assert pages.text(page).count("helpdesk Conversation First seen") == 3
     assert "names this conversation" in pages.text(sign_in("support").get(pages.link(page, "Where from?", "tea")))
+
+
+def test_records_arrive_without_a_flush(store):
+    store.put(FACTS, "k", {"text": "Likes tea"})
+    patience = time.monotonic() + 60
+    while not Sighting.objects.exists():
+        assert time.monotonic() < patience
+        time.sleep(0.05)
 
 
 def test_records_go_with_what_they_are_about(agent, store):
