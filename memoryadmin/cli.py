@@ -17,21 +17,8 @@ from memoryadmin import environment, private_postgres
 from memoryadmin.errors import MemoryAdminError
 
 COMMANDS = (
-    *(
-        "demo",
-        "inspect",
-        "migrate",
-        "configure",
-        "adduser",
-        "token",
-        "serve",
-        "worker",
-        "sync",
-        "scan",
-        "findings",
-        "capture",
-        "embeddings",
-    ),
+    *("demo", "inspect", "migrate", "configure", "adduser", "token", "serve", "worker"),
+    *("sync", "scan", "findings", "capture", "embeddings", "export-store", "import-store"),
     *("erase", "export", "sweep", "ledger", "customer-link", "public-key", "verify-receipt", "verify-audit"),
 )
 WITHOUT_DATABASE = frozenset({"help", "verify_receipt", "makemessages", "compilemessages"})

@@ -1,21 +1,25 @@
 """Our own tables, in the schema `memoryadmin`."""
 
-from memoryadmin.models import guard, notifications, tokens  # noqa: F401
 from memoryadmin.models.accounts import Account, Role
 from memoryadmin.models.audit import Action, AuditEntry, AuditHead
 from memoryadmin.models.catalog import CatalogEntry, Conversation, Person, SyncState
 from memoryadmin.models.configuration import Configuration
+from memoryadmin.models.guard import AgentConfirmation, RefusalCount, Sighting
 from memoryadmin.models.history import Confirmation, Revision
+from memoryadmin.models.notifications import AnnouncedReturn, Delivery, MailState, Reminder, Webhook
 from memoryadmin.models.requests import LedgerEntry, Outcome, Receipt, Request, RequestFact, RequestNote
 from memoryadmin.models.review import Finding, Mark, MemoryScan, PersonScan, Quarantined, ScanState, Tally
 from memoryadmin.models.runs import Run, RunItem
 from memoryadmin.models.standing import Consent, CustomerLink, Protection, VaultItem
 from memoryadmin.models.sweeps import Sweep
+from memoryadmin.models.tokens import IdempotencyKey, RateWindow, Token
 from memoryadmin.models.tracing import CaptureState, EmbeddingCheck, ThreadOwner
 
 __all__ = [
     "Account",
     "Action",
+    "AgentConfirmation",
+    "AnnouncedReturn",
     "AuditEntry",
     "AuditHead",
     "CaptureState",
@@ -25,9 +29,12 @@ __all__ = [
     "Consent",
     "Conversation",
     "CustomerLink",
+    "Delivery",
     "EmbeddingCheck",
     "Finding",
+    "IdempotencyKey",
     "LedgerEntry",
+    "MailState",
     "Mark",
     "MemoryScan",
     "Outcome",
@@ -35,7 +42,10 @@ __all__ = [
     "PersonScan",
     "Protection",
     "Quarantined",
+    "RateWindow",
     "Receipt",
+    "RefusalCount",
+    "Reminder",
     "Request",
     "RequestFact",
     "RequestNote",
@@ -44,9 +54,12 @@ __all__ = [
     "Run",
     "RunItem",
     "ScanState",
+    "Sighting",
     "Sweep",
     "SyncState",
     "Tally",
     "ThreadOwner",
+    "Token",
     "VaultItem",
+    "Webhook",
 ]

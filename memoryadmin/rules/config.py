@@ -243,7 +243,8 @@ def to_toml(config: Config) -> str:
     tables = [tomli_w.dumps({"store": data["store"]})]
     tables += ["[[layouts]]\n" + tomli_w.dumps(layout, multiline_strings=True) for layout in data["layouts"]]
     tables += [
-        tomli_w.dumps({name: data[name]}) for name in ("people", "threads", "privacy", "review", "recall", "guard", "retention")
+        tomli_w.dumps({name: data[name]})
+        for name in ("people", "threads", "privacy", "review", "recall", "guard", "retention")
     ]
     tables += ["[[policies]]\n" + tomli_w.dumps(policy) for policy in data["policies"]]
     return "\n".join(tables)

@@ -4,12 +4,18 @@ from collections.abc import Callable
 
 from django.utils import timezone
 
-from memoryadmin.services import aftercare, customer, deliveries, reminders, requests, vault
+from memoryadmin.services import aftercare, customer, deliveries, idempotency, reminders, requests, vault
 
 
 def privacy_chores() -> None:
     """With nothing to do, each costs one query."""
-    _each(vault.collect, aftercare.erase_late_writes, requests.expire, customer.drop_expired_links)
+    _each(
+        vault.collect,
+        aftercare.erase_late_writes,
+        requests.expire,
+        customer.drop_expired_links,
+        idempotency.drop_expired,
+    )
 
 
 def notification_chores() -> None:

@@ -1,6 +1,5 @@
 """Import and export of memories."""
 
-from collections.abc import Callable
 from typing import Any
 
 from django import forms
@@ -10,7 +9,6 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from memoryadmin.services import export_store, import_store
-from memoryadmin.services.access import Permission
 from memoryadmin.services.import_files import Source
 from memoryadmin.services.import_report import SKIPS, OnConflict, OnFinding, Options, Report
 from memoryadmin.web import http
@@ -89,9 +87,3 @@ def _shown(report: Report) -> dict[str, Any]:
     ]
     totals = {"skipped_total": report.skipped.total(), "findings": report.findings.most_common()}
     return {"report": report, "skipped": skipped, **totals}
-
-
-ROUTES: list[tuple[str, Callable[..., Any], str, Permission]] = [
-    ("settings/transfer/", index, "settings_transfer", Permission.CONFIGURE),
-    ("settings/transfer/export/", download, "settings_transfer_export", Permission.CONFIGURE),
-]

@@ -1,7 +1,6 @@
 """The page for webhooks and deadline e-mail."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 from django import forms
@@ -19,7 +18,6 @@ from memoryadmin.models.notifications import Delivery, Webhook
 from memoryadmin.models.requests import DUE_SOON_DAYS
 from memoryadmin.rules import targets
 from memoryadmin.services import deadline_mail, deliveries, webhooks
-from memoryadmin.services.access import Permission
 from memoryadmin.web import http
 from memoryadmin.web.forms import TextField
 
@@ -170,15 +168,3 @@ def _show_secret(request: http.Request, webhook: Webhook, secret: str) -> HttpRe
 
 def _dialog(request: http.Request, template: str, **context: Any) -> HttpResponse:
     return http.dialog(request, template, {"back": reverse(PAGE), **context})
-
-
-ROUTES: list[tuple[str, Callable[..., Any], str, Permission]] = [
-    ("settings/webhooks/", index, PAGE, Permission.CONFIGURE),
-    ("settings/webhooks/new/", add, "settings_webhook_new", Permission.CONFIGURE),
-    ("settings/webhooks/<int:webhook_id>/", change, "settings_webhook", Permission.CONFIGURE),
-    ("settings/webhooks/<int:webhook_id>/act/", act, "settings_webhook_act", Permission.CONFIGURE),
-    ("settings/webhooks/<int:webhook_id>/secret/", replace_secret, "settings_webhook_secret", Permission.CONFIGURE),
-    ("settings/webhooks/<int:webhook_id>/remove/", remove, "settings_webhook_remove", Permission.CONFIGURE),
-    ("settings/webhooks/mail/", recipients, "settings_mail", Permission.CONFIGURE),
-    ("settings/webhooks/mail/test/", test_mail, "settings_mail_test", Permission.CONFIGURE),
-]

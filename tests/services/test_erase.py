@@ -255,6 +255,9 @@ def test_every_table_with_free_text_has_an_eraser_or_a_reason_not_to():
     without_personal_data |= {"Run"}
     # Keyed hashes only; and the request record, which keeps the id until it expires.
     without_personal_data |= {"LedgerEntry", "Receipt", "Request"}
+    # What admins set up, hashes of tokens and keys, and events that name a request by its number.
+    without_personal_data |= {"Token", "IdempotencyKey", "Webhook", "Delivery", "Reminder", "AnnouncedReturn"}
+    without_personal_data |= {"MailState", "RateWindow"}
     with_text = {
         model.__name__
         for model in apps.get_app_config("memoryadmin").get_models()

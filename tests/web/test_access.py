@@ -42,6 +42,11 @@ ALLOWED = {
     **dict.fromkeys(["audit", "audit_export", "audit_verify"], {"auditor", "admin"}),
     **dict.fromkeys(["settings", "settings_preview"], {"admin"}),
     **dict.fromkeys(["settings_tokens", "settings_token_new", "settings_token_revoke"], {"admin"}),
+    **dict.fromkeys(["settings_webhooks", "settings_webhook_new", "settings_webhook"], {"admin"}),
+    **dict.fromkeys(["settings_webhook_act", "settings_webhook_secret", "settings_webhook_remove"], {"admin"}),
+    **dict.fromkeys(
+        ["settings_mail", "settings_mail_test", "settings_transfer", "settings_transfer_export"], {"admin"}
+    ),
     **dict.fromkeys(["api", "api_style"], EVERYONE),
 }
 
