@@ -257,7 +257,7 @@ def test_every_table_with_free_text_has_an_eraser_or_a_reason_not_to():
     without_personal_data |= {"LedgerEntry", "Receipt", "Request"}
     # What admins set up, hashes of tokens and keys, and events that name a request by its number.
     without_personal_data |= {"Token", "IdempotencyKey", "Webhook", "Delivery", "Reminder", "AnnouncedReturn"}
-    without_personal_data |= {"MailState", "RateWindow"}
+    without_personal_data |= {"MailState", "RateWindow", "RefusalCount"}
     with_text = {
         model.__name__
         for model in apps.get_app_config("memoryadmin").get_models()
