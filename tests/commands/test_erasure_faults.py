@@ -20,14 +20,16 @@ def test_dying_at_any_commit_and_running_again_gives_one_correct_receipt(agent, 
     with ExitStack() as stack:
         talker = stack.enter_context(Agent(empty_url)) if apart else agent
         talker.saver.setup()
+        line = [sys.executable, "-m", "tests.support.dying", how]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        eraser = stack.enter_context(subprocess.Popen(line, cwd=CHECKOUT, env=environment(**variables), **pipes))
         people = []
         for commit in itertools.count(1):
             people.append(person := f"u-{commit}")
             agent.put(f"{person}.facts", "k", "x")
             talker.talk(f"t{commit}", user_id=person)
-            line = [sys.executable, "-m", "tests.support.dying", how, str(commit), "erase", person, "--yes"]
-            died = subprocess.run(line, cwd=CHECKOUT, env=environment(**variables), capture_output=True)
-            if died.returncode == 0 and not died.stderr:
+            print(commit, person, file=eraser.stdin, flush=True)
+            if eraser.stdout.readline() != "died\n":
                 break
         assert len(people) > 4
         again = command("erase", *people, "--yes", "--json", **variables)

@@ -1,16 +1,23 @@
-"""Runs a command, and at the Nth commit kills the process or cuts its connections: dying.py HOW N ARGUMENTS…"""
+"""Erases people, and at the Nth commit kills the process or cuts its connections: dying.py HOW
+
+Each line of input is `N PERSON`, and is answered with `died`, or `survived` if there was no Nth commit.
+Each erasure runs in a fork, which saves importing everything again.
+"""
 
 import os
 import signal
 import sys
+from importlib import import_module
 
+import django
 from django.db import connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from memoryadmin import cli
 
-how, remaining = sys.argv.pop(1), int(sys.argv.pop(1))
+how = sys.argv[1]
 commit = BaseDatabaseWrapper._commit
+remaining = 0
 
 
 def dying_commit(self):
@@ -24,5 +31,22 @@ def dying_commit(self):
     return commit(self)
 
 
+def erase(person):
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.argv[1:] = ["erase", person, "--yes"]
+    try:
+        cli.main()
+    finally:
+        os._exit(int(remaining <= 0))
+
+
 BaseDatabaseWrapper._commit = dying_commit
-cli.main()
+os.environ["DJANGO_SETTINGS_MODULE"] = "memoryadmin.settings"
+django.setup()
+import_module("memoryadmin.management.commands.erase")
+for line in sys.stdin:
+    number, person = line.split()
+    remaining = int(number)
+    if not (child := os.fork()):
+        erase(person)
+    print("died" if os.waitpid(child, 0)[1] else "survived", flush=True)
