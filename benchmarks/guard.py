@@ -2,8 +2,8 @@
 
 Run from the checkout: python -m benchmarks.guard [PUTS]
 
-Bare and governed rounds alternate. A governed round ends when its bookkeeping has been committed, and no row is
-written twice in a round. Facts and long texts are new rows; a profile changes in one field, and a list in one item.
+Bare and governed rounds alternate. No row is written twice in a round.
+Facts and long texts are new rows; a profile changes in one field, and a list in one item.
 """
 
 import itertools
@@ -66,7 +66,7 @@ def main(puts: int) -> None:
     with database(LAYOUTS) as url, psycopg.connect(url, autocommit=True, row_factory=dict_row) as connection:
         bare = PostgresStore(connection)
         governed = GovernedStore(bare)
-        print("| Value | `synchronous_commit` | Bare `put` | Governed | Ratio |\n|---|---|---|---|---|")
+        print("| Value | `synchronous_commit` | Bare `put` | Governed | With its records |\n|---|---|---|---|---|")
         for (name, shape), durable in itertools.product(SHAPES.items(), ("on", "off")):
             connection.execute(f"SET synchronous_commit = {durable}")
             crowds = {bare: uuid4().hex[:8], governed: uuid4().hex[:8]}
@@ -74,19 +74,26 @@ def main(puts: int) -> None:
                 [_seconds_a_put(store, shape, crowd, puts, turn) for store, crowd in crowds.items()]
                 for turn in range(ROUNDS + 1)
             )
-            ratio = statistics.median(guarded / plain for plain, guarded in rounds)
-            medians = " | ".join(f"{statistics.median(times) * 1000:.2f} ms" for times in zip(*rounds, strict=True))
-            print(f"| {name} | {durable} | {medians} | {ratio:.2f} |", flush=True)
+            plain, waited, in_all = zip(*((one[0], *other) for one, other in rounds), strict=True)
+            cells = [f"{statistics.median(plain) * 1000:.2f} ms"]
+            for times in (waited, in_all):
+                ratio = statistics.median(one / other for one, other in zip(times, plain, strict=True))
+                cells.append(f"{statistics.median(times) * 1000:.2f} ms, {ratio:.2f}×")
+            print(f"| {name} | {durable} | {' | '.join(cells)} |", flush=True)
 
 
-def _seconds_a_put(store: BaseStore, shape: Callable[[int], Write], crowd: str, puts: int, turn: int) -> float:
+def _seconds_a_put(
+    store: BaseStore, shape: Callable[[int], Write], crowd: str, puts: int, turn: int
+) -> tuple[float, float]:
+    """Until the last `put` returns, and until the records have been committed too."""
     writes = [(f"{crowd}-{number}", *shape(number * NUMBERS_EACH + turn)) for number in range(puts)]
     started = time.perf_counter()
     for person, label, key, value in writes:
         store.put((person, label), key, value)
+    waited = time.perf_counter() - started
     if isinstance(store, GovernedStore) and not store.flush():
         raise SystemExit("The bookkeeping did not arrive.")
-    return (time.perf_counter() - started) / puts
+    return waited / puts, (time.perf_counter() - started) / puts
 
 
 if __name__ == "__main__":
