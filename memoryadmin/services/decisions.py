@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from memoryadmin.models import Action, Confirmation, Conversation, Quarantined, Revision, ThreadOwner
+from memoryadmin.models.guard import ABOUT_FACTS
 from memoryadmin.rules import mentions, removal, transcripts, values
 from memoryadmin.rules.mentions import Sought
 from memoryadmin.rules.ownership import ids_in
@@ -42,7 +43,8 @@ def carry_out(
         return [revise.Change(action, address, old, columns)]
 
     def finish(saved: revise.Saved) -> None:
-        removed = [catalog.at(model.objects.all(), [address]).delete()[0] for model in (Revision, Confirmation)]
+        about_it = (Revision, Confirmation, *ABOUT_FACTS)
+        removed = [catalog.at(model.objects.all(), [address]).delete()[0] for model in about_it]
         for model in loose_ends.OUR_WORDS:
             rows = catalog.at(loose_ends.worded(model), [address])
             naming = [row.pk for row in rows if sought.people_in(loose_ends.words_of(row))]

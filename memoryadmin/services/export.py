@@ -1,6 +1,6 @@
 """A copy of everything that is held about one person, read live, and nothing of anyone else's."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -10,8 +10,9 @@ from django.utils.translation import gettext as _
 from memoryadmin.models import Action, Consent, Person, Protection, Quarantined, Revision
 from memoryadmin.rules import facts, mentions, ownership, patterns, transcripts, values
 from memoryadmin.rules.config import Kind
+from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import Json
-from memoryadmin.services import audit, captured, holdings, quarantine, snapshots, vault
+from memoryadmin.services import audit, captured, citations, holdings, quarantine, snapshots, vault
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.known_ids import KnownIds
@@ -60,8 +61,9 @@ def export(actor: Actor, ids: Sequence[str], *, now: datetime, with_held_copies:
     rows = [row for row in attachment.read(sorted(held.memories), spellings) if row.owner == held.memories[row.address]]
     revisions = Revision.objects.filter(person__any=held.aliases).defer("vectors").order_by("at", "id")
     consents = Consent.objects.filter(person__any=held.aliases).order_by("id")
+    recorded = citations.recorded(attachment, [row.address for row in rows])
     parts: dict[str, list[Item]] = {
-        "memories": list(map(_memory, rows)),
+        "memories": [_memory(row, recorded) for row in rows],
         "conversations": [
             _conversation(thread.id, whole_rows.of_thread(attachment.checkpoints, thread.id))
             for thread in held.conversations
@@ -127,14 +129,19 @@ def _add_set_aside(attachment: Attachment, aliases: set[str], parts: dict[str, l
             parts[part].append(entry | {"set_aside": item.kind})
 
 
-def _memory(row: Examined) -> Item:
+def _memory(row: Examined, recorded: Mapping[tuple[Address, str], citations.Recorded] | None = None) -> Item:
     memory = row.memory
+
+    def source(fact: facts.Fact) -> str:
+        seen = recorded.get((row.address, fact.fingerprint)) if recorded else None
+        return fact.provenance.source or (seen.source if seen else "")
+
     return {
         "namespace": list(memory.namespace),
         "key": memory.address.key,
         "value": memory.value,
         "kind": row.kind,
-        "facts": [{"text": fact.words, "source": fact.provenance.source} for fact in row.unmasked.facts],
+        "facts": [{"text": fact.words, "source": source(fact)} for fact in row.unmasked.facts],
         **{name: _moment(getattr(memory, name)) for name in snapshots.DATES},
     }
 

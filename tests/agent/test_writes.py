@@ -16,7 +16,7 @@ from memoryadmin.models import Protection, Request
 from memoryadmin.models.guard import RefusalCount, Sighting
 from memoryadmin.rules.masking import Masker
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import consent, forget, scrub, sweep, sync
+from memoryadmin.services import consent, export, forget, scrub, sweep, sync
 from memoryadmin.services.attachment import attach, write_lock
 from tests.agent.scripts import CARD, ORDER, rules
 from tests.support import pages
@@ -195,3 +195,18 @@ def test_another_role_needs_one_grant_and_without_it_gets_the_defaults(agent, no
         assert other.flush() and Sighting.objects.get().person == "u"
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             connection.execute("SELECT * FROM memoryadmin.memoryadmin_sighting")
+
+
+def test_erasing_a_mention_in_somebody_elses_memory_takes_its_record(agent, store):
+    store.put(("ursula", "facts"), "k", {"text": "Likes tea"})
+    store.put(FACTS, "about ursula", {"text": "Friend of ursula"})
+    assert store.flush() and Sighting.objects.count() == 2
+    erase_now("ursula", decide="erase")
+    assert agent.dump_holds("ursula", but_requests=True) == []
+
+
+def test_an_export_gives_the_recorded_source_where_the_value_names_none(store):
+    store.bound_to("u", source="helpdesk").put(FACTS, "a", {"text": "Likes tea"})
+    store.put(FACTS, "b", {"text": "Has a cat", "source": "chat"})
+    assert store.flush()
+    assert [line["source"] for line in export.export(ADMIN, ["u"], now=timezone.now()).table] == ["helpdesk", "chat"]
