@@ -133,8 +133,9 @@ def _put_vectors(attachment: Attachment, batch: Sequence[Write]) -> None:
 
 
 def _memory(record: Record, stored: Memory | None, now: datetime) -> Memory:
-    """What a line does not state stays as it is stored."""
+    """What a line does not state stays as it is stored, but for a past expiry, or the next sweep would take it."""
     created_at = record.created_at or (stored.created_at if stored else record.updated_at) or now
-    expiry = stored if stored and not record.states_expiry else record
+    lapsed = stored and stored.expires_at and stored.expires_at <= now
+    expiry = stored if stored and not (record.states_expiry or lapsed) else record
     updated_at = record.updated_at or record.created_at or now
     return Memory(record.address, record.raw, created_at, updated_at, expiry.expires_at, expiry.ttl_minutes)

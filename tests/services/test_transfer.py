@@ -104,6 +104,13 @@ def test_conflict_policies_and_undo(agent):
     assert agent.row("u.facts", "a") == before
 
 
+def test_overwriting_does_not_inherit_an_expiry_that_has_passed(agent):
+    agent.put("u.facts", "k", "Tea", ttl=60)
+    agent.sql("UPDATE store SET expires_at = now() - interval '1 day'")
+    assert imported(line("u.facts", "k", "Jam"), conflict="overwrite").overwritten == 1
+    assert agent.sql("SELECT expires_at, ttl_minutes FROM store") == [(None, None)]
+
+
 def test_embeddings_follow_the_text(agent, needs_vectors, settings):
     agent.put("u.facts", "a", "Tea")
     imported(line("u.facts", "a", "Jam"), line("u.facts", "b", "Rye"), conflict="overwrite")
