@@ -151,5 +151,5 @@ def add_note(request: Call, request_id: int, body: NewNote) -> Status[None]:
 
 def present(row: models.Request) -> Request:
     receipt = getattr(row, "receipt", None)
-    fields = vars(row) | {"reference": masking.masked(row.reference), "receipt": receipt and receipt.pk}
+    fields = vars(row) | {"receipt": receipt and receipt.pk}
     return Request.model_validate({name: None if held == "" else held for name, held in fields.items()})

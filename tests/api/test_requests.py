@@ -21,15 +21,16 @@ TWO = LAYOUTS + "[privacy]\nsecond_approver = true"
 
 def test_requests_are_opened_noted_and_paged_while_others_close(agent, api):
     configure()
-    new = {"people": ["u"], "kind": "access", "regime": "ccpa", "received_on": "2026-01-01", "reference": "T-1"}
+    ticket = CARD.replace(" ", "")  # a long ticket number can pass for a card's
+    new = {"people": ["u"], "kind": "access", "regime": "ccpa", "received_on": "2026-01-01", "reference": ticket}
     opened = api("POST /requests", new | {"note": "By phone"}, expect=201).json()
-    assert (opened["due_on"], opened["opened_by"]) == ("2026-02-15", "token 1 (crm)")
+    assert (opened["due_on"], opened["opened_by"], opened["reference"]) == ("2026-02-15", "token 1 (crm)", ticket)
     api(f"POST /requests/{opened['id']}/notes", {"text": f"Paid with {CARD}"}, expect=204)
     notes = api(f"GET /requests/{opened['id']}").json()["notes"]
     assert [note["text"] for note in notes] == ["By phone", "Paid with ••••••"]
     api.refused(422, "POST /requests", new | {"assignee": "nobody"})
     api.refused(409, f"GET /requests/{opened['id']}/erasure")
-    assert list(api.every("/requests", reference="T-1", person="u", kind="access")) == [opened]
+    assert list(api.every("/requests", reference=ticket, person="u", kind="access")) == [opened]
     Request.objects.bulk_create(requests.draft(ADMIN, ["v"], requests.Details(), PrivacySection()) for _ in range(55))
     seen = []
     for one in api.every("/requests", state="open"):
