@@ -5,6 +5,8 @@ checkout=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$checkout/.venv
 # Always `"$python" -m tool`: a console script's #! line breaks on a long path or a moved checkout.
 python=$venv/bin/python
+# Packages are installed uncompiled, and Python caches only the modules that we import.
+unset PYTHONDONTWRITEBYTECODE
 
 say() {
     printf '%s\n' "$*" >&2
@@ -68,7 +70,7 @@ install_requirements() {
         options+=(--requirement "$file")
     done
     say "Installing the packages in $*."
-    (cd "$checkout" && "$python" -m pip install --quiet --disable-pip-version-check "${options[@]}" >&2) ||
+    (cd "$checkout" && "$python" -m pip install --quiet --no-compile --disable-pip-version-check "${options[@]}" >&2) ||
         fail "The packages could not be installed. Fix the error above and try again."
     for file in "$@"; do
         cp "$checkout/$file" "$(stamp_of "$file")"

@@ -1,6 +1,13 @@
 """Django's settings. All that varies comes from the environment; see docs/configuration.md."""
 
+import atexit
+import gc
+
 from memoryadmin import environment, private_postgres
+
+# At Python's default pace, collecting garbage takes a third of each command's start-up and most of its exit.
+gc.set_threshold(50_000)
+atexit.register(gc.freeze)
 
 DEBUG = False
 SECRET_KEY = environment.secret("session.key")

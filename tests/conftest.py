@@ -30,7 +30,8 @@ def server():
         private_postgres.running(settings.TEST_HOME) as url,
         psycopg.connect(url, autocommit=True) as connection,
     ):
-        connection.execute("ALTER SYSTEM SET fsync = off")
+        for setting in ("fsync", "full_page_writes"):
+            connection.execute(f"ALTER SYSTEM SET {setting} = off")
         connection.execute("SELECT pg_reload_conf()")
         yield connection
 

@@ -12,7 +12,6 @@ from django.utils.translation import gettext as _
 from memoryadmin.models import Account, Action
 from memoryadmin.services import accounts, audit
 from memoryadmin.services.access import Actor
-from memoryadmin.web import errors
 
 
 class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
@@ -20,6 +19,8 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
         return False
 
     def respond_user_inactive(self, request: HttpRequest, user: Account) -> HttpResponse:
+        from memoryadmin.web import errors  # it imports most services, and every command imports this module
+
         return errors.page(request, 403, _("This account is disabled. Ask your administrator."))
 
     def get_password_change_redirect_url(self, request: HttpRequest) -> str:

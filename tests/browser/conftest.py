@@ -1,5 +1,6 @@
 import os
 import shutil
+from functools import cache
 
 import pytest
 from django.contrib.auth.hashers import make_password
@@ -12,6 +13,11 @@ PASSWORD = "right horse battery"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
 
 expect.set_options(timeout=20_000)
+
+
+@cache
+def hashed_password():
+    return make_password(PASSWORD, hasher="pbkdf2_sha256")
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +35,7 @@ def browse_as(agent, chromium):
     def browse_as(role):
         if not Account.objects.filter(username=role).exists():
             account = Account(username=role, roles=[role])
-            account.password = make_password(PASSWORD, hasher="pbkdf2_sha256")
+            account.password = hashed_password()
             account.save()
         contexts.append(chromium.new_context(base_url=server.url, viewport={"width": 1440, "height": 900}))
         page = contexts[-1].new_page()

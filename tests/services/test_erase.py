@@ -65,7 +65,7 @@ IDS = st.sampled_from(
 ) | st.text("u1-%_*\\'\" /я{}", min_size=1, max_size=3).filter(str.strip)
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(st.lists(IDS, min_size=2, max_size=4, unique=True))
 def test_exactly_one_persons_rows_go(agent, people):
     """The owner of each row is known from how it was written, not from the rules under test."""

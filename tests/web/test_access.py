@@ -74,9 +74,10 @@ def test_every_route_with_every_role(agent, sign_in, role):
     erase_now("v")
     query = f"?person=u&{links.ref_query(ref('u.profile', 'quokkakey', 'name'))}"
     before = agent.tables()
-    for name, allowed in ALLOWED.items():
+    client = Client() if role == "anonymous" else sign_in(*{role} - {"no role"})
+    # Signing out comes last, so that one session serves for all.
+    for name, allowed in sorted(ALLOWED.items(), key=lambda one: one[0] == "account_logout"):
         for method in ("get", "post"):
-            client = Client() if role == "anonymous" else sign_in(*{role} - {"no role"})
             response = getattr(client, method)(address(name) + query)
             turned_away = response.status_code == 403 or "/accounts/login/?next=" in response.get("Location", "")
             assert turned_away == (role not in allowed), (name, method, response.status_code)
