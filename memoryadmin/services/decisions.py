@@ -1,6 +1,7 @@
 """Carrying out what was decided about a loose end. Each is a transaction of its own, and safe to repeat."""
 
 from collections.abc import Callable
+from typing import Any
 
 from memoryadmin.models import Action, Confirmation, Conversation, Quarantined, Revision, ThreadOwner
 from memoryadmin.models.guard import ABOUT_FACTS
@@ -43,7 +44,7 @@ def carry_out(
         return [revise.Change(action, address, old, columns)]
 
     def finish(saved: revise.Saved) -> None:
-        about_it = (Revision, Confirmation, *ABOUT_FACTS)
+        about_it: tuple[Any, ...] = (Revision, Confirmation, *ABOUT_FACTS)
         removed = [catalog.at(model.objects.all(), [address]).delete()[0] for model in about_it]
         for model in loose_ends.OUR_WORDS:
             rows = catalog.at(loose_ends.worded(model), [address])

@@ -1,10 +1,18 @@
 """Reading pages and filling in their forms, as a browser without JavaScript would."""
 
+import html
+import re
+
 from bs4 import BeautifulSoup
 
 
 def soup(response):
     return BeautifulSoup(response.content, "html.parser")
+
+
+def link_targets(response):
+    """Many times faster than `soup`, for following hundreds of pages."""
+    return [html.unescape(target) for target in re.findall(r'<a\s[^>]*?(?<=\s)href="([^"]*)"', response.text)]
 
 
 def text(response, selector="main"):

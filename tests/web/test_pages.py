@@ -59,8 +59,9 @@ def test_following_every_link_changes_nothing_and_shows_content_as_text(agent, s
             if "html" in response["Content-Type"]:
                 assert b"<img src=x" not in response.content, url
                 # Sealed links differ each time, and have a test of their own.
-                queue += [a["href"] for a in pages.soup(response).select("a[href^='/']:not([href*='sealed='])")]
-                queue += [f"/review/{a['href']}" for a in pages.soup(response).select("a[href^='?tab=age']")]
+                targets = pages.link_targets(response)
+                queue += [target for target in targets if target.startswith("/") and "sealed=" not in target]
+                queue += [f"/review/{target}" for target in targets if target.startswith("?tab=age")]
     assert len(seen) > 100
     assert agent.tables() == before
 
