@@ -17,7 +17,7 @@ from memoryadmin import environment, private_postgres
 from memoryadmin.errors import MemoryAdminError
 
 COMMANDS = (
-    *("demo", "inspect", "migrate", "configure", "adduser", "token", "serve", "worker"),
+    *("demo", "inspect", "migrate", "configure", "adduser", "disable-user", "token", "serve", "worker"),
     *("sync", "scan", "findings", "capture", "embeddings", "export-store", "import-store"),
     *("erase", "export", "sweep", "ledger", "customer-link", "public-key", "verify-receipt", "verify-audit"),
 )

@@ -7,6 +7,8 @@ class Action(models.TextChoices):
     SIGN_IN_FAILED = "account.sign_in_failed", _("Sign-in failed")
     SIGNED_OUT = "account.signed_out", _("Signed out")
     ACCOUNT_ADDED = "account.added", _("Added an account")
+    ACCOUNT_DISABLED = "account.disabled", _("Disabled an account")
+    ACCOUNT_ENABLED = "account.enabled", _("Enabled an account again")
     PASSWORD_CHANGED = "account.password_changed", _("Changed their password")
     CONFIGURED = "configuration.saved", _("Saved the configuration")
     VIEWED = "person.viewed", _("Viewed a person")

@@ -8,10 +8,10 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from memoryadmin.errors import InvalidInput
-from memoryadmin.models import Account, Action, Role
+from memoryadmin.errors import InvalidInput, NotFound
+from memoryadmin.models import Account, Action, Role, Token
 from memoryadmin.rules import values
-from memoryadmin.services import audit
+from memoryadmin.services import audit, tokens
 from memoryadmin.services.access import Actor, Permission
 
 FIRST_ADMIN = "admin"
@@ -43,6 +43,21 @@ def add_first_admin(actor: Actor) -> str | None:
     return password
 
 
+@transaction.atomic
+def disable(actor: Actor, name: str) -> tuple[Account, int]:
+    """With the number of its tokens that were revoked. The account stays, because the audit log names it."""
+    account = _set_active(actor, name, active=False)
+    made = list(Token.objects.filter(made_by=account.username, revoked_at=None).values_list("pk", flat=True))
+    for token_id in made:
+        tokens.revoke(actor, token_id)
+    return account, len(made)
+
+
+@transaction.atomic
+def enable(actor: Actor, name: str) -> Account:
+    return _set_active(actor, name, active=True)
+
+
 def any_exist() -> bool:
     return Account.objects.exists()
 
@@ -55,6 +70,17 @@ def note_failed_sign_in(typed_name: str) -> None:
     """What was typed is not kept, because people type their password there by mistake."""
     name = Account.objects.filter(username__iexact=typed_name).values_list("username", flat=True).first()
     audit.record(Actor(name or ""), Action.SIGN_IN_FAILED)
+
+
+def _set_active(actor: Actor, name: str, *, active: bool) -> Account:
+    actor.require(Permission.CONFIGURE)
+    values.check_text(name)
+    if not (account := Account.objects.filter(username__iexact=name).first()):
+        raise NotFound(_("There is no account called %(name)s.") % {"name": name})
+    if Account.objects.filter(pk=account.pk, is_active=not active).update(is_active=active):
+        action = Action.ACCOUNT_ENABLED if active else Action.ACCOUNT_DISABLED
+        audit.record(actor, action, counts={"account": account.pk})
+    return account
 
 
 def _set_password(account: Account, password: str) -> None:

@@ -5,7 +5,7 @@ from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
-from memoryadmin.errors import InvalidInput, NotAllowed
+from memoryadmin.errors import InvalidInput, NotAllowed, NotFound
 from memoryadmin.models import Account, AuditEntry
 from memoryadmin.models.tokens import Token
 from memoryadmin.services import audit_log, tokens
@@ -63,3 +63,15 @@ def test_a_token_ends_with_its_date_or_its_maker(program):
     assert status(orphaned.secret) == 401
     with pytest.raises(NotAllowed):
         program("support", by=Actor("carol", ("compliance", "operator", "auditor")))
+
+
+def test_disabling_an_account_ends_its_session_and_its_tokens(program, sign_in):
+    leaver = sign_in("admin")
+    theirs, other = (program("support", by=Actor(name, ("admin",))) for name in ("admin", "bob"))
+    call_command("disable_user", "ADMIN")
+    assert (leaver.get("/people/").status_code, status(theirs.secret), status(other.secret)) == (302, 401, 200)
+    call_command("disable_user", "admin", "--undo")
+    assert (sign_in("admin").get("/people/").status_code, status(theirs.secret)) == (200, 401)
+    assert {"account.disabled", "account.enabled"} <= set(AuditEntry.objects.values_list("action", flat=True))
+    with pytest.raises(NotFound, match="nobody"):
+        call_command("disable_user", "nobody")

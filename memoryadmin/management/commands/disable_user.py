@@ -1,0 +1,21 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from memoryadmin.management import base
+from memoryadmin.services import accounts
+from memoryadmin.services.access import COMMAND_LINE
+
+
+class Command(base.Command):
+    help = "Shut an account out, and revoke the API tokens that it made."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name", metavar="NAME")
+        parser.add_argument("--undo", action="store_true", help="let it sign in again; its tokens stay revoked")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["undo"]:
+            self.say(f"{accounts.enable(COMMAND_LINE, options['name']).username} can sign in.")
+        else:
+            account, revoked = accounts.disable(COMMAND_LINE, options["name"])
+            self.say(f"{account.username} is disabled. API tokens revoked: {revoked}.")
