@@ -12,8 +12,10 @@ from typing import IO
 
 from memoryadmin.errors import SetupError
 from memoryadmin.private_postgres.commands import InstallFailed, Report, run_installer
+from memoryadmin.private_postgres.locks import locked
 
 SYSTEM_ACCOUNT = "memoryadmin-postgres"
+CREATION_LOCK = Path("/var/run/memoryadmin-account.lock")
 DESCRIPTORS = Path("/proc/self/fd")
 
 # The caller's environment holds secrets and perhaps PG* settings meant for another server.
@@ -98,9 +100,10 @@ def _create_system_account(report: Report) -> Account | None:
     useradd = shutil.which("useradd", path="/usr/sbin:/sbin:/usr/bin")
     if useradd is None:
         return None
-    report(f"Creating the system account {SYSTEM_ACCOUNT}, because PostgreSQL refuses to run as root.")
-    # It also fails when another process has just created the account, so the look-up decides.
-    with suppress(InstallFailed):
-        options = ["--system", "--user-group", "--home-dir", "/nonexistent", "--shell", "/bin/false"]
-        run_installer([useradd, *options, SYSTEM_ACCOUNT])
+    # Of two useradd at once, the second gives the account another number while the first one's is in use.
+    with suppress(InstallFailed, OSError), locked(CREATION_LOCK):
+        if _look_up(SYSTEM_ACCOUNT) is None:
+            report(f"Creating the system account {SYSTEM_ACCOUNT}, because PostgreSQL refuses to run as root.")
+            options = ["--system", "--user-group", "--home-dir", "/nonexistent", "--shell", "/bin/false"]
+            run_installer([useradd, *options, SYSTEM_ACCOUNT])
     return _look_up(SYSTEM_ACCOUNT)
