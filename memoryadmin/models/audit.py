@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -90,14 +92,22 @@ class Action(models.TextChoices):
     LEDGER_REPLAYED = "ledger.replayed", _("Replayed a ledger")
     SWEEP_STARTED = "sweep.started", _("Started a sweep")
     SWEPT = "sweep.deleted", _("Swept expired memories")
+    INDEXED = "index.changed", _("Built or dropped an index on the agents' tables")
+    KEYS_ROTATED = "keys.rotated", _("Rotated the keys")
+    KEYS_BACKED_UP = "keys.backed_up", _("Backed up the keys")
     LOG_EXPORTED = "audit.exported", _("Exported the audit log")
+
+
+def actions() -> list[tuple[str, Any]]:
+    """As a function, so that a new action needs no migration."""
+    return Action.choices
 
 
 class AuditEntry(models.Model):
     """Outlives erasure, so it holds no content, key, free text or id. A trigger makes the table append-only."""
 
     at = models.DateTimeField()
-    action = models.TextField(choices=Action)
+    action = models.TextField(choices=actions)
     account = models.TextField()
     person_hash = models.TextField()
     counts = models.JSONField()

@@ -2,7 +2,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from memoryadmin.models.audit import Action, AuditEntry
+from memoryadmin.models.audit import Action, AuditEntry, actions
 from memoryadmin.models.base import Addressed
 
 # These leave the agent's row alone, and are undone by dropping what they recorded.
@@ -18,7 +18,7 @@ class Revision(Addressed):
 
     # None for a captured write of the agent's.
     entry = models.OneToOneField(AuditEntry, models.DO_NOTHING, related_name="revision", null=True)
-    action = models.TextField(choices=Action)
+    action = models.TextField(choices=actions)
     account = models.TextField()
     at = models.DateTimeField()
     reason = models.TextField()

@@ -12,7 +12,7 @@ from memoryadmin.errors import InvalidInput, MemoryAdminError, NotAllowed
 from memoryadmin.models import Account
 from memoryadmin.services import failures
 from memoryadmin.services.access import Actor, Permission
-from memoryadmin.web import errors, urls
+from memoryadmin.web import errors, routes
 from memoryadmin.web.http import Request
 
 CONTENT_SECURITY_POLICY = (
@@ -58,10 +58,10 @@ class Gate:
         return errors.refusal(request, known) if known else None
 
     def _admit(self, request: Request) -> HttpResponse | None:
-        rule = urls.RULES.get(request.resolver_match.url_name or "") if request.resolver_match else None
+        rule = routes.RULES.get(request.resolver_match.url_name or "") if request.resolver_match else None
         if "\x00" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             raise InvalidInput(_("The address holds a NUL character, which nothing stored can match."))
-        if rule is urls.Open.TO_EVERYONE or (request.resolver_match and request.resolver_match.namespace == v1.NAME):
+        if rule is routes.Open.TO_EVERYONE or (request.resolver_match and request.resolver_match.namespace == v1.NAME):
             return None
         if not isinstance(request.user, Account):
             if request.htmx:
@@ -71,6 +71,6 @@ class Gate:
         request.actor = Actor.of(request.user)
         if isinstance(rule, Permission):
             request.actor.require(rule)
-        elif rule is not urls.Open.TO_ANY_ACCOUNT:
+        elif rule is not routes.Open.TO_ANY_ACCOUNT:
             raise NotAllowed(_("This page has no access rule, so nobody may open it."))
         return None

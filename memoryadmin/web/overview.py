@@ -1,5 +1,4 @@
-from django.db import Error, connection
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 
@@ -24,12 +23,3 @@ def overview(request: http.Request) -> HttpResponse:
         "swept_chart": charts.by_day(series.swept),
     }
     return render(request, "overview.html", {"overview": found, "ages": series.ages, "status": status, **drawn})
-
-
-def health(request: HttpRequest) -> HttpResponse:
-    try:
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT 1")
-    except Error:
-        return HttpResponse("no database\n", status=503, content_type="text/plain")
-    return HttpResponse("ok\n", content_type="text/plain")

@@ -1,9 +1,6 @@
-"""Every route with its access rule. A route that is added in any other way is closed to everyone."""
+"""Every route with its access rule."""
 
 import os
-from collections.abc import Callable
-from enum import Enum, auto
-from typing import Any
 
 from allauth.account import views as allauth
 from django.urls import URLPattern, URLResolver, path
@@ -26,6 +23,7 @@ from memoryadmin.web import (
     forgetting,
     history,
     meaning,
+    monitoring,
     overview,
     people,
     policies,
@@ -44,23 +42,10 @@ from memoryadmin.web import (
     transfer,
     webhooks,
 )
-
-
-class Open(Enum):
-    TO_EVERYONE = auto()
-    TO_ANY_ACCOUNT = auto()
-
-
-RULES: dict[str, Permission | Open] = {}
-
-
-def route(pattern: str, view: Callable[..., Any], name: str, rule: Permission | Open) -> URLPattern:
-    RULES[name] = rule
-    return path(pattern, view, name=name)
-
+from memoryadmin.web.routes import Open, route
 
 for_customers = [
-    route("healthz", overview.health, "health", Open.TO_EVERYONE),
+    *monitoring.urlpatterns,
     route("me/<str:token>/", customer.page, "customer", Open.TO_EVERYONE),
     route("me/<str:token>/forget/", customer.forget, "customer_forget", Open.TO_EVERYONE),
     route("me/<str:token>/download/", customer.download, "customer_download", Open.TO_EVERYONE),

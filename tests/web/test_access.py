@@ -3,7 +3,8 @@ from django.test import Client
 from django.urls import get_resolver, reverse
 
 from memoryadmin.models import Account, AuditEntry
-from memoryadmin.web import links, urls
+from memoryadmin.web import links
+from memoryadmin.web.routes import RULES
 from tests.support import pages
 from tests.support.staff import configure, erase_now, ref, retype
 
@@ -62,7 +63,7 @@ def address(name):
 
 
 def test_every_route_has_a_rule():
-    assert sorted(route.name for route in routes()) == sorted(ALLOWED) == sorted(urls.RULES)
+    assert sorted(route.name for route in routes()) == sorted(ALLOWED) == sorted(RULES)
 
 
 @pytest.mark.parametrize("role", sorted(EVERYONE))
@@ -88,7 +89,7 @@ def test_every_route_with_every_role(agent, sign_in, role):
 
 
 def test_a_route_without_a_rule_is_closed(sign_in, monkeypatch):
-    monkeypatch.delitem(urls.RULES, "people")
+    monkeypatch.delitem(RULES, "people")
     assert sign_in("admin").get("/people/").status_code == 403
 
 
