@@ -3,7 +3,6 @@ from procrastinate.contrib.django import app
 from procrastinate.exceptions import UniqueViolation
 from procrastinate.jobs import Status
 
-from memoryadmin.models import Request
 from memoryadmin.services import (
     actions,
     aftercare,
@@ -45,6 +44,21 @@ def sync_if_due(timestamp: int) -> None:
 
 @app.task(name=background.SCAN)
 def scan_changes() -> None:
+    if background.has_any(background.SCAN_PART, background.SCAN_END):
+        return  # the next minute's scan follows
+    if parts := scan.parts():
+        background.hand_out(background.SCAN_PART, (part._asdict() for part in parts), background.SCAN_END)
+    else:
+        end_scan()
+
+
+@app.task(name=background.SCAN_PART)
+def scan_part(of_people: bool, first: int, last: int) -> None:
+    scan.scan_part(scan.Part(of_people, first, last))
+
+
+@app.task(name=background.SCAN_END)
+def end_scan() -> None:
     """Policies follow a finished scan, so that one on a rule sees all that it would remove."""
     scan.scan(rest_judge=True)
     policies.start_what_is_due()
@@ -74,12 +88,40 @@ def purge_captured(timestamp: int) -> None:
 
 @app.task(name=background.SWEEP)
 def run_sweep(sweep_id: int) -> None:
+    if background.has_any(background.SWEEP_PART, background.SWEEP_END):
+        return  # `tidy` asks again while the sweep is active
+    if parts := sweep.parts(sweep_id):
+        background.hand_out(background.SWEEP_PART, _bounds(parts), background.SWEEP_END, sweep_id=sweep_id)
+    else:
+        end_sweep(sweep_id)
+
+
+@app.task(name=background.SWEEP_PART)
+def sweep_part(sweep_id: int, first: int, last: int) -> None:
+    sweep.run_part(sweep_id, first, last)
+
+
+@app.task(name=background.SWEEP_END)
+def end_sweep(sweep_id: int) -> None:
     sweep.run(sweep_id)
 
 
 @app.task(name=background.ERASE)
 def erase_batch(batch: int) -> None:
-    erase.execute(SYSTEM, [request.pk for request in bulk.in_batch(batch, Request.State.APPROVED)])
+    if len(parts := bulk.parts(batch)) > 1:
+        background.hand_out(background.ERASE_PART, _bounds(parts), background.ERASE_END, batch=batch)
+    else:
+        end_erasure(batch)
+
+
+@app.task(name=background.ERASE_PART)
+def erase_part(batch: int, first: int, last: int) -> None:
+    erase.delete_ahead(SYSTEM, bulk.approved_in(batch).filter(id__range=(first, last)).values_list("id", flat=True))
+
+
+@app.task(name=background.ERASE_END)
+def end_erasure(batch: int) -> None:
+    erase.execute(SYSTEM, bulk.approved_in(batch).values_list("id", flat=True))
 
 
 @app.periodic(cron=EVERY_TWENTY_SECONDS)
@@ -142,3 +184,7 @@ async def retry_stalled(timestamp: int) -> None:
             await app.job_manager.retry_job(job)
         except UniqueViolation:  # the same job is already waiting
             await app.job_manager.finish_job(job, Status.FAILED, delete_job=True)
+
+
+def _bounds(parts: list[tuple[int, int]]) -> list[dict[str, int]]:
+    return [{"first": first, "last": last} for first, last in parts]

@@ -13,6 +13,7 @@ from memoryadmin.models.runs import Run, RunItem
 from memoryadmin.models.standing import Consent, CustomerLink, Protection, VaultItem
 from memoryadmin.models.sweeps import Sweep
 from memoryadmin.models.tokens import IdempotencyKey, RateWindow, Token
+from memoryadmin.models.totals import OldFacts, PersonTrigrams, Source, Total
 from memoryadmin.models.tracing import CaptureState, EmbeddingCheck, ThreadOwner
 
 __all__ = [
@@ -37,9 +38,11 @@ __all__ = [
     "MailState",
     "Mark",
     "MemoryScan",
+    "OldFacts",
     "Outcome",
     "Person",
     "PersonScan",
+    "PersonTrigrams",
     "Protection",
     "Quarantined",
     "RateWindow",
@@ -55,11 +58,13 @@ __all__ = [
     "RunItem",
     "ScanState",
     "Sighting",
+    "Source",
     "Sweep",
     "SyncState",
     "Tally",
     "ThreadOwner",
     "Token",
+    "Total",
     "VaultItem",
     "Webhook",
 ]

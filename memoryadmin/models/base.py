@@ -7,7 +7,11 @@ from django.db.models.expressions import RawSQL
 
 M = TypeVar("M", bound=models.Model)
 
-AT_ADDRESSES = "(prefix, key) IN (SELECT * FROM unnest(%s::text[], %s::text[]))"
+# These columns keep no statistics, so for a long list the planner would read the whole table. This makes it probe.
+PROBED = """id = ANY(ARRAY(
+    SELECT found.id FROM unnest({arrays}) wanted({columns}),
+    LATERAL (SELECT id FROM {table} WHERE ({columns}) = ({wanted}) OFFSET 0) found WHERE EXISTS (SELECT FROM {table})))
+"""
 
 
 @models.TextField.register_lookup
@@ -48,8 +52,23 @@ class Addressed(Attributed):
         abstract = True
 
 
+def concerning(person: str) -> models.Q:
+    """Theirs, or perhaps theirs. Said so that both halves have an index."""
+    return models.Q(person=person) | (~models.Q(candidates=[]) & models.Q(candidates__contains=[person]))
+
+
 def at(rows: models.QuerySet[M], addresses: Iterable[tuple[str, str]]) -> models.QuerySet[M]:
     """Those rows of ours that are about these memories."""
     addresses = list(addresses)
-    columns = [[prefix for prefix, _key in addresses], [key for _prefix, key in addresses]]
-    return rows.filter(RawSQL(AT_ADDRESSES, columns, models.BooleanField()))
+    return among(rows, prefix=[prefix for prefix, _key in addresses], key=[key for _prefix, key in addresses])
+
+
+def among(rows: models.QuerySet[M], **wanted: Iterable[str]) -> models.QuerySet[M]:
+    """Those that have one of these values, by a probe for each. The columns must lead an index."""
+    condition = PROBED.format(
+        table=rows.model._meta.db_table,
+        arrays=", ".join(["%s::text[]"] * len(wanted)),
+        columns=", ".join(wanted),
+        wanted=", ".join(f"wanted.{column}" for column in wanted),
+    )
+    return rows.filter(RawSQL(condition, list(map(list, wanted.values())), models.BooleanField()))

@@ -38,6 +38,9 @@ class CatalogEntry(Addressed):
             *Addressed.Meta.indexes,
             models.Index(fields=["-updated_at", "-id"], name="catalog_newest"),
             models.Index(fields=["label"], condition=models.Q(label__gt=""), name="catalog_label"),
+            models.Index(fields=["prefix"], opclasses=["text_pattern_ops"], name="catalog_namespace"),
+            models.Index(fields=["status"], condition=~models.Q(status="owned"), name="catalog_not_owned"),
+            models.Index(fields=["id"], condition=models.Q(sensitive=True), name="catalog_sensitive"),
             GinIndex(fields=["terms"], name="catalog_terms"),
             GinIndex(fields=["sources"], name="catalog_sources"),
             GinIndex(fields=["ends"], condition=models.Q(ends__isnull=False), name="catalog_ends"),
@@ -54,7 +57,12 @@ class Conversation(Attributed):
 
     class Meta(Attributed.Meta):
         constraints = [models.UniqueConstraint(fields=["thread_id"], name="conversation_thread")]
-        indexes = [*Attributed.Meta.indexes, models.Index(fields=["-last_active", "-id"], name="conversation_newest")]
+        indexes = [
+            *Attributed.Meta.indexes,
+            models.Index(fields=["-last_active", "-id"], name="conversation_newest"),
+            models.Index(fields=["status"], condition=~models.Q(status="owned"), name="conversation_not_owned"),
+            models.Index(fields=["-size", "id"], name="conversation_largest"),
+        ]
 
 
 class Person(models.Model):
@@ -94,3 +102,7 @@ class SyncState(models.Model):
     finished_at = models.DateTimeField(null=True)
     thorough_at = models.DateTimeField(null=True)
     seconds = models.FloatField(default=0)
+    # By the database's clock: the catalog has the writes up to then. And the last look at recent ones alone.
+    read_until = models.DateTimeField(null=True)
+    recent_at = models.DateTimeField(null=True)
+    recent_seconds = models.FloatField(default=0)

@@ -111,6 +111,9 @@ class RequestFact(Addressed):
     path = models.JSONField()
     fingerprint = models.TextField()
 
+    class Meta(Addressed.Meta):
+        indexes = [*Addressed.Meta.indexes, models.Index(fields=["prefix", "key"], name="requestfact_address")]
+
 
 class Receipt(models.Model):
     """Outlives its request, and knows the person only by keyed hashes."""

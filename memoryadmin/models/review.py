@@ -62,6 +62,12 @@ class Finding(Addressed):
                 fields=["other_prefix", "other_key"], condition=models.Q(other_key__isnull=False), name="finding_other"
             ),
             models.Index(fields=["-severity", "id"], name="finding_queue"),
+            models.Index(fields=["-severity", "id"], condition=~models.Q(state="open"), name="finding_decided"),
+            models.Index(
+                fields=["snoozed_until"], condition=models.Q(snoozed_until__isnull=False), name="finding_snoozed"
+            ),
+            models.Index(fields=["assignee"], condition=~models.Q(assignee=""), name="finding_assigned"),
+            models.Index(fields=["id"], condition=models.Q(origin="flag"), name="finding_flags"),
         ]
 
 

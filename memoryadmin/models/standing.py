@@ -32,6 +32,9 @@ class VaultItem(Addressed):
     content_hash = models.TextField()
     at = models.DateTimeField(default=timezone.now)
 
+    class Meta(Addressed.Meta):
+        indexes = [*Addressed.Meta.indexes, models.Index(fields=["prefix", "key"], name="vaultitem_address")]
+
 
 class Consent(Attributed):
     class Basis(models.TextChoices):

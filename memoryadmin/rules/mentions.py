@@ -13,8 +13,6 @@ from memoryadmin.rules.values import Json
 
 PLACEHOLDER = "[erased]"
 MIN_PHONE_DIGITS = 7
-# Past this many, one regular expression in the database is slower than reading everything.
-MAX_PREFILTERED = 40
 
 _WORD = re.compile(r"[^\W_]+")
 _EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%-]{1,64}+@(?:[\w-]{1,63}+\.){1,8}\w{2,}")
@@ -71,14 +69,6 @@ class Sought:
             for key in keys:
                 self._contacts[key].append(person)
 
-    @property
-    def prefilter(self) -> str:
-        """A case-blind POSIX expression that every text with a hit matches. Empty when there is no useful one."""
-        words = [*self._ids, *(max(_WORD.findall(key.partition("@")[0]), key=len, default="") for key in self._emails)]
-        phones = ["[^0-9]{0,24}".join(key) for key in self._contacts if "@" not in key]
-        usable = all(word and word.isascii() for word in words) and len(words) + len(phones) <= MAX_PREFILTERED
-        return "|".join([*words, *phones]) if usable else ""
-
     def hits(self, text: str) -> list[Hit]:
         found = []
         for anchor in {"", *_WORD.findall(text)} & self._ids.keys():
@@ -108,10 +98,6 @@ class Sought:
                 pieces += [text[position:start], placeholder]
             position = max(position, end)
         return "".join([*pieces, text[position:]])
-
-    @property
-    def _emails(self) -> list[str]:
-        return [key for key in self._contacts if "@" in key]
 
 
 def texts_of(value: Json, *, numbers: bool = True) -> Iterator[str]:

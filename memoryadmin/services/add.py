@@ -13,7 +13,7 @@ from memoryadmin.models import Action, CatalogEntry
 from memoryadmin.rules import ownership, patterns, shapes, values
 from memoryadmin.rules.config import Kind, Layout
 from memoryadmin.rules.patterns import ANY_LABEL, PERSON, Address
-from memoryadmin.services import edit, owned, revise
+from memoryadmin.services import edit, owned, revise, totals
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.revise import Change, Saved
@@ -101,8 +101,12 @@ def _takes_new_rows(example: Examined) -> bool:
 def _usual_places(attachment: Attachment, person: str) -> list[Target]:
     """Where the agent keeps other people's facts. A namespace that only one of them has may be personal."""
     entries = CatalogEntry.objects.filter(status=ownership.Status.OWNED).order_by("-updated_at", "-id")
+    present = totals.by_name(totals.Facet.KIND)
     recent = [
-        row for kind in KINDS for row in entries.filter(kind=kind).values_list("prefix", "key")[:OTHERS_ROWS_READ]
+        row
+        for kind in KINDS
+        if kind in present
+        for row in entries.filter(kind=kind).values_list("prefix", "key")[:OTHERS_ROWS_READ]
     ]
     by_prefix: dict[str, list[Examined]] = defaultdict(list)
     for row in attachment.read(Address(*row) for row in recent):

@@ -10,14 +10,15 @@ from django.utils import timezone
 
 from memoryadmin.models import Action, LedgerEntry, Person, Request
 from memoryadmin.models.notifications import Event
-from memoryadmin.services import audit, erase, erasure_plan, outbox, people
+from memoryadmin.services import audit, background, erase, erasure_plan, outbox, people
 from memoryadmin.services.access import SYSTEM, Actor, Permission
 from memoryadmin.services.attachment import attach
+from memoryadmin.services.holdings import Leads
 from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.store import database
 
 MAX_ALERTS = 100
-# An approved erasure that is not done by then has lost its process, or is long and can share the work.
+# An approved erasure that is not done by then has lost its process, or is long and can bear a second one.
 ABANDONED_AFTER = timedelta(minutes=2)
 
 RETURNED = """
@@ -49,7 +50,9 @@ def erase_late_writes() -> None:
 
 def resume_abandoned() -> None:
     stale = Request.objects.filter(state=Request.State.APPROVED, approved_at__lt=timezone.now() - ABANDONED_AFTER)
-    if ids := list(stale.values_list("id", flat=True)):
+    if (ids := list(stale.values_list("id", flat=True))) and not background.has_any(
+        background.ERASE_PART, background.ERASE_END
+    ):
         erase.execute(SYSTEM, ids)
 
 
@@ -83,11 +86,16 @@ def _erase_again(watched: list[Request]) -> None:
     for request in watched:
         request.cutoff = request.watch_until  # never saved
     # Usually there is nothing, and then no lock is taken.
-    plans = erasure_plan.plans(attachment, watched, spellings)
-    late = [one for one, plan in zip(watched, plans, strict=True) if plan.found]
-    for chunk in erase.batches(late, erase.PEOPLE_PER_TRANSACTION):
+    is_last_look = any(request.cutoff and request.cutoff < started for request in watched)
+    leads = None if is_last_look else erasure_plan.leads_for(attachment, watched)
+    plans = {
+        one.pk: plan
+        for one, plan in zip(watched, erasure_plan.plans(attachment, watched, spellings, leads), strict=True)
+    }
+    for chunk in erase.batches([one for one in watched if plans[one.pk].found], erase.PEOPLE_PER_TRANSACTION):
+        leads = Leads.to([plans[one.pk].held for one in chunk])
         with attachment.writing(), attachment.in_checkpointer():
-            planned = zip(chunk, erasure_plan.plans(attachment, chunk, spellings), strict=True)
+            planned = zip(chunk, erasure_plan.plans(attachment, chunk, spellings, leads), strict=True)
             cases = [(request, plan) for request, plan in planned if plan.found and not plan.on_hold]
             erase.delete(attachment, [plan for _request, plan in cases], spellings)
             entries = [

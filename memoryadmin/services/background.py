@@ -1,12 +1,14 @@
 """Handing work to the worker. Tasks are named here and defined in `jobs`, which is a layer above."""
 
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 from procrastinate.contrib.django import app
-from procrastinate.contrib.django.models import ProcrastinateWorker
+from procrastinate.contrib.django.models import ProcrastinateJob, ProcrastinateWorker
 from procrastinate.exceptions import AlreadyEnqueued
 
 from memoryadmin.store import database
@@ -19,6 +21,11 @@ RUN = "run"
 EMBEDDINGS = "embeddings"
 TIDY = "tidy"
 WEBHOOK = "webhook"
+SCAN_PART, SWEEP_PART, ERASE_PART = "scan_part", "sweep_part", "erase_part"
+SCAN_END, SWEEP_END, ERASE_END = "scan_end", "sweep_end", "erase_end"
+# Each worker takes one job at a time from this queue, so that all workers get a share. The most urgent goes first.
+BULK_QUEUE = "bulk"
+BULK_ORDER = (ERASE_PART, ERASE_END, SWEEP_PART, SWEEP_END, SCAN_PART, SCAN_END)
 SILENT_SECONDS = 60
 STUCK_SECONDS = 300
 
@@ -35,8 +42,22 @@ def request(task: str, *, side_by_side: bool = False, **arguments: int) -> None:
     A task's jobs run one at a time. With `side_by_side`, only those with the same arguments do.
     """
     name = " ".join([task, *map(str, arguments.values())])
+    bulk: dict[str, Any] = {"queue": BULK_QUEUE, "priority": -BULK_ORDER.index(task)} if task in BULK_ORDER else {}
     with suppress(AlreadyEnqueued), transaction.atomic():
-        app.configure_task(task, queueing_lock=name, lock=name if side_by_side else task).defer(**arguments)
+        app.configure_task(task, queueing_lock=name, lock=name if side_by_side else task, **bulk).defer(**arguments)
+
+
+@transaction.atomic
+def hand_out(part: str, parts: Iterable[Mapping[str, int]], end: str, **arguments: int) -> None:
+    """Queue each part, and after them the job that does whatever they left."""
+    for bounds in parts:
+        request(part, side_by_side=True, **arguments, **bounds)
+    request(end, **arguments)
+
+
+def has_any(*tasks: str) -> bool:
+    """Waiting or under way."""
+    return ProcrastinateJob.objects.filter(task_name__in=tasks, status__in=("todo", "doing")).exists()
 
 
 def worker_is_alive() -> bool:

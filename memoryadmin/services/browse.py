@@ -5,20 +5,23 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 from django.contrib.postgres.search import SearchQuery
-from django.db.models import BooleanField, Count, Q, QuerySet
+from django.db.models import BooleanField, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from memoryadmin.models import Action, CatalogEntry, Conversation, Person
+from memoryadmin.models.base import concerning
 from memoryadmin.rules import search
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import audit, catalog, paging, people, sources
+from memoryadmin.services import audit, catalog, listing, paging, people, sources, totals
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Examined, attach
+from memoryadmin.services.totals import Facet
 from memoryadmin.store import catalog_joins, namespaces
 from memoryadmin.store.catalog_joins import Expiry
 
 FACTS_SHOWN = 3
+COUNTED_FILTERS = {"kind": Facet.KIND, "owner": Facet.STATUS, "channel": Facet.CHANNEL}
 DATE_COLUMNS = {"changed": "updated_at", "created": "created_at", "known": "known_since"}
 
 
@@ -78,12 +81,20 @@ def tree_level(actor: Actor, parent: str, *, cursor: str = "") -> paging.Page[Br
     return paging.Page(branches, shown[-1].cursor if len(nodes) > len(shown) else "")
 
 
-def memories(actor: Actor, filters: Filters, *, cursor: str = "", now: datetime) -> paging.Page[Listed]:
+def memories(
+    actor: Actor, filters: Filters, *, cursor: str = "", now: datetime, estimating: bool = False
+) -> paging.Page[Listed]:
     actor.require(Permission.READ)
     attachment = attach()
-    live = catalog_joins.is_live(attachment.store, Expiry(filters.expiry) if filters.expiry else None)
-    entries = _matching(filters, now).filter(RawSQL(live, [], BooleanField())).only("prefix", "key", "updated_at")
-    page = paging.newest_first(entries, "updated_at", cursor=cursor)
+    entries = _matching(filters, now).only("prefix", "key", "updated_at")
+    if filters.expiry:
+        entries = entries.filter(
+            RawSQL(catalog_joins.is_live(attachment.store, Expiry(filters.expiry)), [], BooleanField())
+        )
+    everything, live = totals.memories(), catalog_joins.is_live(attachment.store, None)
+    total = _kept_count(filters, everything)
+    wanted = listing.Wanted(entries, "updated_at", everything, total=total, few=bool(filters.person), live=live)
+    page = listing.newest_first(wanted, cursor=cursor, estimating=estimating)
     found = attachment.read(Address(entry.prefix, entry.key) for entry in page.items)
     if (filters.person or filters.namespace) and len(owners := {row.owner.person for row in found} - {""}) == 1:
         audit.record(actor, Action.VIEWED, person=owners.pop())
@@ -100,28 +111,39 @@ def listed(found: list[Examined], filters: Filters | None = None) -> list[Listed
 
 
 def conversations(
-    actor: Actor, *, owner: str = "", person: str = "", size: str = "", q: str = "", cursor: str = ""
+    actor: Actor,
+    *,
+    owner: str = "",
+    person: str = "",
+    size: str = "",
+    q: str = "",
+    cursor: str = "",
+    estimating: bool = False,
 ) -> paging.Page[tuple[Conversation, Person | None]]:
     actor.require(Permission.READ)
     rows = Conversation.objects.filter(status=owner) if owner else Conversation.objects.all()
     if person:
-        rows = rows.filter(Q(person=person) | Q(candidates__contains=[person]))
+        rows = rows.filter(concerning(person))
     if q:
         rows = rows.filter(thread_id__icontains=q)
     if size:
         page = paging.highest_first(rows.filter(size__gt=oversized_above()), "size", cursor=cursor)
     else:
-        page = paging.newest_first(rows, "last_active", cursor=cursor)
+        counted = totals.by_name(Facet.CONVERSATIONS)
+        everything = sum(counted.values())
+        total = None if person or q else counted.get(owner, 0) if owner else everything
+        wanted = listing.Wanted(rows, "last_active", everything, total=total, few=bool(person))
+        page = listing.newest_first(wanted, cursor=cursor, estimating=estimating)
     named = people.named(row.person for row in page.items)
     return page.of([(row, named.get(row.person)) for row in page.items])
 
 
 def conversation_counts(actor: Actor) -> dict[str, int]:
     actor.require(Permission.READ)
-    by_status = {status: Count("id", filter=Q(status=status)) for status in ("unassigned", "ambiguous")}
-    return Conversation.objects.aggregate(
-        all=Count("*"), oversized=Count("id", filter=Q(size__gt=oversized_above())), **by_status
-    )
+    counted = totals.by_name(Facet.CONVERSATIONS)
+    oversized = Conversation.objects.filter(size__gt=oversized_above()).count()
+    unclear = {status: counted.get(status, 0) for status in ("unassigned", "ambiguous")}
+    return {"all": sum(counted.values()), "oversized": oversized, **unclear}
 
 
 def oversized_above() -> int:
@@ -133,7 +155,7 @@ def _matching(filters: Filters, now: datetime) -> QuerySet[CatalogEntry]:
     conditions = [
         (filters.q, Q(terms=words)),
         (filters.namespace, Q(prefix=filters.namespace) | Q(prefix__startswith=filters.namespace + ".")),
-        (filters.person, Q(person=filters.person) | Q(candidates__contains=[filters.person])),
+        (filters.person, concerning(filters.person)),
         (filters.kind, Q(kind=filters.kind)),
         (filters.owner, Q(status=filters.owner)),
         (filters.source, Q(sources__contains=[filters.source])),
@@ -144,6 +166,22 @@ def _matching(filters: Filters, now: datetime) -> QuerySet[CatalogEntry]:
     ]
     entries = CatalogEntry.objects.filter(*(condition for given, condition in conditions if given))
     return paging.between(entries, DATE_COLUMNS[filters.dated_by or "changed"], filters.since, filters.until)
+
+
+def _kept_count(filters: Filters, everything: int) -> int | None:
+    """For no filter, or a single one that the database keeps count of."""
+    match [(name, value) for name, value in vars(filters).items() if value and name != "dated_by"]:
+        case []:
+            return everything
+        case [("source", name)]:
+            return totals.from_source(name)
+        case [("missing", "source")]:
+            return totals.from_source("")
+        case [("missing", "date")]:
+            return totals.number(Facet.UNDATED)
+        case [(name, value)] if name in COUNTED_FILTERS:
+            return totals.number(COUNTED_FILTERS[name], value)
+    return None
 
 
 def _most_fitting(facts: Sequence[Fact], filters: Filters) -> Sequence[Fact]:

@@ -4,15 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import NotFound
 from memoryadmin.models import Action, Receipt, Request
 from memoryadmin.rules import mentions
-from memoryadmin.services import approval, audit, erasure_plan, paging, people, requests
+from memoryadmin.services import approval, audit, erasure_plan, paging, people, requests, side_by_side
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.erasure_plan import Plan
+
+REQUESTS_IN_A_PART = 500
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ def preview(
     *,
     resolving: Sequence[str] = (),
     with_loose_ends: bool = False,
+    roughly: bool = False,
 ) -> list[Line]:
     """A line among `resolving` that is nobody's id may be an e-mail or a phone. A person named twice comes once."""
     typed = list(dict.fromkeys(typed))
@@ -62,7 +65,7 @@ def preview(
     for line, found in meant.items():
         first_lines.setdefault(found[0] if len(found) == 1 else line, line)
     drafts = approval.drafts(actor, list(first_lines), details)
-    plans = erasure_plan.preview(actor, drafts, with_loose_ends=with_loose_ends)
+    plans = erasure_plan.preview(actor, drafts, with_loose_ends=with_loose_ends, roughly=roughly)
     earlier = _earlier_receipts([plan.person for plan in plans if not plan.found])
     return [
         Line(
@@ -99,6 +102,15 @@ def batch(actor: Actor, number: int, *, cursor: str = "") -> Batch:
 
 def in_batch(number: int, state: Request.State) -> list[Request]:
     return list(Request.objects.filter(batch=number, state=state).order_by("id"))
+
+
+def approved_in(number: int) -> QuerySet[Request]:
+    return Request.objects.filter(batch=number, state=Request.State.APPROVED)
+
+
+def parts(number: int) -> list[tuple[int, int]]:
+    """Ranges of its requests, for several workers to share."""
+    return side_by_side.ranges(approved_in(number), "id", REQUESTS_IN_A_PART)
 
 
 def _earlier_receipts(ids: list[str]) -> dict[str, Receipt]:

@@ -2,16 +2,17 @@
 
 import hashlib
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from memoryadmin.models.base import at as at
-from memoryadmin.rules import relations, search, values
+from memoryadmin.rules import relations, search
 from memoryadmin.rules.ownership import Spellings
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import findings, people
 from memoryadmin.services.attachment import Attachment, Examined, attribution
-from memoryadmin.store import database, memories
+from memoryadmin.store import catalog_joins, database, many_rows, memories
 from memoryadmin.store.memories import Memory
 
 # Stems Russian words, and English ones too.
@@ -25,20 +26,36 @@ _COLUMNS = """person, candidates, prefix, key, status, kind, sources, channels, 
 INSERT = f"""
     WITH added AS (
         INSERT INTO memoryadmin_catalogentry ({_COLUMNS}, terms)
-        SELECT {_COLUMNS}, strip(to_tsvector('{TEXT_SEARCH}', entry ->> 'text'))
-        FROM jsonb_array_elements(%s::jsonb) entry, jsonb_populate_record(NULL::memoryadmin_catalogentry, entry)
-        RETURNING id
-    )
-    INSERT INTO memoryadmin_memoryscan (entry_id, due) SELECT id, 'epoch' FROM added
+        SELECT {_COLUMNS}, strip(to_tsvector('{TEXT_SEARCH}', text))
+        FROM json_to_recordset(%s::json) AS entry(
+            person text, candidates text[], prefix text, key text, status text, kind text, sources text[],
+            channels text[], created_at timestamptz, updated_at timestamptz, known_since timestamptz, undated boolean,
+            sensitive boolean, ends text[], identity jsonb, label text, spellings text[], content_hash text,
+            rules bigint, text text)
+        RETURNING id, person, updated_at, identity
+    ), due AS (INSERT INTO memoryadmin_memoryscan (entry_id, due) SELECT id, 'epoch' FROM added)
+    SELECT person, count(*), max(updated_at), count(identity) > 0 FROM added GROUP BY person
 """
 OF_PEOPLE = """
     SELECT c.* FROM unnest(%s::text[]) wanted,
     LATERAL (SELECT person, id, prefix, key FROM memoryadmin_catalogentry WHERE person = wanted OFFSET 0) c
 """
 DELETE = """
-    DELETE FROM memoryadmin_catalogentry c USING unnest(%(prefixes)s::text[], %(keys)s::text[]) AS gone(prefix, key)
-    WHERE c.prefix = gone.prefix AND c.key = gone.key RETURNING c.person
+    WITH gone AS (
+        DELETE FROM memoryadmin_catalogentry WHERE ctid = ANY(ARRAY(
+            SELECT c.ctid FROM unnest(%(prefixes)s::text[], %(keys)s::text[]) AS wanted(prefix, key),
+            LATERAL (SELECT ctid FROM memoryadmin_catalogentry
+                     WHERE prefix = wanted.prefix AND key = wanted.key OFFSET 0) c))
+        RETURNING person, updated_at, identity
+    )
+    SELECT person, count(*), max(updated_at), count(identity) > 0 FROM gone GROUP BY person
 """
+
+
+@dataclass(frozen=True)
+class Entry:
+    examined: Examined
+    columns: dict[str, Any]
 
 
 def refresh(attachment: Attachment, addresses: Collection[Address], spellings: Spellings | None = None) -> None:
@@ -46,19 +63,36 @@ def refresh(attachment: Attachment, addresses: Collection[Address], spellings: S
 
     Findings about facts that have changed go, and the memories become due for a scan.
     """
-    touched = set()
+    changes = people.Changes()
     pending = list(addresses)
     for start in range(0, len(pending), READ_BATCH):
         batch = pending[start : start + READ_BATCH]
         live = memories.fetch(attachment.store, attachment.rules, batch).values()
-        read = [_read(attachment, memory, spellings or attachment.catalogued_spellings) for memory in live]
-        entries = [entry for _examined, entry in read]
-        findings.follow(batch, {examined.address: examined for examined, _entry in read})
-        touched |= {person for (person,) in database.rows(DELETE, memories.address_params(batch))}
-        touched |= {entry["person"] for entry in entries}
-        if entries:
-            database.execute(INSERT, [values.dumps(entries)])
-    people.refresh(attachment, touched, rescan=True)
+        _replace(batch, read(attachment, live, spellings or attachment.catalogued_spellings), changes)
+    people.follow(attachment, changes, rescan=True)
+
+
+def read(attachment: Attachment, found: Iterable[Memory], spellings: Spellings) -> list[Entry]:
+    """The slow half of a refresh, which needs no lock."""
+    return [_read(attachment, memory, spellings) for memory in found]
+
+
+def write(attachment: Attachment, addresses: Collection[Address], entries: list[Entry], spellings: Spellings) -> None:
+    """The other half. What has changed since it was read, perhaps by an erasure, is read again."""
+    live = catalog_joins.versions(attachment.store, addresses)
+    current = [one for one in entries if live.get(one.examined.address) == _version(one)]
+    overtaken = live.keys() - {one.examined.address for one in current}
+    changes = people.Changes()
+    _replace([address for address in addresses if address not in overtaken], current, changes)
+    people.follow(attachment, changes, rescan=True)
+    refresh(attachment, overtaken, spellings)
+
+
+def drop(attachment: Attachment, addresses: Collection[Address]) -> None:
+    """For memories that this transaction has deleted."""
+    changes = people.Changes()
+    _replace(addresses, [], changes)
+    people.follow(attachment, changes, rescan=True)
 
 
 def entries_of(people: Iterable[str]) -> list[tuple[str, int, str, str]]:
@@ -66,7 +100,22 @@ def entries_of(people: Iterable[str]) -> list[tuple[str, int, str, str]]:
     return database.rows(OF_PEOPLE, [list(people)])
 
 
-def _read(attachment: Attachment, memory: Memory, spellings: Spellings) -> tuple[Examined, dict[str, Any]]:
+def _replace(addresses: Collection[Address], entries: list[Entry], changes: people.Changes) -> None:
+    findings.follow(addresses, {one.examined.address: one.examined for one in entries})
+    for person, count, newest, names_them in database.rows(DELETE, memories.address_params(addresses)):
+        changes.note(person, newest, memories=-count, names_them=names_them)
+    if entries:
+        for person, count, newest, names_them in database.rows(
+            INSERT, [many_rows.as_json([one.columns for one in entries])]
+        ):
+            changes.note(person, newest, memories=count, names_them=names_them)
+
+
+def _version(entry: Entry) -> tuple[str, datetime | None]:
+    return entry.columns["content_hash"], entry.examined.memory.updated_at
+
+
+def _read(attachment: Attachment, memory: Memory, spellings: Spellings) -> Entry:
     """An entry holds no secret, so that a search cannot be used to guess one."""
     labels = []
 
@@ -81,9 +130,10 @@ def _read(attachment: Attachment, memory: Memory, spellings: Spellings) -> tuple
     created_at = memory.created_at or NO_DATE
     safe_value = examined.shown_value
     edges = relations.edges(safe_value, examined.owner.layout)
-    return examined, {
+    columns = {
         **attribution(examined.owner),
-        **memory.address._asdict(),
+        "prefix": memory.address.prefix,
+        "key": memory.address.key,
         "status": examined.owner.status,
         "kind": examined.kind,
         "sources": sorted({origin.source for origin in origins}),
@@ -102,3 +152,4 @@ def _read(attachment: Attachment, memory: Memory, spellings: Spellings) -> tuple
         "rules": attachment.version,
         "text": search.indexed_text(examined.key, safe_value),
     }
+    return Entry(examined, columns)

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from memoryadmin.errors import SetupError
 from memoryadmin.models import Action, CatalogEntry, EmbeddingCheck, Protection
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import audit, background, browse, failures, meaning, protections, sync
+from memoryadmin.services import audit, background, browse, failures, meaning, protections, sync, totals
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach, write_lock
 from memoryadmin.store import database, memories, tables, vector_health, vectors
@@ -45,7 +45,7 @@ def start(actor: Actor, *, repair: tuple[str, ...] = (), here: bool = False) -> 
         sync.sync(thorough=False)
     with write_lock():
         EmbeddingCheck.objects.all().delete()
-        total = CatalogEntry.objects.count()
+        total = totals.memories()
         EmbeddingCheck.objects.create(repair=list(repair), started_by=actor.name, total=total)
     advance() if here else resume()
 

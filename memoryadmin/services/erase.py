@@ -2,6 +2,9 @@
 
 A request stays approved until its receipt commits, and every step can be repeated. So a run that was killed is
 finished by the next one, and two runs at once erase and count each row once.
+
+In a large store the indexes and the catalog say where to delete, so that no lock is held during a scan. The recount
+is the live scan that decides: what it finds to be theirs is deleted too, and counted again.
 """
 
 from collections import Counter
@@ -29,13 +32,14 @@ from memoryadmin.services.attachment import Attachment, attach, write_lock
 from memoryadmin.services.clues import THREAD_COUNTS, Clues
 from memoryadmin.services.erasers import ERASERS
 from memoryadmin.services.erasure_plan import Plan
+from memoryadmin.services.holdings import Leads
 from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.services.loose_ends import Decision
 from memoryadmin.store import conversations, database, writes
 
-PEOPLE_PER_TRANSACTION = 200
+PEOPLE_PER_TRANSACTION = 100
 # A round shares one search for loose ends, which reads the whole store.
-PEOPLE_PER_ROUND = 10_000
+PEOPLE_PER_ROUND = 2500
 
 Progress = Callable[[int], None]
 
@@ -47,14 +51,22 @@ def execute(actor: Actor, request_ids: Iterable[int], progress: Progress = lambd
     approved = requests.approved(request_ids)
     for request in (request for request in approved if request.only_facts):
         erase_facts.execute(actor, request)
-    erased = 0
-    for batch in batches([request for request in approved if not request.only_facts], PEOPLE_PER_ROUND):
-        # Read once: deleting one person's conversations must not make their twin's label look unambiguous.
-        spellings = KnownIds(attachment, [person for request in batch for person in request.people])
-        for chunk in batches(batch, PEOPLE_PER_TRANSACTION):
-            database.retrying(partial(_erase, actor, [request.pk for request in chunk], spellings))
-            progress(erased := erased + len(chunk))
+    whole = [request for request in approved if not request.only_facts]
+    # Read once: deleting one person's conversations must not make their twin's label look unambiguous.
+    spellings = KnownIds(attachment, [person for request in whole for person in request.people])
+    # All first, since a mention of one in the memory of another goes with that memory.
+    _delete_for(actor, whole, spellings, progress)
+    for batch in batches(whole, PEOPLE_PER_ROUND):
         _finish(actor, [request.pk for request in batch], spellings)
+
+
+def delete_ahead(actor: Actor, request_ids: Iterable[int]) -> None:
+    """A worker's share of a list. `execute` passes over what is done, and recounts and signs for all."""
+    attachment = erasure_plan.prepare(actor, [])
+    attachment.require_privileges()
+    whole = [request for request in requests.approved(request_ids) if not request.only_facts]
+    spellings = KnownIds(attachment, [person for request in whole for person in request.people])
+    _delete_for(actor, whole, spellings, lambda erased: None)
 
 
 def batches(listed: Sequence[Request], size: int) -> Iterator[list[Request]]:
@@ -75,7 +87,7 @@ def delete(attachment: Attachment, plans: Sequence[Plan], spellings: Spellings) 
     """The caller holds the write lock, and a transaction in the checkpointer's database."""
     # Our own rows first: that can take a while, and the agents must not wait for it.
     for eraser in ERASERS:
-        eraser.delete([row_id for plan in plans for row_id in plan.ours[eraser]])
+        eraser.delete([row_id for plan in plans for row_id in plan.ours.get(eraser, ())])
     holdings.lock(attachment, [plan.held for plan in plans], spellings)
     if threads := [thread.id for plan in plans for thread in plan.held.conversations]:
         assert attachment.checkpoints
@@ -91,16 +103,34 @@ def ledger_entry(request: Request, plan: Plan, *, at: datetime) -> LedgerEntry:
     return LedgerEntry(people=hashes, at=at, decisions={kind: tokens for kind, tokens in decided.items() if tokens})
 
 
-def _erase(actor: Actor, request_ids: list[int], spellings: Spellings) -> None:
+def _delete_for(actor: Actor, wanted: list[Request], spellings: Spellings, progress: Progress) -> None:
+    erased = 0
+    for chunk in batches(wanted, PEOPLE_PER_TRANSACTION):
+        attachment = attach()
+        if pending := [request for request in chunk if not _is_deleted(attachment, request)]:
+            leads = erasure_plan.leads_for(attachment, pending)
+            database.retrying(partial(_erase, actor, [request.pk for request in pending], spellings, leads))
+        progress(erased := erased + len(chunk))
+
+
+def _is_deleted(attachment: Attachment, request: Request) -> bool:
+    """Since its approval. Should this be wrong, the recount finds their rows and they go then."""
+    watched = timedelta(minutes=attachment.config.privacy.recheck_minutes)
+    return bool(request.watch_until and request.approved_at and request.watch_until - watched > request.approved_at)
+
+
+def _erase(
+    actor: Actor, request_ids: list[int], spellings: Spellings, leads: Leads | None, *, again: bool = False
+) -> None:
     attachment = attach()
     if attachment.checkpointer_apart:
         # Two databases cannot commit together, so what is about to go is on record first.
         with attachment.writing():
-            cases = _cases(attachment, request_ids, spellings)
+            cases = _cases(attachment, request_ids, spellings, leads, again)
             requests.save([request for request, _plan in cases], "clues")
             audit.record_each(actor, Action.ERASURE_BEGUN, [(request.person, {}) for request, _plan in cases])
     with attachment.writing(), attachment.in_checkpointer():
-        cases = _cases(attachment, request_ids, spellings)
+        cases = _cases(attachment, request_ids, spellings, leads, again)
         delete(attachment, [plan for _request, plan in cases], spellings)
         now = database.now()
         entries = []
@@ -118,10 +148,12 @@ def _erase(actor: Actor, request_ids: list[int], spellings: Spellings) -> None:
         audit.record_each(actor, Action.ERASED, erased)
 
 
-def _cases(attachment: Attachment, request_ids: list[int], spellings: Spellings) -> list[tuple[Request, Plan]]:
+def _cases(
+    attachment: Attachment, request_ids: list[int], spellings: Spellings, leads: Leads | None, again: bool
+) -> list[tuple[Request, Plan]]:
     """The requests that may go ahead, each with its plan, and with its clues brought up to date but not saved."""
-    approved = requests.approved(request_ids)
-    cases = list(zip(approved, erasure_plan.plans(attachment, approved, spellings), strict=True))
+    approved = [request for request in requests.approved(request_ids) if again or not _is_deleted(attachment, request)]
+    cases = list(zip(approved, erasure_plan.plans(attachment, approved, spellings, leads), strict=True))
     requests.withdraw_approval([request for request, plan in cases if plan.on_hold])
     cases = [(request, plan) for request, plan in cases if not plan.on_hold]
     known = [(plan.held, Clues.unsealed(request.clues)) for request, plan in cases]
@@ -138,6 +170,14 @@ def _cases(attachment: Attachment, request_ids: list[int], spellings: Spellings)
 
 def _finish(actor: Actor, request_ids: list[int], spellings: Spellings) -> None:
     recounted = recount.recount(request_ids, spellings)
+    # What the catalog did not know of yet, or the agent has written meanwhile.
+    missed = {pk: plan for pk, (_request, plan) in recounted.items() if any(plan.own_counts.values())}
+    for chunk in batches([recounted[pk][0] for pk in missed], PEOPLE_PER_TRANSACTION):
+        leads = Leads.to([missed[request.pk].held for request in chunk])
+        database.retrying(partial(_erase, actor, [request.pk for request in chunk], spellings, leads, again=True))
+    recounted = {pk: one for pk, one in recounted.items() if pk not in missed} | recount.recount(
+        list(missed), spellings
+    )
     decided = [request.pk for request, plan in recounted.values() if recount.carry_out_decisions(actor, request, plan)]
     recounted |= recount.recount(decided, spellings)
     not_reached = erasure_plan.not_reached(actor)

@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 from memoryadmin import models
 from memoryadmin.models import guard
+from memoryadmin.models.base import among
 from memoryadmin.services import catalog
 from memoryadmin.services.holdings import Holdings
+from memoryadmin.store import database
 
 ADDRESS = ("prefix", "key")
 CATALOG = "catalog"
@@ -18,7 +21,7 @@ REQUEST_NOTES = "request_notes"
 DERIVED = frozenset({CATALOG, FINDINGS})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Eraser:
     category: str
     model: Any
@@ -28,9 +31,9 @@ class Eraser:
     def find(self, holdings: Collection[Holdings]) -> dict[str, set[int]]:
         """Each person's rows: those that name them, and those about what is theirs now, whoever they name."""
         by_alias = {alias: held for held in holdings for alias in held.aliases}
-        rows = self.model.objects
+        rows = self.model.objects.all()
         found = [
-            (by_alias[alias], row_id) for row_id, alias in rows.filter(person__any=by_alias).values_list("id", "person")
+            (by_alias[alias], row_id) for row_id, alias in among(rows, person=by_alias).values_list("id", "person")
         ]
         if self.category == REQUEST_NOTES:  # filed under the first of their request's ids
             for row_id, ids in rows.filter(request__people__overlap=list(by_alias)).values_list(
@@ -55,7 +58,8 @@ class Eraser:
         return self._up_to_cutoffs(found)
 
     def delete(self, row_ids: Iterable[int]) -> None:
-        self.model.objects.filter(id__any=row_ids).delete()
+        if row_ids := list(row_ids):
+            self.model.objects.filter(id__any=row_ids).delete()
 
     def _up_to_cutoffs(self, found: list[tuple[Holdings, int]]) -> dict[str, set[int]]:
         """Rows made after a cut-off belong to a returning customer."""
@@ -73,7 +77,13 @@ class Eraser:
     def _about(self, subjects: Collection[Any]) -> Any:
         if self.about == ADDRESS:
             return catalog.at(self.model.objects.all(), subjects)
-        return self.model.objects.filter(thread_id__any=[thread_id for (thread_id,) in subjects])
+        return among(self.model.objects.all(), thread_id=[thread_id for (thread_id,) in subjects])
+
+
+def in_use() -> list[Eraser]:
+    """Those whose table has any row. Most have none, and one query says so."""
+    tests = ", ".join(f"EXISTS (SELECT FROM {eraser.model._meta.db_table})" for eraser in ERASERS)
+    return list(compress(ERASERS, database.rows(f"SELECT {tests}")[0]))
 
 
 ERASERS = (

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
-from memoryadmin.models import CatalogEntry, Conversation, Person, Protection, Request, VaultItem
+from memoryadmin.models import Person, Protection, Request, VaultItem
 from memoryadmin.rules import ownership
 from memoryadmin.rules.ownership import Spellings, Status
-from memoryadmin.services import captured, clues, holdings, keys, loose_ends, people, protections
+from memoryadmin.services import captured, clues, holdings, keys, loose_ends, people, protections, totals
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach
 from memoryadmin.services.clues import Clues
-from memoryadmin.services.erasers import CATALOG, DERIVED, ERASERS, FINDINGS, REQUEST_NOTES, Eraser
-from memoryadmin.services.holdings import Holdings
+from memoryadmin.services.erasers import CATALOG, DERIVED, ERASERS, FINDINGS, REQUEST_NOTES, Eraser, in_use
+from memoryadmin.services.holdings import Holdings, Leads
 from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.services.loose_ends import LooseEnd
 from memoryadmin.store import tables, vectors
@@ -60,6 +60,7 @@ Snapshot = dict[str, dict[str, str]]
 @dataclass
 class Plan:
     held: Holdings
+    # Of the erasers that have any.
     ours: dict[Eraser, set[int]]
     embeddings: int
     loose_ends: list[LooseEnd] = field(default_factory=list)
@@ -77,8 +78,8 @@ class Plan:
         threads = self.held.conversations
         counts = Counter(memories=len(self.held.memories), embeddings=self.embeddings, conversations=len(threads))
         counts.update({name: sum(getattr(one, name) for one in threads) for name in ("checkpoints", "blobs", "writes")})
-        for eraser, row_ids in self.ours.items():
-            counts[eraser.category] += len(row_ids)
+        for eraser in ERASERS:
+            counts[eraser.category] += len(self.ours.get(eraser, ()))
         return dict(counts)
 
     @property
@@ -129,11 +130,19 @@ def differences(before: Mapping[str, Mapping[str, str]], after: Snapshot) -> lis
     return found
 
 
-def preview(actor: Actor, requests: Sequence[Request], *, with_loose_ends: bool = True) -> list[Plan]:
-    """The requests need not be saved."""
+def preview(
+    actor: Actor, requests: Sequence[Request], *, with_loose_ends: bool = True, roughly: bool = False
+) -> list[Plan]:
+    """The requests need not be saved. `roughly` tells who has any data, but may count too little of it."""
     attachment = prepare(actor, [person for request in requests for person in request.people])
     spellings = KnownIds(attachment, [person for request in requests for person in request.people])
-    found = plans(attachment, requests, spellings)
+    leads = leads_for(attachment, requests) if roughly else None
+    found = plans(attachment, requests, spellings, leads)
+    if leads and (unfound := [place for place, plan in enumerate(found) if not plan.found]):
+        for place, plan in zip(
+            unfound, plans(attachment, [requests[place] for place in unfound], spellings), strict=True
+        ):
+            found[place] = plan
     for plan in (plan for plan in found if plan.held.memories):
         plan.unconfirmed_labels = sorted(map(attachment.rules.label, spellings.unconfirmed & set(plan.held.people)))
     if with_loose_ends:
@@ -147,22 +156,28 @@ def preview(actor: Actor, requests: Sequence[Request], *, with_loose_ends: bool 
     return found
 
 
-def plans(attachment: Attachment, requests: Sequence[Request], spellings: Spellings) -> list[Plan]:
+def leads_for(attachment: Attachment, requests: Sequence[Request]) -> Leads | None:
+    return holdings.leads_from_catalog(attachment, [person for request in requests for person in request.people])
+
+
+def plans(
+    attachment: Attachment, requests: Sequence[Request], spellings: Spellings, leads: Leads | None = None
+) -> list[Plan]:
     captured.drain()
-    surveyed = holdings.survey(attachment, [request.people for request in requests], spellings)
+    surveyed = holdings.survey(attachment, [request.people for request in requests], spellings, leads)
     holdings.claim_conversations(
         attachment, [(h, Clues.unsealed(r.clues).threads) for h, r in zip(surveyed, requests, strict=True)]
     )
     for held, request in zip(surveyed, requests, strict=True):
         if request.cutoff:
             held.keep_what_follows(request.cutoff)
-    ours = {eraser: eraser.find(surveyed) for eraser in ERASERS}
+    ours = {eraser: eraser.find(surveyed) for eraser in in_use()}
     embedded = vectors.counts(attachment.store, (address for held in surveyed for address in held.memories))
     on_hold = protections.labels_under(Protection.Kind.HOLD, attachment.rules)
     return [
         Plan(
             held,
-            {eraser: rows[held.person] for eraser, rows in ours.items()},
+            {eraser: rows[held.person] for eraser, rows in ours.items() if rows[held.person]},
             sum(embedded[address] for address in held.memories),
             on_hold=not on_hold.isdisjoint(map(attachment.rules.label, held.people)),
         )
@@ -183,7 +198,7 @@ def not_reached(actor: Actor) -> list[str]:
     """What an erasure leaves, for the person who has to answer for it."""
     attachment = prepare(actor, [])
     notes = []
-    if count := CatalogEntry.objects.filter(status=Status.UNASSIGNED).count():
+    if count := totals.number(totals.Facet.STATUS, Status.UNASSIGNED):
         note = ngettext(
             "%(count)d unassigned memory, searched only for their ids and contacts.",
             "%(count)d unassigned memories, searched only for their ids and contacts.",
@@ -192,7 +207,7 @@ def not_reached(actor: Actor) -> list[str]:
         notes.append(note % {"count": count})
     used = attachment.checkpoints and attachment.checkpoints.checkpoints.schema
     if used:
-        count = Conversation.objects.filter(status=Status.UNASSIGNED).count()
+        count = totals.number(totals.Facet.CONVERSATIONS, Status.UNASSIGNED)
         note = _("Unassigned conversations (%(count)d at the last count) that do not name them, or are encrypted.")
         notes += [note % {"count": count}, _("Mentions in other people's conversations.")]
     if others := [schema for schema in tables.checkpoint_schemas() if schema != used]:

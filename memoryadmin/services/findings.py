@@ -14,7 +14,7 @@ from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.review import Rule
 from memoryadmin.services import keys
 from memoryadmin.services.attachment import Examined, attribution
-from memoryadmin.store import memories
+from memoryadmin.store import many_rows, memories
 
 SEVERITIES = {rule: len(Rule) - index for index, rule in enumerate(Rule)}
 BATCH = 1000
@@ -24,48 +24,53 @@ RESCANNED = (
     *("path", "spots", "other_path", "other_spots"),
 )
 
-_WANTED = "IN (SELECT * FROM unnest(%s::text[], %s::text[]))"
-ON_EITHER_SIDE = f"""id IN (
-    SELECT id FROM memoryadmin_finding WHERE (prefix, key) {_WANTED} UNION
-    SELECT id FROM memoryadmin_finding WHERE other_key IS NOT NULL AND (other_prefix, other_key) {_WANTED})
+ON_EITHER_SIDE = """id = ANY(ARRAY(
+    SELECT found.id FROM unnest(%s::text[], %s::text[]) wanted(prefix, key), LATERAL (
+        SELECT id FROM memoryadmin_finding WHERE prefix = wanted.prefix AND key = wanted.key UNION ALL
+        SELECT id FROM memoryadmin_finding WHERE other_prefix = wanted.prefix AND other_key = wanted.key OFFSET 0) found
+    WHERE EXISTS (SELECT FROM memoryadmin_finding)))
 """
 
+Columns = dict[str, Any]
 
-def build(hit: Hit, examined: Examined, origin: Finding.Origin, **columns: Any) -> Finding:
+
+def build(hit: Hit, examined: Examined, origin: Finding.Origin, **more: Any) -> Finding:
+    return Finding(**columns(hit, examined, origin) | more)
+
+
+def columns(hit: Hit, examined: Examined, origin: Finding.Origin) -> Columns:
     place, other = hit.place, hit.other
     fact = examined.reading.at(place.path)
-    if other:
-        columns |= {f"other_{name}": held for name, held in _columns(other).items()}
     subject = [examined.owner.person, place.fingerprint] if hit.rule is Rule.OVERSIZE else _identity(place)
-    return Finding(
+    return {
         **attribution(examined.owner),
         **_columns(place),
-        **columns,
-        token=keys.token(hit.rule, origin == Finding.Origin.FLAG, subject, other and _identity(other)),
-        origin=origin,
-        rule=hit.rule,
-        reason=hit.reason,
-        severity=0 if hit.reason == AGE else SEVERITIES[hit.rule],
-        kind=examined.kind,
-        source=(fact or examined.reading).provenance.source,
-    )
+        **({f"other_{name}": held for name, held in _columns(other).items()} if other else {}),
+        "token": keys.token(hit.rule, origin == Finding.Origin.FLAG, subject, other and _identity(other)),
+        "origin": origin,
+        "rule": hit.rule,
+        "reason": hit.reason,
+        "severity": 0 if hit.reason == AGE else SEVERITIES[hit.rule],
+        "kind": examined.kind,
+        "source": (fact or examined.reading).provenance.source,
+    }
 
 
-def replace(old: QuerySet[Finding], new: Iterable[Finding]) -> None:
+def replace(old: QuerySet[Finding], new: Iterable[Columns]) -> None:
     """One that was there before keeps its state, its assignee and its date."""
-    by_token = {finding.token: finding for finding in reversed(list(new))}
+    by_token: dict[str, Columns] = {}
+    for one in new:
+        by_token.setdefault(one["token"], one)
     old.exclude(token__any=by_token).delete()
-    Finding.objects.bulk_create(
-        list(reversed(by_token.values())),
-        batch_size=BATCH,
-        update_conflicts=True,
-        unique_fields=["token"],
-        update_fields=RESCANNED,
-    )
+    defaults = {field.name: field.get_default() for field in Finding._meta.fields if not field.primary_key}
+    many_rows.upsert(Finding, list(by_token.values()), unique="token", changing=RESCANNED, defaults=defaults)
 
 
 def follow(addresses: Collection[Address], live: Mapping[Address, Examined]) -> None:
     """These memories were just read again: `live` are those that still exist."""
+    if not live:
+        touching(Finding.objects.all(), addresses).delete()
+        return
     gone, moved, read = [], [], set(addresses)
     for finding in touching(Finding.objects.all(), addresses):
         before = [getattr(finding, name) for name in RESCANNED]
@@ -90,7 +95,7 @@ def follow(addresses: Collection[Address], live: Mapping[Address, Examined]) -> 
 
 def touching(rows: QuerySet[Finding], addresses: Collection[Address]) -> QuerySet[Finding]:
     params = list(memories.address_params(addresses).values())
-    return rows.filter(RawSQL(ON_EITHER_SIDE, params * 2, BooleanField()))
+    return rows.filter(RawSQL(ON_EITHER_SIDE, params, BooleanField()))
 
 
 def places_of(finding: Finding) -> list[Place]:

@@ -4,9 +4,11 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from memoryadmin.models import ThreadOwner
+from memoryadmin.models import Conversation, ThreadOwner
+from memoryadmin.models.base import among
 from memoryadmin.rules.ownership import Owner, Spellings, Status
 from memoryadmin.rules.patterns import Address
+from memoryadmin.services import owned
 from memoryadmin.services.attachment import Attachment
 from memoryadmin.store import conversations, database, memories
 from memoryadmin.store.conversations import Thread
@@ -59,7 +61,37 @@ class Holdings:
         }
 
 
-def survey(attachment: Attachment, groups: Sequence[Sequence[str]], spellings: Spellings) -> list[Holdings]:
+@dataclass(frozen=True)
+class Leads:
+    """Where to look, besides where an index leads, in place of a scan. What is found there is judged live."""
+
+    memories: Collection[Address]
+    # None to scan the checkpointer all the same.
+    conversations: Collection[str] | None
+
+    @classmethod
+    def to(cls, surveyed: Sequence[Holdings]) -> "Leads":
+        return cls(
+            [address for held in surveyed for address in held.dates],
+            [thread.id for held in surveyed for thread in (*held.conversations, *held.ambiguous_conversations)],
+        )
+
+
+def leads_from_catalog(attachment: Attachment, people: Collection[str]) -> Leads | None:
+    """They may be out of date, so a live scan must follow. None in a store where a scan is as quick."""
+    if owned.is_quick_to_scan(attachment):
+        return None
+    ids = [*people, *map(attachment.rules.label, people)]
+    shared = Conversation.objects.exclude(candidates=[]).filter(candidates__overlap=ids)
+    listed = (
+        rows.values_list("thread_id", flat=True) for rows in (among(Conversation.objects.all(), person=ids), shared)
+    )
+    return Leads(owned.catalogued(attachment, people), {thread_id for ids in listed for thread_id in ids})
+
+
+def survey(
+    attachment: Attachment, groups: Sequence[Sequence[str]], spellings: Spellings, leads: Leads | None = None
+) -> list[Holdings]:
     """One scan of the store and one of the checkpointer, for all together. Each group is the ids of one person."""
     rules = attachment.rules
     surveyed = [Holdings(tuple(ids), set(ids)) for ids in groups]
@@ -67,14 +99,19 @@ def survey(attachment: Attachment, groups: Sequence[Sequence[str]], spellings: S
     for person, held in by_id.items():
         if set(spellings(label := rules.label(person))) <= set(held.people):
             held.aliases.add(label)
-    for header in memories.candidates(attachment.store, rules, by_id):
+    headers = memories.candidates(attachment.store, rules, by_id, scan=leads is None)
+    if unseen := set(leads.memories if leads else ()) - {header.address for header in headers}:
+        headers += memories.headers(attachment.store, rules, unseen)
+    for header in headers:
         owner = rules.of_memory(*header.address, header.fields, spellings)
         for held in (by_id[person] for person in owner.candidates if person in by_id):
             (held.memories if held.owns(owner) else held.ambiguous_memories)[header.address] = owner
             held.dates[header.address] = header.created_at, header.updated_at
     if checkpoints := attachment.checkpoints:
         by_alias = {alias: held for held in surveyed for alias in held.aliases}
-        threads = conversations.describe(checkpoints, _thread_candidates(attachment, by_alias))
+        threads = conversations.describe(
+            checkpoints, _thread_candidates(attachment, by_alias, leads.conversations if leads else None)
+        )
         owners = conversation_owners(attachment, [thread.id for thread in threads], _known_live(attachment, spellings))
         for thread in threads:
             owner = owners[thread.id]
@@ -118,6 +155,14 @@ def all_conversations(attachment: Attachment) -> Iterator[dict[str, Owner]]:
         after = batch[-1]
 
 
+def unassigned_conversations(attachment: Attachment) -> Iterator[set[str]]:
+    """In batches."""
+    assert attachment.checkpoints
+    for batch in conversations.perhaps_unnamed(attachment.checkpoints, attachment.config.threads):
+        owners = conversation_owners(attachment, batch, set)
+        yield {thread_id for thread_id, owner in owners.items() if owner.status is Status.UNASSIGNED}
+
+
 def conversation_owners(
     attachment: Attachment, thread_ids: Collection[str], known_among: Callable[[set[str]], set[str]]
 ) -> dict[str, Owner]:
@@ -139,17 +184,20 @@ def conversations_of(attachment: Attachment, person: str) -> list[str]:
     return [thread_id for thread_id, owner in owners.items() if person in owner.candidates]
 
 
-def _thread_candidates(attachment: Attachment, people: Collection[str]) -> set[str]:
+def _thread_candidates(
+    attachment: Attachment, people: Collection[str], leads: Collection[str] | None = None
+) -> set[str]:
     assert attachment.checkpoints
-    found = conversations.candidates(attachment.checkpoints, attachment.config.threads, people)
-    found.update(thread_id for thread_id, _person in _our_records(attachment, person__any=people))
+    found = conversations.candidates(attachment.checkpoints, attachment.config.threads, people, scan=leads is None)
+    found.update(leads or ())
+    found.update(thread_id for thread_id, _person in _our_records(attachment, person=people))
     return found | attachment.conversation_owners.threads_of(people) if attachment.conversation_owners else found
 
 
 def _recorded_owners(attachment: Attachment, thread_ids: Collection[str]) -> dict[str, set[str]]:
     assert attachment.checkpoints
     recorded = conversations.named_in_metadata(attachment.checkpoints, attachment.config.threads, thread_ids)
-    for thread_id, person in _our_records(attachment, thread_id__any=thread_ids):
+    for thread_id, person in _our_records(attachment, thread_id=thread_ids):
         recorded[thread_id].add(person)
     if attachment.conversation_owners:
         for thread_id, people in attachment.conversation_owners.of_threads(thread_ids).items():
@@ -158,7 +206,11 @@ def _recorded_owners(attachment: Attachment, thread_ids: Collection[str]) -> dic
 
 
 def _our_records(attachment: Attachment, **condition: Collection[str]) -> list[tuple[str, str]]:
-    return list(ThreadOwner.objects.filter(**condition).values_list("thread_id", "person")) if attachment.stored else []
+    return (
+        list(among(ThreadOwner.objects.all(), **condition).values_list("thread_id", "person"))
+        if attachment.stored
+        else []
+    )
 
 
 def _known_live(attachment: Attachment, spellings: Spellings) -> Callable[[set[str]], set[str]]:

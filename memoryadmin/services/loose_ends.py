@@ -1,7 +1,8 @@
 """What concerns a person but is not theirs alone, and so needs a decision before an erasure is complete."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -15,13 +16,16 @@ from memoryadmin.rules.mentions import Sought
 from memoryadmin.rules.ownership import Owner, Spellings, Status
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.relations import Edge
+from memoryadmin.rules.sieve import Sieve
 from memoryadmin.services import holdings, keys, snapshots
 from memoryadmin.services.attachment import Attachment, Examined
 from memoryadmin.services.clues import Clues
 from memoryadmin.services.holdings import Holdings
-from memoryadmin.store import conversations, memories, whole_rows
+from memoryadmin.store import conversations, sifting, whole_rows
 
-HISTORY_BATCH = 200
+READ_BATCH = 200
+# A layout such as `user{person}` puts an id in the middle of a word.
+GLUED_ID = re.compile(r"[^\W_]\{person\}|\{person\}[^\W_]")
 # The columns in which a row of ours about one person's memory may name another.
 OUR_WORDS: dict[Any, tuple[str, ...]] = {
     Revision: ("reason", "summary", "before", "after", "conversations", "displaced"),
@@ -71,8 +75,27 @@ def sought_for(cases: Sequence[tuple[Holdings, Clues]]) -> Sought:
     return Sought({held.person: held.aliases for held, _clues in cases}, {held.person: c.contacts for held, c in cases})
 
 
+def sieve_for(attachment: Attachment, ids: Iterable[str], known: Sequence[Clues]) -> Sieve:
+    references = (name.rpartition(".")[2] for layout in attachment.config.layouts for name in layout.reference_fields)
+    return Sieve(
+        {spelling for person in ids for spelling in (person, attachment.rules.label(person))},
+        {key for one in known for key in one.contacts},
+        {name for one in known for name in one.names},
+        {"predicate", *references},
+    )
+
+
+def suspects(attachment: Attachment, sieve: Sieve) -> set[Address]:
+    """The one pass over the store: every row that mentions one of these people or is theirs, and a few more."""
+    templates = (text for layout in attachment.config.layouts for text in (layout.namespace, layout.key or ""))
+    return sifting.memories(attachment.store, sieve, whole_ids=not any(map(GLUED_ID.search, templates)))
+
+
 def find(
-    attachment: Attachment, cases: Sequence[tuple[Holdings, Clues]], spellings: Spellings
+    attachment: Attachment,
+    cases: Sequence[tuple[Holdings, Clues]],
+    spellings: Spellings,
+    sifted: set[Address] | None = None,
 ) -> dict[str, list[LooseEnd]]:
     """By person. One pass over the store, the unassigned conversations and our history serves all of them."""
     found: dict[str, list[LooseEnd]] = defaultdict(list)
@@ -85,6 +108,7 @@ def find(
         ]
         found[held.person] += _shared_conversations(attachment, held, known)
     sought = sought_for(cases)
+    sieve = sieve_for(attachment, (one for held, _clues in cases for one in held.people), [one for _held, one in cases])
     # What belongs to any of these people is erased with them, or stays with a returning customer.
     theirs = {address for held, _clues in cases for address in (*held.memories, *held.newer_memories)}
     aliases = {alias for held, _clues in cases for alias in held.aliases}
@@ -94,15 +118,20 @@ def find(
         for name in known.names:
             by_name[name].append(held)
     # A memory may need both decisions. Either takes its history with it.
-    in_memories = list(_in_memories(attachment, sought, theirs, spellings))
-    for person, end in _in_relations(attachment, by_name, theirs, spellings):
-        found[person].append(end)
-        if all((who, one.subject) != (person, end.subject) for who, one in in_memories):
-            listed.add((person, end.subject))
+    in_memories: list[tuple[str, LooseEnd]] = []
+    others = sorted((suspects(attachment, sieve) if sifted is None else sifted) - theirs)
+    for start in range(0, len(others), READ_BATCH):
+        for examined in attachment.read(others[start : start + READ_BATCH], spellings):
+            mentioned = dict(_in_memory(attachment, sought, examined))
+            in_memories += mentioned.items()
+            for person, end in _in_relations(examined, by_name):
+                found[person].append(end)
+                if person not in mentioned:
+                    listed.add((person, end.subject))
     for person, end in (
         *in_memories,
-        *_in_conversations(attachment, sought, cases),
-        *_in_history(attachment, sought, by_name, aliases, theirs),
+        *_in_conversations(attachment, sought, sieve, cases),
+        *_in_history(attachment, sought, sieve, by_name, aliases, theirs),
     ):
         if (person, end.subject) not in listed:
             listed.add((person, end.subject))
@@ -131,38 +160,20 @@ def _shared_conversations(attachment: Attachment, held: Holdings, known: Clues) 
         yield LooseEnd(Category.SHARED_CONVERSATIONS, thread.id, owner, excerpt, version, True, thread.last_active)
 
 
-def _in_memories(
-    attachment: Attachment, sought: Sought, theirs: set[Address], spellings: Spellings
-) -> Iterator[tuple[str, LooseEnd]]:
-    for memory in memories.matching(attachment.store, attachment.rules, sought.prefilter):
-        if memory.address in theirs:
-            continue
-        examined = attachment.examine(memory, spellings)
-        in_address = sought.people_in(address_texts(attachment, examined))
-        for person, excerpt in (
-            in_address
-            | sought.people_in(mentions.texts_of(memory.value), partial(Masker.of, memory.address.key, memory.value))
-        ).items():
-            end = (memory.address, examined.owner, excerpt, memory.fingerprint)
-            yield (
-                person,
-                LooseEnd(Category.MENTIONS, *end, redactable=person not in in_address, touched=memory.updated_at),
-            )
+def _in_memory(attachment: Attachment, sought: Sought, examined: Examined) -> Iterator[tuple[str, LooseEnd]]:
+    memory = examined.memory
+    in_address = sought.people_in(address_texts(attachment, examined))
+    in_value = sought.people_in(mentions.texts_of(memory.value), partial(Masker.of, memory.address.key, memory.value))
+    for person, excerpt in (in_address | in_value).items():
+        end = (memory.address, examined.owner, excerpt, memory.fingerprint)
+        yield person, LooseEnd(Category.MENTIONS, *end, redactable=person not in in_address, touched=memory.updated_at)
 
 
-def _in_relations(
-    attachment: Attachment, by_name: dict[str, list[Holdings]], theirs: set[Address], spellings: Spellings
-) -> Iterator[tuple[str, LooseEnd]]:
+def _in_relations(examined: Examined, by_name: dict[str, list[Holdings]]) -> Iterator[tuple[str, LooseEnd]]:
     """An edge that gives their id or contact is a mention. One that gives their name may mean a namesake."""
-    fields = {
-        "predicate",
-        *(name.rpartition(".")[2] for one in attachment.config.layouts for name in one.reference_fields),
-    }
-    for memory in memories.having_fields(attachment.store, attachment.rules, fields) if by_name else ():
-        examined = attachment.examine(memory, spellings)
-        for person, excerpt, ends in () if memory.address in theirs else _edges_to(examined, by_name):
-            about = (memory.address, examined.owner, excerpt, memory.fingerprint)
-            yield person, LooseEnd(Category.CONNECTIONS, *about, True, memory.updated_at, ends)
+    for person, excerpt, ends in _edges_to(examined, by_name):
+        about = (examined.address, examined.owner, excerpt, examined.memory.fingerprint)
+        yield person, LooseEnd(Category.CONNECTIONS, *about, True, examined.memory.updated_at, ends)
 
 
 def _edges_to(examined: Examined, by_name: dict[str, list[Holdings]]) -> Iterator[tuple[str, str, tuple[str, ...]]]:
@@ -182,7 +193,7 @@ def _edges_to(examined: Examined, by_name: dict[str, list[Holdings]]) -> Iterato
 
 
 def _in_conversations(
-    attachment: Attachment, sought: Sought, cases: Sequence[tuple[Holdings, Clues]]
+    attachment: Attachment, sought: Sought, sieve: Sieve, cases: Sequence[tuple[Holdings, Clues]]
 ) -> Iterator[tuple[str, LooseEnd]]:
     if not (tables := attachment.checkpoints):
         return
@@ -190,27 +201,33 @@ def _in_conversations(
     for held, clues in cases:
         for source in clues.sources:
             by_source[source].append(held.person)
-    for batch in holdings.all_conversations(attachment):
-        unassigned = {thread_id for thread_id, owner in batch.items() if owner.status is Status.UNASSIGNED}
-        suspects = set(conversations.matching(tables, unassigned, sought.prefilter)) | (unassigned & by_source.keys())
-        for thread in conversations.describe(tables, suspects):
+    for unassigned in holdings.unassigned_conversations(attachment):
+        sifted = sifting.conversations(tables, unassigned, sieve) | (unassigned & by_source.keys())
+        for thread in conversations.describe(tables, sifted) if sifted else ():
             thread_id = thread.id
             rows = whole_rows.of_thread(tables, thread_id)
             in_id, in_text = sought.people_in([thread_id]), sought.people_in(transcripts.texts(rows))
             for person, excerpt in (dict.fromkeys(by_source.get(thread_id, ()), "") | in_id | in_text).items():
-                end = (thread_id, batch[thread_id], excerpt, str(len(rows["checkpoints"])))
+                end = (thread_id, Owner(Status.UNASSIGNED), excerpt, str(len(rows["checkpoints"])))
                 redactable = person in in_text and person not in in_id
                 yield person, LooseEnd(Category.UNASSIGNED_CONVERSATIONS, *end, redactable, thread.last_active)
 
 
 def _in_history(
-    attachment: Attachment, sought: Sought, by_name: dict[str, list[Holdings]], aliases: set[str], theirs: set[Address]
+    attachment: Attachment,
+    sought: Sought,
+    sieve: Sieve,
+    by_name: dict[str, list[Holdings]],
+    aliases: set[str],
+    theirs: set[Address],
 ) -> Iterator[tuple[str, LooseEnd]]:
-    for model in OUR_WORDS:
-        last_id = 0
+    for model, columns in OUR_WORDS.items():
         others = worded(model).exclude(person__any=aliases).order_by("id")
-        while batch := list(others.filter(id__gt=last_id)[:HISTORY_BATCH]):
-            for row in batch:
+        ids = sifting.ours(
+            model._meta.db_table, ("key", *columns), "origin = 'flag'" if model is Finding else "true", sieve
+        )
+        for start in range(0, len(ids), READ_BATCH):
+            for row in others.filter(id__any=ids[start : start + READ_BATCH]):
                 address = Address(row.prefix, row.key)
                 if address in theirs or aliases & set(row.candidates):
                     continue
@@ -223,7 +240,6 @@ def _in_history(
                             person,
                             LooseEnd(Category.HISTORY, address, owner, excerpt, touched=row.at, spellings=ends),
                         )
-            last_id = batch[-1].pk
 
 
 def worded(model: Any) -> Any:

@@ -1,27 +1,27 @@
 """The state of the store at a glance."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 from dateutil.relativedelta import relativedelta
-from django.db.models import Count, QuerySet, Sum
+from django.db.models import Sum
 
-from memoryadmin.models import CatalogEntry, Conversation, Person, Revision, Run
+from memoryadmin.models import Conversation, Revision, Run
 from memoryadmin.models.guard import REASONS, RefusalCount
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.guard import Reason
 from memoryadmin.rules.ownership import Status
-from memoryadmin.services import aftercare, capture, requests, review, runs, sources, sync
+from memoryadmin.services import aftercare, capture, requests, review, runs, sync, totals
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import attach
-from memoryadmin.store import database, expiry
+from memoryadmin.services.sweep import expiring
+from memoryadmin.services.totals import Facet
 from memoryadmin.store.catalog_joins import SOON_DAYS
 
 MONTHS = 12
 RECENT_DAYS = 30
 RECENT_CHANGES = 6
-
-BY_MONTH = "SELECT date_trunc('month', created_at)::date, count(*) FROM memoryadmin_catalogentry GROUP BY 1"
 
 
 @dataclass(frozen=True)
@@ -80,27 +80,31 @@ class Overview:
 def overview(actor: Actor, *, now: datetime) -> Overview:
     actor.require(Permission.READ)
     attachment = attach()
-    store = attachment.store
-    entries = CatalogEntry.objects.all()
+    synced = sync.state()
     by_staff = Revision.objects.filter(entry__isnull=False)
-    by_kind = _counted(entries, "kind")
-    by_month = dict(database.rows(BY_MONTH))
+    counted, created = (
+        totals.of(Facet.STATUS, Facet.KIND, Facet.CONVERSATIONS, Facet.PEOPLE),
+        totals.by_day(Facet.CREATED),
+    )
+    by_kind = counted[Facet.KIND]
+    by_month: Counter[date] = Counter()
+    for day, number in created.items():
+        by_month[day.replace(day=1)] += number
     months = [now.date() + relativedelta(day=1, months=-back) for back in reversed(range(MONTHS))]
-    expired = expiry.count_expiring(store, before=now)
     return Overview(
-        people=Person.objects.count(),
-        memories=_counted(entries, "status"),
-        conversations=_counted(Conversation.objects.all(), "status"),
+        people=counted[Facet.PEOPLE].get("", 0),
+        memories=counted[Facet.STATUS],
+        conversations=counted[Facet.CONVERSATIONS],
         kinds=[(kind, by_kind[kind]) for kind in Kind if kind in by_kind],
         growth=[(month, by_month.get(month, 0)) for month in months],
-        recent=entries.filter(created_at__gte=now - timedelta(days=RECENT_DAYS)).count(),
-        expired=expired,
-        expiring_soon=expiry.count_expiring(store, before=now + timedelta(days=SOON_DAYS)) - expired,
-        unsourced=entries.filter(sources.MISSING["source"]).count(),
+        recent=sum(number for day, number in created.items() if (now.date() - day).days < RECENT_DAYS),
+        expired=expiring(attachment, until=now),
+        expiring_soon=expiring(attachment, since=now, until=now + timedelta(days=SOON_DAYS)),
+        unsourced=totals.from_source(""),
         requests=requests.counts(actor),
         returns=aftercare.returns(actor)[1],
         changes=list(by_staff.order_by("-entry").defer("before", "after", "vectors")[:RECENT_CHANGES]),
-        synced_at=sync.state().finished_at,
+        synced_at=max(filter(None, (synced.finished_at, synced.recent_at)), default=None),
         findings=review.counts(actor, now=now),
         runs_waiting=runs.waiting(actor),
         oversized=Conversation.objects.filter(size__gt=attachment.config.retention.oversized_bytes).count(),
@@ -113,7 +117,3 @@ def _refusals(*, since: date) -> list[tuple[str, int]]:
     recent = RefusalCount.objects.filter(day__gte=since, reason__in=list(REASONS))
     totals = recent.values_list("reason").annotate(total=Sum("count")).order_by("-total", "reason")
     return [(str(REASONS[Reason(reason)]), total) for reason, total in totals]
-
-
-def _counted(rows: QuerySet[CatalogEntry] | QuerySet[Conversation], column: str) -> dict[str, int]:
-    return dict(rows.values_list(column).annotate(number=Count("*")))

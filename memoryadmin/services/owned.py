@@ -1,6 +1,7 @@
 """Which memories are a person's, found quickly enough for a page."""
 
 from collections import defaultdict
+from collections.abc import Collection
 
 from memoryadmin.models import CatalogEntry
 from memoryadmin.rules import ownership
@@ -21,7 +22,7 @@ def addresses_of(attachment: Attachment, person: str) -> tuple[dict[Kind, list[A
     spellings = spellings_for(attachment, person)
     by_kind: dict[Kind, list[Address]] = defaultdict(list)
     ambiguous = 0
-    headers = sorted(_candidates(attachment, person), key=lambda header: header.address)
+    headers = sorted(candidates(attachment, [person]), key=lambda header: header.address)
     for header in sorted(headers, key=lambda header: header.updated_at or catalog.NO_DATE, reverse=True):
         owner = attachment.rules.of_memory(*header.address, header.fields, spellings)
         if owner.person == person:
@@ -36,14 +37,25 @@ def spellings_for(attachment: Attachment, person: str) -> Spellings:
     return lambda label: {*attachment.catalogued_spellings(label), *([person] if label == own_label != person else [])}
 
 
-def _candidates(attachment: Attachment, person: str) -> list[Header]:
+def is_quick_to_scan(attachment: Attachment) -> bool:
+    store = attachment.store
+    return (
+        store.store.estimated_rows < 10 * SCANNED_UP_TO and memories.count(store, limit=SCANNED_UP_TO) < SCANNED_UP_TO
+    )
+
+
+def candidates(attachment: Attachment, people: Collection[str]) -> list[Header]:
+    """Live rows that may be theirs. In a large store, where no index finds them, those that the catalog knows of."""
     store, rules = attachment.store, attachment.rules
-    scan = not any(map(memories.needs_scan, attachment.config.layouts))
-    scan = scan or memories.count(store, limit=SCANNED_UP_TO) < SCANNED_UP_TO
-    found = memories.candidates(store, rules, [person], scan=scan)
+    scan = not any(map(memories.needs_scan, attachment.config.layouts)) or is_quick_to_scan(attachment)
+    found = memories.candidates(store, rules, people, scan=scan)
     if scan:
         return found
-    owned = CatalogEntry.objects.filter(person__in={person, rules.label(person)})
-    ambiguous = CatalogEntry.objects.exclude(candidates=[]).filter(candidates__contains=[person])
-    listed = {Address(*row) for entries in (owned, ambiguous) for row in entries.values_list("prefix", "key")}
-    return found + memories.headers(store, rules, listed - {header.address for header in found})
+    unseen = catalogued(attachment, people) - {header.address for header in found}
+    return found + memories.headers(store, rules, unseen) if unseen else found
+
+
+def catalogued(attachment: Attachment, people: Collection[str]) -> set[Address]:
+    ids = {*people, *map(attachment.rules.label, people)}
+    ambiguous = CatalogEntry.objects.exclude(candidates=[]).filter(candidates__overlap=list(ids))
+    return {Address(*row[-2:]) for row in (*catalog.entries_of(ids), *ambiguous.values_list("prefix", "key"))}

@@ -18,6 +18,17 @@ U = TypeVar("U")
 M = TypeVar("M", bound=Model)
 
 
+class Estimate(int):
+    """A number that pages mark as approximate."""
+
+    @classmethod
+    def of(cls, number: float) -> "Estimate":
+        return cls(float(f"{number:.2g}"))
+
+    def __add__(self, other: int) -> "Estimate":
+        return Estimate.of(int(self) + other)
+
+
 @dataclass(frozen=True)
 class Page(Generic[T]):
     items: Sequence[T]
@@ -33,11 +44,11 @@ class Page(Generic[T]):
 def newest_first(rows: QuerySet[M], field: str, *, cursor: str, size: int = PAGE_SIZE) -> Page[M]:
     ordered = rows.order_by(f"-{field}", "-id")
     if cursor:
-        moment, last_id = _read(cursor)
+        moment, last_id = read_cursor(cursor)
         ordered = ordered.filter(**{f"{field}__lte": moment}).exclude(**{field: moment, "id__gte": last_id})
     items = list(ordered[: size + 1])
     last = items[size - 1] if len(items) > size else None
-    next_cursor = f"{getattr(last, field).isoformat()}_{last.pk}" if last else ""
+    next_cursor = cursor_after(last, field) if last else ""
     total = rows[: MAX_COUNTED + 1].count()
     return Page(items[:size], next_cursor, min(total, MAX_COUNTED), total > MAX_COUNTED)
 
@@ -51,7 +62,10 @@ def highest_first(
         rank, _gap, last_id = cursor.partition("_")
         if not all(part.isascii() and part.isdigit() and len(part) < 19 for part in (rank, last_id)):
             raise _damaged()
-        ordered = ordered.filter(**{f"{field}__lte": int(rank)}).exclude(**{field: int(rank), "id__lte": int(last_id)})
+        # Apart, because no single range of an index holds both, and a million rows may share a rank.
+        same = ordered.filter(**{field: int(rank), "id__gt": int(last_id)})[: size + 1]
+        lower = ordered.filter(**{f"{field}__lt": int(rank)})[: size + 1]
+        ordered = same.union(lower, all=True).order_by(f"-{field}", "id")
     items = list(ordered[: size + 1])
     last = items[size - 1] if len(items) > size else None
     total = rows[: MAX_COUNTED + 1].count() if counted else 0
@@ -72,11 +86,15 @@ def sliced(items: Sequence[T], cursor: str, size: int = PAGE_SIZE) -> Page[T]:
     return Page(items[start : start + size], str(start + size) if start + size < len(items) else "", len(items))
 
 
-def numbered(rows: QuerySet[M, T], cursor: str) -> Page[T]:
-    start, total = offset(cursor), rows.count()
-    return Page(
-        list(rows[start : start + PAGE_SIZE]), str(start + PAGE_SIZE) if start + PAGE_SIZE < total else "", total
+def numbered(rows: QuerySet[M, T], cursor: str, *, at_most: int | None = None) -> Page[T]:
+    """`at_most` is where counting stops. The pages go on."""
+    start = offset(cursor)
+    items, total = (
+        list(rows[start : start + PAGE_SIZE + 1]),
+        (rows.order_by()[: at_most + 1] if at_most else rows).count(),
     )
+    next_cursor = str(start + PAGE_SIZE) if len(items) > PAGE_SIZE else ""
+    return Page(items[:PAGE_SIZE], next_cursor, min(total, at_most or total), total > (at_most or total))
 
 
 def between(rows: QuerySet[M], field: str, since: date | None, until: date | None) -> QuerySet[M]:
@@ -88,10 +106,14 @@ def between(rows: QuerySet[M], field: str, since: date | None, until: date | Non
     return rows
 
 
-def _read(cursor: str) -> tuple[datetime, int]:
+def cursor_after(row: Model, field: str) -> str:
+    return f"{getattr(row, field).isoformat()}_{row.pk}"
+
+
+def read_cursor(cursor: str) -> tuple[datetime, int]:
     moment, _gap, last_id = cursor.partition("_")
     try:
-        return datetime.fromisoformat(moment).astimezone(UTC), int(last_id)
+        return datetime.fromisoformat(moment).astimezone(UTC), max(0, min(int(last_id), 2**63 - 1))
     except (ValueError, OverflowError):
         raise _damaged() from None
 

@@ -3,19 +3,24 @@
 import json
 import operator
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import reduce
+from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import BooleanField, Q
+from django.db.models.expressions import RawSQL
 
 from memoryadmin.models import Person, Protection
+from memoryadmin.models.base import among
 from memoryadmin.rules import mentions, search
-from memoryadmin.services import audit, paging
+from memoryadmin.services import audit, listing, paging, totals
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach
-from memoryadmin.store import database
+from memoryadmin.store import database, many_rows
 
 MAX_SUGGESTIONS = 8
+TRIGRAM = 3
 DERIVED_FIELDS = ("name", "contacts", "contact_keys", "search_text", "memories", "conversations", "last_active")
 
 # LATERAL, because these columns keep no statistics and the planner would otherwise scan the whole catalog.
@@ -33,9 +38,58 @@ DUE_FOR_A_SCAN = """
     INSERT INTO memoryadmin_personscan SELECT p.id FROM unnest(%s::text[]) wanted,
     LATERAL (SELECT id FROM memoryadmin_person WHERE person = wanted OFFSET 0) p ON CONFLICT DO NOTHING
 """
-WITH_CONTACTS = (
-    "SELECT person, key FROM memoryadmin_person, unnest(contact_keys) key WHERE key = ANY(%s) ORDER BY person"
-)
+# Not for somebody who is new or has no memory left, or whose newest went: those are counted again.
+ADJUST = """
+    WITH adjusted AS (
+        UPDATE memoryadmin_person p SET memories = p.memories + c.memories,
+            conversations = p.conversations + c.conversations, last_active = greatest(p.last_active, c.added)
+        FROM json_to_recordset(%s::json)
+                 AS c(person text, memories int, conversations int, added timestamptz, removed timestamptz),
+             LATERAL (SELECT ctid FROM memoryadmin_person WHERE person = c.person OFFSET 0) found
+        WHERE p.ctid = found.ctid AND p.memories > 0 AND p.memories + c.memories > 0
+          AND (c.removed IS NULL OR c.removed < p.last_active OR c.added >= c.removed)
+        RETURNING p.id, p.person
+    ), due AS (INSERT INTO memoryadmin_personscan SELECT id FROM adjusted WHERE %s ON CONFLICT DO NOTHING)
+    SELECT person FROM adjusted
+"""
+WITH_CONTACTS = """
+    SELECT p.person, key FROM unnest(%s::text[]) key,
+    LATERAL (SELECT person FROM memoryadmin_person WHERE contact_keys @> ARRAY[key] OFFSET 0) p ORDER BY p.person
+"""
+WITH_TRIGRAMS = "id = ANY(ARRAY(SELECT person_id FROM memoryadmin_persontrigrams WHERE {}))"
+
+
+@dataclass
+class Change:
+    memories: int = 0
+    conversations: int = 0
+    # The dates of the newest that came and of the newest that went.
+    added: datetime | None = None
+    removed: datetime | None = None
+    names_them: bool = False
+
+
+class Changes(dict[str, Change]):
+    """What came into the catalog and left it, by person."""
+
+    def note(
+        self, person: str, newest: datetime, *, memories: int = 0, conversations: int = 0, names_them: bool = False
+    ) -> None:
+        change = self.setdefault(person, Change())
+        change.memories += memories
+        change.conversations += conversations
+        change.names_them |= names_them
+        if memories + conversations > 0:
+            change.added = max(newest, change.added or newest)
+        else:
+            change.removed = max(newest, change.removed or newest)
+
+
+def follow(attachment: Attachment, changes: Changes, *, rescan: bool = False) -> None:
+    """Like `refresh`, but by arithmetic for those whose other rows need not be read."""
+    simple = [{"person": person, **vars(one)} for person, one in changes.items() if person and not one.names_them]
+    adjusted = database.rows(ADJUST, [many_rows.as_json(simple), rescan]) if simple else []
+    refresh(attachment, changes.keys() - {person for (person,) in adjusted}, rescan=rescan)
 
 
 def refresh(attachment: Attachment, people: Iterable[str], *, rescan: bool = False) -> None:
@@ -43,47 +97,26 @@ def refresh(attachment: Attachment, people: Iterable[str], *, rescan: bool = Fal
     wanted = set(people) - {""}
     if not wanted:
         return
-    section = attachment.config.people
-    directory = attachment.directory.look_up(wanted) if attachment.directory else {}
-    listed = named(wanted)
     # A restricted person has no rows to learn from, and must still be found by name and contact.
-    restricted = Protection.objects.filter(kind=Protection.Kind.RESTRICTION, person__any=listed)
+    restricted = Protection.objects.filter(kind=Protection.Kind.RESTRICTION, person__any=wanted)
     if kept := set(restricted.values_list("person", flat=True)):
-        Person.objects.filter(person__any=kept).update(memories=0, conversations=0)
-        wanted, listed = wanted - kept, {person: row for person, row in listed.items() if person not in kept}
-    changed = []
-    for person, memories, conversations, last_active, identities in database.rows(TOTALS, [list(wanted)]):
-        held = json.loads(identities or "[]")
-        newest = {name: text for identity in held for name, text in identity.items()}
-        own_name = " ".join(newest[name] for name in section.name_fields if name in newest)
-        listed_name, contacts = directory.get(person, ("", []))
-        contacts = [*contacts, *(one[name] for name in section.contact_fields for one in held if name in one)]
-        row = Person(
-            person=person,
-            person_hash=audit.person_hash(person),
-            name=listed_name or own_name,
-            contacts=list(dict.fromkeys(contacts)),
-            contact_keys=sorted(set(map(mentions.contact_key, contacts)) - {""}),
-            search_text=search.person_text([person, attachment.rules.label(person), listed_name, own_name, *contacts]),
-            memories=memories,
-            conversations=conversations,
-            last_active=last_active,
-        )
-        old = listed.pop(person, None)
-        if old is None or any(getattr(old, name) != getattr(row, name) for name in DERIVED_FIELDS):
-            changed.append(row)
-    Person.objects.bulk_create(changed, update_conflicts=True, unique_fields=["person"], update_fields=DERIVED_FIELDS)
-    if listed:
-        Person.objects.filter(person__any=listed).delete()
-    database.execute(DUE_FOR_A_SCAN, [list(wanted if rescan else {row.person for row in changed})])
+        among(Person.objects.all(), person=kept).update(memories=0, conversations=0)
+        wanted -= known_among(kept)
+    directory = attachment.directory.look_up(wanted) if attachment.directory else {}
+    rows = [_row(attachment, directory, *counted) for counted in database.rows(TOTALS, [list(wanted)])]
+    changed = many_rows.upsert(Person, rows, unique="person", changing=DERIVED_FIELDS)
+    if gone := wanted - {row["person"] for row in rows}:
+        among(Person.objects.all(), person=gone).delete()
+    if due := wanted if rescan else changed:
+        database.execute(DUE_FOR_A_SCAN, [list(due)])
 
 
 def named(people: Iterable[str]) -> dict[str, Person]:
-    return {row.person: row for row in Person.objects.filter(person__any=set(people))}
+    return {row.person: row for row in among(Person.objects.all(), person=set(people))}
 
 
 def known_among(people: set[str]) -> set[str]:
-    return set(Person.objects.filter(person__any=people).values_list("person", flat=True))
+    return set(among(Person.objects.all(), person=people).values_list("person", flat=True))
 
 
 def resolve(lines: Iterable[str]) -> dict[str, list[str]]:
@@ -102,11 +135,11 @@ def resolve(lines: Iterable[str]) -> dict[str, list[str]]:
     return meant
 
 
-def find(actor: Actor, query: str, *, cursor: str = "") -> paging.Page[Person]:
+def find(actor: Actor, query: str, *, cursor: str = "", estimating: bool = False) -> paging.Page[Person]:
     """By id, name, e-mail or phone. Whoever has exactly that id comes first."""
     actor.require(Permission.READ)
     exact = list(Person.objects.filter(person=query))
-    page = paging.newest_first(_matching(attach(), query).exclude(person=query), "last_active", cursor=cursor)
+    page = _page(attach(), query, cursor, estimating=estimating)
     return replace(page, items=[*([] if cursor else exact), *page.items], total=page.total + len(exact))
 
 
@@ -114,10 +147,45 @@ def suggest(attachment: Attachment, typed: str) -> list[Person]:
     """Who may be meant by something that is nobody's id."""
     if not search.person_queries(typed):
         return []
-    return list(_matching(attachment, typed).exclude(person=typed).order_by("-last_active")[:MAX_SUGGESTIONS])
+    return list(_page(attachment, typed, "", estimating=True).items[:MAX_SUGGESTIONS])
 
 
-def _matching(attachment: Attachment, query: str) -> QuerySet[Person]:
+def _page(attachment: Attachment, query: str, cursor: str, *, estimating: bool) -> paging.Page[Person]:
+    """Without whoever has exactly that id."""
     readings = [*search.person_queries(query), *search.person_queries(attachment.rules.label(query))]
     conditions = [Q(*(Q(search_text__contains=piece) for piece in reading)) for reading in readings]
-    return Person.objects.filter(reduce(operator.or_, conditions, Q()))
+    rows = Person.objects.filter(reduce(operator.or_, conditions, Q())).exclude(person=query)
+    narrowed = rows
+    if readings and all(max(map(len, reading)) >= TRIGRAM for reading in readings):
+        either = " OR ".join(["hashes @> memoryadmin_trigrams(%s::text[])"] * len(readings))
+        narrowed = rows.filter(RawSQL(WITH_TRIGRAMS.format(either), readings, BooleanField()))
+    everybody = totals.people()
+    wanted = listing.Wanted(rows, "last_active", everybody, narrowed=narrowed, total=None if readings else everybody)
+    return listing.newest_first(wanted, cursor=cursor, estimating=estimating)
+
+
+def _row(
+    attachment: Attachment,
+    directory: dict[str, tuple[str, list[str]]],
+    person: str,
+    memories: int,
+    conversations: int,
+    last_active: datetime,
+    identities: str | None,
+) -> dict[str, Any]:
+    section, held = attachment.config.people, json.loads(identities or "[]")
+    newest = {name: text for identity in held for name, text in identity.items()}
+    own_name = " ".join(newest[name] for name in section.name_fields if name in newest)
+    listed_name, contacts = directory.get(person, ("", []))
+    contacts = [*contacts, *(one[name] for name in section.contact_fields for one in held if name in one)]
+    return {
+        "person": person,
+        "person_hash": audit.person_hash(person),
+        "name": listed_name or own_name,
+        "contacts": list(dict.fromkeys(contacts)),
+        "contact_keys": sorted(set(map(mentions.contact_key, contacts)) - {""}),
+        "search_text": search.person_text([person, attachment.rules.label(person), listed_name, own_name, *contacts]),
+        "memories": memories,
+        "conversations": conversations,
+        "last_active": last_active,
+    }

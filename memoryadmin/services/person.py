@@ -23,6 +23,7 @@ from memoryadmin.models import (
     Request,
     Revision,
 )
+from memoryadmin.models.base import concerning
 from memoryadmin.rules import masking
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.detectors import sensitive
@@ -135,7 +136,7 @@ def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier
     attachment = attach()
     subject = subjects.named(attachment, person)
     by_kind, ambiguous = owned.addresses_of(attachment, person)
-    conversations = Conversation.objects.filter(Q(person=person) | Q(candidates__contains=[person])).count()
+    conversations = Conversation.objects.filter(concerning(person)).count()
     spellings = owned.spellings_for(attachment, person)
     aliases = subject.aliases
     changes = _changes(Q(person__in=aliases), cursors.get("history", ""))

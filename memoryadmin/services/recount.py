@@ -20,15 +20,22 @@ from memoryadmin.services.access import Actor
 from memoryadmin.services.attachment import attach, write_lock
 from memoryadmin.services.clues import THREAD_COUNTS, Clues
 from memoryadmin.services.erasure_plan import Plan
+from memoryadmin.services.holdings import Leads
 from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.services.loose_ends import Decision, LooseEnd
 
 
 def recount(request_ids: list[int], spellings: Spellings) -> dict[int, tuple[Request, Plan]]:
-    attachment, approved = attach(), requests.approved(request_ids)
-    plans = erasure_plan.plans(attachment, approved, spellings) if approved else []
-    cases = [(plan.held, Clues.unsealed(request.clues)) for request, plan in zip(approved, plans, strict=True)]
-    ends = loose_ends.find(attachment, cases, spellings)
+    """One live pass over the store finds both what is still theirs and what mentions them."""
+    if not (approved := requests.approved(request_ids)):
+        return {}
+    attachment, known = attach(), [Clues.unsealed(request.clues) for request in approved]
+    sieve = loose_ends.sieve_for(attachment, (person for request in approved for person in request.people), known)
+    sifted = loose_ends.suspects(attachment, sieve)
+    plans = erasure_plan.plans(attachment, approved, spellings, Leads(sifted, None))
+    ends = loose_ends.find(
+        attachment, [(plan.held, one) for plan, one in zip(plans, known, strict=True)], spellings, sifted
+    )
     for plan in plans:
         plan.loose_ends = ends[plan.person]
     return {request.pk: (request, plan) for request, plan in zip(approved, plans, strict=True)}
@@ -49,7 +56,8 @@ def carry_out_decisions(actor: Actor, request: Request, plan: Plan) -> bool:
         # Our rows about an ambiguous memory or conversation were spared while it was there.
         with write_lock():
             attachment = attach()
-            [now] = erasure_plan.plans(attachment, [request], KnownIds(attachment, request.people))
+            leads = Leads.to([plan.held])
+            [now] = erasure_plan.plans(attachment, [request], KnownIds(attachment, request.people), leads)
             for eraser, row_ids in now.ours.items():
                 eraser.delete(() if request.cutoff else row_ids)
     return bool(doable)

@@ -33,6 +33,7 @@ from memoryadmin.services.access import SYSTEM, Actor, Permission
 from memoryadmin.services.attachment import attach, write_lock
 from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.services.revise import Ref
+from memoryadmin.store import many_rows
 
 MAX_IDS = 20
 FREE_TEXT = ("reference", "extension_reason", "closing_reason")
@@ -218,9 +219,7 @@ def expire() -> None:
 
 def save(changed: Sequence[Request], *fields: str) -> None:
     """Many in one statement. The caller holds the write lock, so none has been deleted."""
-    Request.objects.bulk_create(
-        changed, update_conflicts=True, unique_fields=["id"], update_fields=fields, batch_size=500
-    )
+    many_rows.update(changed, fields)
 
 
 def approved(request_ids: Iterable[int]) -> list[Request]:

@@ -1,22 +1,25 @@
 """Reading the review queue. A finding shows only while its facts are still in the store, unchanged."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from memoryadmin.models import Action, Finding, Person, Quarantined
+from memoryadmin.models.totals import OldFacts
 from memoryadmin.rules import facts, highlights, texts
 from memoryadmin.rules.detectors import reasons
 from memoryadmin.rules.detectors.hits import Place
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.highlights import Piece
 from memoryadmin.rules.review import Act, Rule, acts_for
-from memoryadmin.services import alerts, audit, edit, findings, paging, people, redact, revise, standings
+from memoryadmin.services import alerts, audit, edit, findings, paging, people, redact, revise, standings, totals
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
+from memoryadmin.services.totals import Facet
 
 OPEN, AGE, LATER, DISMISSED = TABS = ("open", "age", "later", "dismissed")
 NOBODY = "-"
@@ -117,7 +120,8 @@ def matching(filters: Filters, now: datetime) -> QuerySet[Finding]:
         DISMISSED: Q(state=Finding.State.DISMISSED),
     }
     conditions = [
-        (filters.rule, Q(rule=filters.rule)),
+        # The severity adds nothing, but leads the index.
+        (filters.rule, Q(rule=filters.rule, severity__in=[findings.SEVERITIES.get(filters.rule, 0), 0])),  # type: ignore[call-overload]
         (filters.kind, Q(kind=filters.kind)),
         (filters.assignee, Q(assignee="" if filters.assignee == NOBODY else filters.assignee)),
         (filters.person, Q(person="" if filters.person == NOBODY else filters.person)),
@@ -133,7 +137,13 @@ def matching(filters: Filters, now: datetime) -> QuerySet[Finding]:
 
 def queue(actor: Actor, filters: Filters, *, cursor: str = "", now: datetime) -> paging.Page[Entry]:
     actor.require(Permission.READ)
-    page = paging.highest_first(matching(filters, now), "severity", cursor=cursor)
+    kept = _kept_counts(filters, now)
+    if kept == {}:
+        return paging.Page([])
+    page = paging.highest_first(matching(filters, now), "severity", cursor=cursor, counted=kept is None)
+    if kept:
+        total = sum(kept.values())
+        page = replace(page, total=min(total, paging.MAX_COUNTED), capped=total > paging.MAX_COUNTED)
     if filters.person not in ("", NOBODY) and page.items:
         audit.record(actor, Action.VIEWED, person=filters.person)
     return page.of(entries(attach(), page.items))
@@ -143,7 +153,13 @@ def ageing(actor: Actor, filters: Filters, *, cursor: str = "", now: datetime) -
     """Those with the most first."""
     actor.require(Permission.READ)
     groups = matching(filters, now).values_list("person").annotate(number=Count("*")).order_by("-number", "person")
-    page = paging.numbered(groups, cursor)
+    if filters == Filters(AGE):
+        most = OldFacts.objects.order_by("-number", "person").values_list("person", "number")
+        page = paging.numbered(most, cursor, at_most=paging.MAX_COUNTED)
+        resting = dict(_snoozed(now).filter(severity=0).values_list("person").annotate(number=Count("*")))
+        page = page.of([(one, left) for one, number in page.items if (left := number - resting.get(one, 0))])
+    else:
+        page = paging.numbered(groups, cursor)
     named = people.named(person for person, _number in page.items)
     return page.of([Ageing(person, named.get(person), number) for person, number in page.items])
 
@@ -151,7 +167,7 @@ def ageing(actor: Actor, filters: Filters, *, cursor: str = "", now: datetime) -
 def counts(actor: Actor, *, now: datetime) -> dict[str, int]:
     """By tab, and of the quarantine and the alerts."""
     actor.require(Permission.READ)
-    return {tab: matching(Filters(tab), now).count() for tab in TABS} | {
+    return {tab: counted.total() for tab, counted in _by_tab_and_rule(now).items()} | {
         "quarantine": Quarantined.objects.count(),
         "alerts": alerts.open_alerts().count(),
     }
@@ -159,7 +175,8 @@ def counts(actor: Actor, *, now: datetime) -> dict[str, int]:
 
 def by_rule(actor: Actor, filters: Filters, *, now: datetime) -> dict[Rule, int]:
     actor.require(Permission.READ)
-    found = dict(matching(filters, now).values_list("rule").annotate(number=Count("*")))
+    if (found := _kept_counts(filters, now)) is None:
+        found = dict(matching(filters, now).values_list("rule").annotate(number=Count("*")))
     return {rule: found[rule] for rule in Rule if rule in found}
 
 
@@ -202,3 +219,25 @@ def entries(attachment: Attachment, listed: Sequence[Finding]) -> list[Entry]:
         if len(sides) == len(paths):
             shown.append(Entry(finding, sides, named.get(finding.person)))
     return shown
+
+
+def _kept_counts(filters: Filters, now: datetime) -> dict[str, int] | None:
+    """By rule, without counting. None if more than a tab and a rule are asked for."""
+    if filters.tab not in TABS or filters != Filters(filters.tab, filters.rule):
+        return None
+    counted = _by_tab_and_rule(now)[filters.tab]
+    return {rule: number for rule, number in counted.items() if filters.rule in ("", rule)}
+
+
+def _by_tab_and_rule(now: datetime) -> dict[str, Counter[str]]:
+    facets = {OPEN: Facet.OPEN, AGE: Facet.AGE, LATER: Facet.ASKED, DISMISSED: Facet.DISMISSED}
+    kept = totals.of(*facets.values())
+    counted = {tab: Counter(kept[facet]) for tab, facet in facets.items()}
+    for rule, severity, number in _snoozed(now).values_list("rule", "severity").annotate(number=Count("*")):
+        counted[OPEN if severity else AGE][rule] -= number
+        counted[LATER][rule] += number
+    return {tab: +numbers for tab, numbers in counted.items()}
+
+
+def _snoozed(now: datetime) -> QuerySet[Finding]:
+    return Finding.objects.filter(state=Finding.State.OPEN, snoozed_until__gt=now)

@@ -1,56 +1,60 @@
-"""Running the detectors over what has changed. Detection holds no lock; only storing its results does."""
+"""Finding what is due for the detectors, and going through it in parts."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
+from typing import NamedTuple
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memoryadmin.models import CatalogEntry, Finding, MemoryScan, Person, PersonScan, ScanState, Tally
 from memoryadmin.rules import values
-from memoryadmin.rules.detectors import REVISION, one_memory, one_person, strangers
-from memoryadmin.rules.detectors.hits import JUDGED, Hit, Row
-from memoryadmin.rules.patterns import Address
-from memoryadmin.rules.review import Rule
-from memoryadmin.services import background, catalog, findings, judge, known_people, standings, sync
+from memoryadmin.rules.detectors import REVISION
+from memoryadmin.services import (
+    background,
+    detection,
+    judge,
+    side_by_side,
+    sync,
+    totals,
+)
 from memoryadmin.services.access import Actor, Permission
-from memoryadmin.services.attachment import Attachment, Examined, attach, write_lock
-from memoryadmin.store import database, neighbours
+from memoryadmin.services.attachment import Attachment, attach, write_lock
+from memoryadmin.services.detection import Scanned as Scanned
+from memoryadmin.store import database
 
 MEMORIES_AT_ONCE = 500
-PEOPLE_AT_ONCE = 200
+PEOPLE_AT_ONCE = 100
 JUDGE_RESTS = timedelta(minutes=15)
 
-EVERYTHING_IS_DUE = (
-    """INSERT INTO memoryadmin_memoryscan (entry_id, due) SELECT id, 'epoch' FROM memoryadmin_catalogentry
-       ON CONFLICT (entry_id) DO UPDATE SET due = 'epoch'""",
-    "INSERT INTO memoryadmin_personscan SELECT id FROM memoryadmin_person ON CONFLICT DO NOTHING",
-)
-SCANNED = """
-    INSERT INTO memoryadmin_memoryscan SELECT * FROM jsonb_populate_recordset(NULL::memoryadmin_memoryscan, %s::jsonb)
-    ON CONFLICT (entry_id) DO UPDATE SET due = excluded.due, suspects = excluded.suspects
-"""
-# Other people's memories that name somebody who may only now have become known.
-SUSPECTS_ARE_DUE = """
-    UPDATE memoryadmin_memoryscan SET due = 'epoch' WHERE entry_id IN (
-        SELECT m.entry_id FROM unnest(%s::bigint[], %s::text[]) AS known(hash, person),
-        LATERAL (SELECT entry_id FROM memoryadmin_memoryscan
-                 WHERE suspects IS NOT NULL AND suspects @> ARRAY[known.hash] OFFSET 0) m
-        JOIN memoryadmin_catalogentry c ON c.id = m.entry_id WHERE c.person <> known.person)
-"""
+# Of ids, in a part. At 20 memories a person, each takes a few seconds.
+PEOPLE_IN_A_PART = 1000
+MEMORIES_IN_A_PART = 20_000
 
-
-@dataclass
-class Scanned:
-    memories: int = 0
-    people: int = 0
-    # The built-in rules ran all the same.
-    judge_failed: bool = False
+MEMORIES_ARE_DUE = """
+    INSERT INTO memoryadmin_memoryscan (entry_id, due)
+    SELECT id, 'epoch' FROM memoryadmin_catalogentry WHERE id BETWEEN %(first)s AND %(last)s
+    ON CONFLICT (entry_id) DO UPDATE SET due = 'epoch'
+"""
+PEOPLE_ARE_DUE = """
+    INSERT INTO memoryadmin_personscan SELECT id FROM memoryadmin_person WHERE id BETWEEN %(first)s AND %(last)s
+    ON CONFLICT DO NOTHING
+"""
 
 
 Progress = Callable[[Scanned], None]
+
+
+class Part(NamedTuple):
+    """A range of ids: of people, who are scanned with their memories, or of single memories."""
+
+    of_people: bool
+    first: int
+    last: int
 
 
 @dataclass(frozen=True)
@@ -62,20 +66,16 @@ class Status:
 
 def scan(progress: Progress = lambda scanned: None, *, rest_judge: bool = False) -> Scanned:
     """Of the catalog as it stands. What changes meanwhile stays due. Safe to run in two processes at once."""
-    failed_at = _state().judge_failed_at
-    scanned = Scanned(judge_failed=bool(rest_judge and failed_at and timezone.now() - failed_at < JUDGE_RESTS))
-    resting = scanned.judge_failed
+    resting = rest_judge and _judge_rests()
+    scanned = Scanned(judge_failed=resting)
     while True:
         attachment = attach()
         try:
             _notice_new_settings(attachment)
-            for people in _people_due():
-                _scan_people(attachment, people, scanned)
-                progress(scanned)
-            for entries in _memories_due():
-                _scan_memories(attachment, entries)
-                scanned.memories += len(entries)
-                progress(scanned)
+            for part in _parts_of_people():
+                _scan_part(attachment, part, scanned, progress)
+            for part in _parts_of_memories():
+                _scan_part(attachment, part, scanned, progress)
             break
         except database.Contended:
             continue  # the configuration changed
@@ -83,18 +83,46 @@ def scan(progress: Progress = lambda scanned: None, *, rest_judge: bool = False)
     judged = {} if resting else {"judge_failed_at": now if scanned.judge_failed else None}
     with write_lock():
         ScanState.objects.update_or_create(pk=1, defaults={"finished_at": now, **judged})
-        waiting = Finding.objects.filter(severity__gt=0).exclude(state=Finding.State.DISMISSED)
-        Tally.objects.update_or_create(day=now.date(), defaults={"findings": waiting.count()})
+        waiting = (
+            totals.number(totals.Facet.OPEN) + Finding.objects.filter(state=Finding.State.ASKED, severity__gt=0).count()
+        )
+        Tally.objects.update_or_create(day=now.date(), defaults={"findings": waiting})
     return scanned
 
 
-def scan_now(actor: Actor, progress: Progress = lambda scanned: None, *, everything: bool = False) -> Scanned:
+def parts() -> list[Part]:
+    """What is due, for several processes to share. `scan` then does what they left, and records the end."""
+    with suppress(database.Contended):
+        _notice_new_settings(attach())
+    return [*_parts_of_people(), *_parts_of_memories()] if _much_is_due() else []
+
+
+def scan_part(part: Part) -> Scanned:
+    scanned = Scanned(judge_failed=(resting := _judge_rests()))
+    with suppress(database.Contended):
+        _scan_part(attach(), part, scanned, lambda scanned: None)
+    if scanned.judge_failed and not resting:
+        ScanState.objects.update(judge_failed_at=timezone.now())
+    return scanned
+
+
+def scan_now(
+    actor: Actor, progress: Progress = lambda scanned: None, *, everything: bool = False, processes: int = 1
+) -> Scanned:
     actor.require(Permission.SWEEP)
     judge.check()
     if everything:
         ScanState.objects.update(settings="")
     sync.sync()
-    return scan(progress)
+    return scan_side_by_side(progress, processes=processes)
+
+
+def scan_side_by_side(progress: Progress = lambda scanned: None, *, processes: int) -> Scanned:
+    shared = Scanned()
+    if processes > 1 and (due := parts()):
+        for scanned in side_by_side.each(scan_part, due, processes=processes):
+            progress(shared := shared + scanned)
+    return shared + scan(lambda scanned: progress(shared + scanned))
 
 
 def scan_soon(actor: Actor) -> bool:
@@ -109,7 +137,7 @@ def scan_soon(actor: Actor) -> bool:
 
 def status() -> Status:
     state = _state()
-    behind = MemoryScan.objects.filter(due__lte=timezone.now()).exists()
+    behind = _memories_due().order_by("due").values("due").first() is not None
     return Status(state.finished_at, behind, bool(settings.JUDGE and state.judge_failed_at))
 
 
@@ -121,143 +149,74 @@ def _digest(attachment: Attachment) -> str:
     return values.digest([REVISION, attachment.config.review.model_dump(mode="json"), settings.JUDGE])
 
 
+def _judge_rests() -> bool:
+    failed_at = _state().judge_failed_at
+    return bool(failed_at and timezone.now() - failed_at < JUDGE_RESTS)
+
+
 def _notice_new_settings(attachment: Attachment) -> None:
-    if _state().settings != _digest(attachment):
-        with attachment.writing():
-            for statement in EVERYTHING_IS_DUE:
-                database.execute(statement)
-            ScanState.objects.update_or_create(pk=1, defaults={"settings": _digest(attachment)})
-
-
-def _require_same_settings(attachment: Attachment) -> None:
-    if _state().settings != _digest(attachment):
-        raise database.Contended
-
-
-def _memories_due() -> Iterator[dict[int, Address]]:
-    due = MemoryScan.objects.filter(due__lte=timezone.now()).order_by("entry_id")
-    last = 0
-    while ids := list(due.filter(entry_id__gt=last).values_list("entry_id", flat=True)[:MEMORIES_AT_ONCE]):
-        listed = CatalogEntry.objects.filter(id__any=ids).order_by("id").values_list("id", "prefix", "key")
-        yield {entry_id: Address(prefix, key) for entry_id, prefix, key in listed}
-        last = ids[-1]
-
-
-def _people_due() -> Iterator[list[Person]]:
-    """A batch ends once it holds enough memories, so that its size in memory is bounded by its largest person."""
-    last = 0
-    while due := list(Person.objects.filter(personscan__isnull=False, id__gt=last).order_by("id")[:PEOPLE_AT_ONCE]):
-        batch, size = [], 0
-        while due and size < 2 * MEMORIES_AT_ONCE:
-            batch.append(due.pop(0))
-            size += batch[-1].memories
-        yield batch
-        last = batch[-1].pk
-
-
-def _scan_memories(attachment: Attachment, entries: dict[int, Address]) -> None:
-    rules, review, now = attachment.rules, attachment.config.review, timezone.now()
-    found = attachment.read(entries.values())
-    rows = standings.rows(found)
-    suspects = {
-        row.address: [
-            one for numbered in row.numbered.values() for _n, text in numbered for one in strangers.suspects(text)
-        ]
-        for row, examined in zip(rows, found, strict=True)
-        if examined.owner.person
-    }
-    known = known_people.KnownPeople(rules, (suspect for listed in suspects.values() for suspect in listed))
-    results: dict[Address, tuple[list[Finding], datetime | None]] = {}
-    for row, examined in zip(rows, found, strict=True):
-        hits = one_memory.examine(row, review, is_foreign=known.foreign_to(examined.owner.person), now=now)
-        built = [findings.build(hit, examined, Finding.Origin.MEMORY) for hit in hits]
-        results[row.address] = built, one_memory.next_look(row, review, now=now)
+    if _state().settings == _digest(attachment):
+        return
+    # Before the first scan, all is due already.
+    for model, sql in (
+        ((CatalogEntry, MEMORIES_ARE_DUE), (Person, PEOPLE_ARE_DUE)) if ScanState.objects.exists() else ()
+    ):
+        for first, last in side_by_side.ranges(model.objects.all(), "id", MEMORIES_IN_A_PART):
+            with attachment.writing():
+                database.execute(sql, {"first": first, "last": last})
     with attachment.writing():
-        _require_same_settings(attachment)
-        # An entry is replaced whenever its memory changes, and deleted when its person is erased.
-        current = {pk: entries[pk] for pk in CatalogEntry.objects.filter(id__any=entries).values_list("id", flat=True)}
-        old = catalog.at(Finding.objects.filter(origin=Finding.Origin.MEMORY), current.values())
-        findings.replace(old, (one for address in current.values() for one in results.get(address, ([],))[0]))
-        done = [
-            {
-                "entry_id": pk,
-                "due": (due := results.get(address, ([], None))[1]) and due.isoformat(),
-                "suspects": known_people.hashes_of_suspects(rules, suspects.get(address, ())) or None,
-            }
-            for pk, address in current.items()
-        ]
-        database.execute(SCANNED, [values.dumps(done)])
+        ScanState.objects.update_or_create(pk=1, defaults={"settings": _digest(attachment)})
 
 
-def _scan_people(attachment: Attachment, people: list[Person], scanned: Scanned) -> None:
-    entries = _entries_of(people)
-    found = {one.address: one for one in attachment.read(at for listed in entries.values() for at in listed.values())}
-    by_person: dict[str, list[Row]] = defaultdict(list)
-    for row in standings.rows(list(found.values())):
-        by_person[found[row.address].owner.person].append(row)
-    similar = _similar(attachment, found, [by_person[person.person] for person in people])
-    results, unjudged = {}, set()
-    for person in people:
-        rows = by_person[person.person]
-        hits = one_person.examine(rows, attachment.config.review, similar=similar[person.person])
-        if (opinion := _opinion(attachment, rows, scanned)) is None:
-            unjudged.add(person.person)
-        results[person.person] = [
-            findings.build(hit, found[hit.place.address], Finding.Origin.PERSON) for hit in (*hits, *(opinion or ()))
-        ]
+@contextmanager
+def _storing(attachment: Attachment) -> Iterator[None]:
     with attachment.writing():
-        _require_same_settings(attachment)
-        now_listed = _entries_of(people)
-        current = [person for person in people if now_listed[person.person] == entries[person.person]]
-        _store_for_people(attachment, current, results, unjudged)
-    scanned.people += len(current)
+        if _state().settings != _digest(attachment):
+            raise database.Contended
+        yield
 
 
-def _store_for_people(
-    attachment: Attachment, people: list[Person], results: dict[str, list[Finding]], unjudged: set[str]
-) -> None:
-    """Whoever the judge did not see keeps its earlier opinions, and stays due."""
-    ids = [person.person for person in people]
-    new = [finding for person in ids for finding in results[person]]
-    # The built-in rule's finding stands for both.
-    local = Finding.objects.filter(
-        origin=Finding.Origin.MEMORY, token__any=[one.token for one in new if one.reason == JUDGED]
+def _memories_due() -> QuerySet[MemoryScan]:
+    return MemoryScan.objects.filter(due__lte=timezone.now())
+
+
+def _much_is_due() -> bool:
+    return PersonScan.objects.all()[PEOPLE_IN_A_PART:].exists() or _memories_due()[MEMORIES_IN_A_PART:].exists()
+
+
+def _parts_of_people() -> list[Part]:
+    return [Part(True, *ids) for ids in side_by_side.ranges(PersonScan.objects.all(), "person_id", PEOPLE_IN_A_PART)]
+
+
+def _parts_of_memories() -> list[Part]:
+    return [Part(False, *ids) for ids in side_by_side.ranges(_memories_due(), "entry_id", MEMORIES_IN_A_PART)]
+
+
+def _scan_part(attachment: Attachment, part: Part, scanned: Scanned, progress: Progress) -> None:
+    storing = partial(_storing, attachment)
+    if part.of_people:
+        for people in _people_due(part):
+            detection.of_people(attachment, people, scanned, storing)
+            progress(scanned)
+        return
+    ids = list(
+        _memories_due().filter(entry_id__gte=part.first, entry_id__lte=part.last).values_list("entry_id", flat=True)
     )
-    taken = set(local.values_list("token", flat=True))
-    old = Finding.objects.filter(origin=Finding.Origin.PERSON, person__any=ids)
-    findings.replace(old.exclude(reason=JUDGED, person__any=unjudged), (one for one in new if one.token not in taken))
-    PersonScan.objects.filter(person_id__in=[one.pk for one in people if one.person not in unjudged]).delete()
-    known = [
-        (one, person.person) for person in people for one in known_people.hashes_of_person(attachment.rules, person)
-    ]
-    database.execute(SUSPECTS_ARE_DUE, [[one for one, _person in known], [person for _one, person in known]])
+    for start in range(0, len(ids), MEMORIES_AT_ONCE):
+        detection.of_memories(attachment, ids[start : start + MEMORIES_AT_ONCE], scanned, storing)
+        progress(scanned)
 
 
-def _entries_of(people: Sequence[Person]) -> dict[str, dict[int, Address]]:
-    by_person: dict[str, dict[int, Address]] = {person.person: {} for person in people}
-    for person, entry_id, prefix, key in catalog.entries_of(by_person):
-        by_person[person][entry_id] = Address(prefix, key)
-    return by_person
-
-
-def _similar(
-    attachment: Attachment, found: dict[Address, Examined], groups: list[list[Row]]
-) -> dict[str, list[tuple[Address, Address]]]:
-    review = attachment.config.review
-    by_person: dict[str, list[tuple[Address, Address]]] = defaultdict(list)
-    if attachment.store.vectors and Rule.DUPLICATE not in review.rules_off:
-        whole = [[one.row.address for one in one_person.statements_of(rows) if not one.fact.path] for rows in groups]
-        for pair in neighbours.close_pairs(attachment.store, whole, similarity=review.similarity):
-            by_person[found[pair[0]].owner.person].append(pair)
-    return by_person
-
-
-def _opinion(attachment: Attachment, rows: list[Row], scanned: Scanned) -> list[Hit] | None:
-    """After one failure the judge is left alone for the rest of the scan."""
-    if settings.JUDGE and scanned.judge_failed:
-        return None
-    try:
-        return [hit for hit in judge.opinion(rows) if hit.rule not in attachment.config.review.rules_off]
-    except judge.Failed:
-        scanned.judge_failed = True
-        return None
+def _people_due(part: Part) -> Iterator[list[Person]]:
+    """A batch ends once it holds enough memories, so that its size in memory is bounded by its largest person."""
+    due = PersonScan.objects.filter(person_id__gte=part.first, person_id__lte=part.last).order_by("person_id")
+    last = 0
+    while ids := list(due.filter(person_id__gt=last).values_list("person_id", flat=True)[:PEOPLE_AT_ONCE]):
+        batch, size = [], 0
+        for person in Person.objects.filter(id__any=ids).order_by("id"):
+            if size < 2 * MEMORIES_AT_ONCE:
+                batch.append(person)
+                size += person.memories
+        if batch:
+            yield batch
+        last = batch[-1].pk if batch else ids[-1]

@@ -1,16 +1,18 @@
 """Where memories came from, and how old they are. A memory with facts from several sources counts under each."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
+from itertools import accumulate
 
-from django.db.models import Count, Q
+from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from memoryadmin.models import CatalogEntry
+from memoryadmin.models.totals import Source as Counted
 from memoryadmin.rules import dates, provenance
-from memoryadmin.services import paging
+from memoryadmin.services import paging, totals
 from memoryadmin.services.access import Actor, Permission
-from memoryadmin.store import database
+from memoryadmin.services.attachment import write_lock
+from memoryadmin.store import database, many_rows
 
 MAX_CHANNELS = 30
 
@@ -24,16 +26,24 @@ AGES = (
 )
 MISSING = {"source": Q(sources__contains=[""]), "date": Q(undated=True)}
 
-BY_CHANNEL = """
-    SELECT channel, count(*), count(*) FILTER (WHERE undated), {ages}, count(*) OVER ()
-    FROM memoryadmin_catalogentry, unnest(channels) channel
-    GROUP BY channel ORDER BY channel = '' DESC, count(*) DESC, channel LIMIT %s
+# A page counts this many memories itself, so that in a small store every figure is exact.
+COUNTED_BY_A_PAGE = 5000
+RECOUNTED_AT_ONCE = 50_000
+
+CHANNELS = """
+    SELECT name, number,
+           coalesce((SELECT number FROM memoryadmin_total WHERE facet = 'channel_undated' AND name = c.name), 0),
+           ages.*, channels
+    FROM (SELECT name, number, count(*) OVER () AS channels FROM memoryadmin_total WHERE facet = 'channel'
+          ORDER BY name = '' DESC, number DESC, name LIMIT %s) c,
+    LATERAL (SELECT {ages} FROM memoryadmin_total WHERE facet = 'channel_known' AND name = c.name) ages
+    ORDER BY name = '', number DESC, name
 """
-BY_SOURCE = """
-    SELECT source, count(*), count(DISTINCT nullif(person, '')), min(created_at), max(updated_at), count(*) OVER ()
-    FROM memoryadmin_catalogentry, unnest(sources) source
-    WHERE source <> '' AND strpos(lower(source), lower(%(query)s)) > 0
-    GROUP BY source ORDER BY count(*) DESC, source LIMIT %(limit)s OFFSET %(offset)s
+AGE = "coalesce(sum(number) FILTER (WHERE day BETWEEN %s AND %s), 0)::bigint"
+RECOUNT = """
+    SELECT wanted, c.* FROM unnest(%s::text[]) wanted,
+    LATERAL (SELECT count(*), count(DISTINCT nullif(person, '') COLLATE "C"), min(created_at), max(updated_at)
+             FROM memoryadmin_catalogentry WHERE sources @> ARRAY[wanted]) c
 """
 
 
@@ -73,38 +83,79 @@ class Summary:
 
 
 def age_conditions(now: datetime) -> dict[str, Q]:
-    return {name: Q(known_since__gt=older, known_since__lte=newer) for name, older, newer in _age_spans(now)}
+    return {
+        name: Q(known_since__range=(datetime.combine(first, time.min, UTC), datetime.combine(last, time.max, UTC)))
+        for name, first, last in _age_spans(now)
+    }
+
+
+def by_age(now: datetime) -> list[tuple[str, int]]:
+    known = totals.by_day(totals.Facet.KNOWN)
+    return [(name, sum(n for day, n in known.items() if first <= day <= last)) for name, first, last in _age_spans(now)]
 
 
 def summary(actor: Actor, *, now: datetime) -> Summary:
     actor.require(Permission.READ)
     spans = _age_spans(now)
-    ages = ", ".join(["count(*) FILTER (WHERE known_since > %s AND known_since <= %s)"] * len(spans))
-    bounds = [bound for _name, older, newer in spans for bound in (older, newer)]
-    found = database.rows(BY_CHANNEL.format(ages=ages), [*bounds, MAX_CHANNELS])
-    names = [name for name, _older, _newer in spans]
+    bounds = [bound for _name, first, last in spans for bound in (first, last)]
+    found = database.rows(CHANNELS.format(ages=", ".join([AGE] * len(spans))), [MAX_CHANNELS, *bounds])
+    names = [name for name, _first, _last in spans]
     channels = [Channel(row[0], row[1], row[2], list(zip(names, row[3:-1], strict=True))) for row in found]
-    totals = CatalogEntry.objects.aggregate(
-        memories=Count("*"),
-        unsourced=Count("id", filter=MISSING["source"]),
-        dateless=Count("id", filter=MISSING["date"]),
-    )
-    channels.sort(key=lambda channel: not channel.name)
     more = found[0][-1] - len(found) if found else 0
-    return Summary(totals["memories"], totals["unsourced"], totals["dateless"], channels, more)
+    return Summary(totals.memories(), totals.from_source(""), totals.number(totals.Facet.UNDATED), channels, more)
 
 
 def largest(actor: Actor, *, query: str = "", cursor: str = "") -> paging.Page[Source]:
     actor.require(Permission.READ)
-    offset = paging.offset(cursor)
-    found = database.rows(BY_SOURCE, {"query": query, "limit": paging.PAGE_SIZE, "offset": offset})
-    total = found[0][-1] if found else 0
-    following = offset + len(found)
-    return paging.Page([Source(*row[:-1]) for row in found], str(following) if following < total else "", total)
+    named = Counted.objects.exclude(name="").order_by("-memories", "name")
+    page = paging.numbered(named.filter(name__icontains=query) if query else named, cursor, at_most=paging.MAX_COUNTED)
+    smallest_first = sorted((one for one in page.items if not one.recounted), key=lambda one: one.memories)
+    sums = accumulate(one.memories for one in smallest_first)
+    _recounted([one for one, so_far in zip(smallest_first, sums, strict=True) if so_far <= COUNTED_BY_A_PAGE])
+    return page.of(
+        [
+            Source(
+                one.name,
+                one.memories,
+                one.people if one.recounted else paging.Estimate.of(one.people),
+                one.first_seen,
+                one.last_seen,
+            )
+            for one in page.items
+        ]
+    )
 
 
-def _age_spans(now: datetime) -> list[tuple[str, datetime, datetime]]:
-    """Each age with the moments between which it lies. A date in the future counts as new."""
-    edges = [datetime.max.replace(tzinfo=now.tzinfo), *(now - timedelta(days=days) for _name, _label, days in AGES[1:])]
-    edges.append(datetime.min.replace(tzinfo=now.tzinfo))
-    return [(name, edges[index + 1], edges[index]) for index, (name, _label, _days) in enumerate(AGES)]
+def recount() -> None:
+    """What cannot be kept by adding and subtracting."""
+    stale, last = Counted.objects.filter(recounted=False).exclude(name="").order_by("id"), 0
+    while found := list(stale.filter(id__gt=last)[:1000]):
+        sums = accumulate(one.memories for one in found)
+        batch = [one for one, so_far in zip(found, sums, strict=True) if so_far <= RECOUNTED_AT_ONCE] or found[:1]
+        with database.patiently():
+            counted = _recounted(batch)
+        with write_lock():
+            now = dict(Counted.objects.filter(id__any=[one.pk for one in counted]).values_list("id", "memories"))
+            for one in counted:
+                one.recounted = now.get(one.pk) == one.memories
+            many_rows.update([one for one in counted if one.recounted], ("first_seen", "last_seen"))
+            many_rows.update(counted, ("people", "recounted"))
+        last = batch[-1].pk
+
+
+def _recounted(stale: list[Counted]) -> list[Counted]:
+    """Not saved."""
+    by_name = {one.name: one for one in stale}
+    found = [row for row in database.rows(RECOUNT, [list(by_name)]) if row[1]]
+    for name, *figures in found:
+        one = by_name[name]
+        one.recounted, one.memories, one.people, one.first_seen, one.last_seen = True, *figures
+    return [by_name[row[0]] for row in found]
+
+
+def _age_spans(now: datetime) -> list[tuple[str, date, date]]:
+    """Each age with its first and last day, in UTC. A date in the future counts as new."""
+    today = now.astimezone(UTC).date()
+    lasts = [date.max, *(today - timedelta(days=days) for _name, _label, days in AGES[1:])]
+    firsts = [*(last + timedelta(days=1) for last in lasts[1:]), date.min]
+    return [(name, first, last) for (name, _label, _days), first, last in zip(AGES, firsts, lasts, strict=True)]

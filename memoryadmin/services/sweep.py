@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import pairwise
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -10,13 +12,15 @@ from django.utils.translation import gettext as _
 from memoryadmin.models import Action, Confirmation, Mark, Protection, Sweep
 from memoryadmin.models.guard import ABOUT_FACTS
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import audit, background, browse, captured, catalog, failures, paging, protections
+from memoryadmin.services import audit, background, browse, captured, catalog, failures, owned, paging, protections
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach, write_lock
 from memoryadmin.store import database, expiry, memories, tables, writes
 from memoryadmin.store.memories import Header
 
-BATCH = 500
+BATCH = 1000
+ROWS_IN_A_PART = 20 * BATCH
+MICROSECOND = timedelta(microseconds=1)
 PREVIEWED = 8
 # For rows that an agent had locked when we came by.
 EXTRA_PASSES = 5
@@ -30,16 +34,21 @@ class Preview:
     oldest: list[browse.Listed]
 
 
-def preview(actor: Actor) -> Preview:
+def preview(actor: Actor, *, estimating: bool = False) -> Preview:
     actor.require(Permission.SWEEP)
     attachment, now = attach(), database.now()
-    held = _held(attachment)
+    held = _held(attachment, quickly=estimating)
     oldest = attachment.read(expiry.expired(attachment.store, before=now, limit=PREVIEWED, but=held))
-    return Preview(
-        attachment.store.has_expiry,
-        expiry.count_expiring(attachment.store, before=now, but=held),
-        browse.listed(oldest),
+    many = expiring(attachment, until=now) if estimating else 0
+    expired = (
+        many if isinstance(many, paging.Estimate) else expiry.count_expiring(attachment.store, before=now, but=held)
     )
+    return Preview(attachment.store.has_expiry, expired, browse.listed(oldest))
+
+
+def expiring(attachment: Attachment, *, since: datetime | None = None, until: datetime) -> int:
+    number, is_exact = expiry.count_between(attachment.store, since, until, at_most=paging.MAX_COUNTED)
+    return number if is_exact else paging.Estimate.of(number)
 
 
 def start(actor: Actor) -> Sweep:
@@ -85,6 +94,21 @@ def run(sweep_id: int, progress: Callable[[Sweep], None] = lambda sweep: None) -
     return Sweep.objects.get(pk=sweep_id)
 
 
+def parts(sweep_id: int) -> list[tuple[int, int]]:
+    """Spans of expiry in microseconds, for several workers to share. `run` then does the rest."""
+    if not (sweep := Sweep.objects.filter(pk=sweep_id, state=Sweep.State.ACTIVE).first()):
+        return []
+    times = expiry.dividing_times(attach().store, before=sweep.started_at, rows_apart=ROWS_IN_A_PART)
+    return list(pairwise([0, *((moment - catalog.NO_DATE) // MICROSECOND for moment in times)]))
+
+
+def run_part(sweep_id: int, first: int, last: int) -> None:
+    since, before = (catalog.NO_DATE + number * MICROSECOND for number in (first, last))
+    held: set[Address] = set()
+    while database.retrying(lambda: _delete_batch(sweep_id, held, since, before)):
+        pass
+
+
 def resume() -> None:
     for sweep in Sweep.objects.filter(state=Sweep.State.ACTIVE):
         background.request(background.SWEEP, sweep_id=sweep.pk)
@@ -100,11 +124,16 @@ def active(actor: Actor) -> Sweep | None:
     return Sweep.objects.filter(state=Sweep.State.ACTIVE).first()
 
 
-def _held(attachment: Attachment) -> list[Address]:
+def _held(attachment: Attachment, *, quickly: bool = False) -> list[Address]:
     """The rows of people under a legal hold."""
     if not (people := list(Protection.objects.filter(kind=Protection.Kind.HOLD).values_list("person", flat=True))):
         return []
-    return _on_hold(attachment, memories.candidates(attachment.store, attachment.rules, people))
+    found = (
+        owned.candidates(attachment, people)
+        if quickly
+        else memories.candidates(attachment.store, attachment.rules, people)
+    )
+    return _on_hold(attachment, found)
 
 
 def _on_hold(attachment: Attachment, headers: list[Header]) -> list[Address]:
@@ -114,22 +143,29 @@ def _on_hold(attachment: Attachment, headers: list[Header]) -> list[Address]:
     return [address for address, owner in owners.items() if not labels.isdisjoint(map(rules.label, owner.candidates))]
 
 
-def _delete_batch(sweep_id: int, held: set[Address]) -> int:
+def _delete_batch(
+    sweep_id: int, held: set[Address], since: datetime | None = None, before: datetime | None = None
+) -> int:
     """Returns how many rows it dealt with. Those under a hold are added to `held`, which later batches skip."""
     attachment = attach()
     with attachment.writing():
-        sweep = Sweep.objects.get(pk=sweep_id)
+        if not (sweep := Sweep.objects.filter(pk=sweep_id, state=Sweep.State.ACTIVE).first()):
+            return 0
         captured.drain()
         database.never_wait()
-        locked = expiry.expired(attachment.store, before=sweep.started_at, limit=BATCH, but=held, lock=True)
-        held.update(_on_hold(attachment, memories.headers(attachment.store, attachment.rules, locked)))
+        locked = expiry.expired(
+            attachment.store, since=since, before=before or sweep.started_at, limit=BATCH, but=held, lock=True
+        )
+        if Protection.objects.filter(kind=Protection.Kind.HOLD).exists():
+            held.update(_on_hold(attachment, memories.headers(attachment.store, attachment.rules, locked)))
         doomed = [address for address in locked if address not in held]
         if doomed:
             writes.delete(attachment.store, doomed)
-            catalog.refresh(attachment, doomed)
+            catalog.drop(attachment, doomed)
             about = (model.objects.all() for model in ABOUT_FACTS)
             for ours in (Confirmation.objects.all(), Mark.objects.all(), *about, captured.by_agent()):
-                catalog.at(ours, doomed).delete()
+                if ours.model.objects.exists():
+                    catalog.at(ours, doomed).delete()
             sweep.deleted += len(doomed)
             sweep.save(update_fields=["deleted"])
             audit.record(Actor(sweep.started_by), Action.SWEPT, counts={"sweep": sweep.pk, "memories": len(doomed)})

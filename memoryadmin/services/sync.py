@@ -1,12 +1,12 @@
 """Bringing the catalog up to date, in short transactions that are safe to repeat or interrupt."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
-from functools import partial
+from datetime import datetime, timedelta
 
-from django.db.models import Exists, Max, OuterRef
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from memoryadmin.models import (
@@ -22,12 +22,17 @@ from memoryadmin.models import (
 from memoryadmin.models.guard import ABOUT_FACTS
 from memoryadmin.rules.ownership import Spellings
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import background, captured, catalog, holdings, people
-from memoryadmin.services.attachment import Attachment, attach, attribution, current_version
+from memoryadmin.services import background, captured, catalog, conversation_catalog, people, sources
+from memoryadmin.services.attachment import Attachment, attach, current_version
 from memoryadmin.services.known_ids import KnownIds
-from memoryadmin.store import catalog_joins, conversations, database, memories
+from memoryadmin.store import catalog_joins, database, memories
 
 BATCH = 2000
+BATCH_BYTES = 1_000_000
+PEOPLE_BATCH = 500
+# `updated_at` is when the writer's transaction began, which may be well before it commits.
+OVERLAP = timedelta(minutes=5)
+MAX_RECENT = 100_000
 THOROUGH_EVERY = timedelta(hours=1)
 # The periodic sync rests this many times as long as it ran, to leave a large database to its agents.
 REST_FACTOR = 10
@@ -53,8 +58,8 @@ class Status:
 
 
 def sync(*, thorough: bool = True, progress: Progress = lambda indexed: None) -> Synced:
-    """A quick sync compares dates. A thorough one also compares content and rereads the directory."""
-    started = time.monotonic()
+    """Compares every row. A quick sync compares dates; a thorough one also content, and rereads the directory."""
+    started, read_until, is_first = time.monotonic(), database.now(), not Person.objects.exists()
     synced = Synced()
     captured.drain()
     while True:
@@ -62,25 +67,57 @@ def sync(*, thorough: bool = True, progress: Progress = lambda indexed: None) ->
         try:
             spellings = KnownIds(attachment)
             _outdate_respelled(attachment, spellings)
-            _sync_memories(attachment, spellings, thorough, synced, progress)
-            _sync_conversations(attachment)
-            if thorough or state().rules != attachment.version:
+            for drift in _drifts(attachment, thorough):
+                _index(attachment, drift.stale, drift.vanished, spellings)
+                synced.indexed += len(drift.stale)
+                synced.removed += len(drift.vanished)
+                if drift.stale or drift.vanished:
+                    progress(synced.indexed)
+            conversation_catalog.sync(attachment)
+            if (thorough or state().rules != attachment.version) and not is_first:
                 _sync_people(attachment)
             if thorough:
                 _drop_guard_leftovers(attachment)
             break
         except database.Contended:
-            continue  # the configuration changed
-    finished = {"rules": attachment.version, "finished_at": timezone.now(), "seconds": time.monotonic() - started}
-    SyncState.objects.update_or_create(pk=1, defaults=finished | ({"thorough_at": timezone.now()} if thorough else {}))
+            is_first = False  # the configuration changed
+    if thorough:
+        sources.recount()
+    now, seconds = timezone.now(), time.monotonic() - started
+    finished = {"rules": attachment.version, "finished_at": now, "seconds": seconds, "read_until": read_until}
+    SyncState.objects.update_or_create(pk=1, defaults=finished | ({"thorough_at": now} if thorough else {}))
     return synced
+
+
+def sync_recent() -> Synced:
+    """Only what was written since the last sync. Deletions, and commits later than the overlap, wait for `sync`."""
+    last, attachment = state(), attach()
+    if not last.read_until or last.rules != attachment.version:
+        return sync(thorough=False)
+    started, read_until, since = time.monotonic(), database.now(), last.read_until - OVERLAP
+    captured.drain()
+    stale = catalog_joins.written_since(attachment.store, since, limit=MAX_RECENT)
+    if len(stale) == MAX_RECENT:
+        return sync(thorough=False)
+    with suppress(database.Contended):  # the configuration changed, and a whole sync follows
+        if stale:
+            _index(attachment, dict(sorted(stale.items())), [], KnownIds(attachment))
+        conversation_catalog.sync_recent(attachment, since)
+        seconds = time.monotonic() - started
+        SyncState.objects.update(read_until=read_until, recent_at=timezone.now(), recent_seconds=seconds)
+    return Synced(indexed=len(stale))
 
 
 def sync_if_due() -> None:
     last, now = state(), timezone.now()
-    rested = not last.finished_at or now - last.finished_at >= timedelta(seconds=last.seconds * REST_FACTOR)
-    if rested or last.rules != current_version():
+
+    def rested(since: datetime | None, seconds: float) -> bool:
+        return not since or now - since >= timedelta(seconds=seconds * REST_FACTOR)
+
+    if rested(last.finished_at, last.seconds) or last.rules != current_version():
         sync(thorough=not last.thorough_at or now - last.thorough_at > THOROUGH_EVERY)
+    elif rested(last.recent_at, last.recent_seconds):
+        sync_recent()
 
 
 def sync_soon() -> None:
@@ -96,12 +133,6 @@ def is_small() -> bool:
     return memories.count(attach().store, limit=SYNCED_AT_ONCE) < SYNCED_AT_ONCE
 
 
-def refresh_conversations(attachment: Attachment, ids: list[str]) -> None:
-    """The caller holds the write lock."""
-    live = _live_conversations(attachment, ids) if ids else {}
-    _replace_conversations(attachment, list(Conversation.objects.filter(thread_id__any=ids)), live)
-
-
 def state() -> SyncState:
     return SyncState.objects.first() or SyncState()
 
@@ -111,24 +142,33 @@ def status() -> Status:
     return Status(attachment.confirmed, building=state().rules != attachment.version)
 
 
-def _sync_memories(
-    attachment: Attachment, spellings: Spellings, thorough: bool, synced: Synced, progress: Progress
-) -> None:
-    compare = partial(
-        catalog_joins.drift, attachment.store, limit=BATCH, rules=attachment.version, compare_content=thorough
-    )
+def _drifts(attachment: Attachment, thorough: bool) -> Iterator[catalog_joins.Drift]:
     after = None
     while True:
-        drift = compare(after=after)
-        if drift.stale or drift.vanished:
-            with attachment.writing():
-                drift = compare(after=after)  # another sync may have done this range while we waited
-                catalog.refresh(attachment, [*drift.stale, *drift.vanished], spellings)
-            synced.indexed += len(drift.stale)
-            synced.removed += len(drift.vanished)
-            progress(synced.indexed)
+        drift = catalog_joins.drift(
+            attachment.store, after=after, limit=BATCH, rules=attachment.version, compare_content=thorough
+        )
+        yield drift
         if (after := drift.end) is None:
             return
+
+
+def _index(attachment: Attachment, stale: dict[Address, int], vanished: list[Address], spellings: Spellings) -> None:
+    """The lock is taken only to write, and memory holds a bounded number of bytes."""
+    batches: list[list[Address]] = [[]]
+    size = 0
+    for address, stored in stale.items():
+        if size > BATCH_BYTES or len(batches[-1]) == BATCH:
+            batches.append([])
+            size = 0
+        batches[-1].append(address)
+        size += stored
+    for batch in filter(None, [*batches, vanished]):
+        entries = catalog.read(
+            attachment, memories.fetch(attachment.store, attachment.rules, batch).values(), spellings
+        )
+        with attachment.writing():
+            catalog.write(attachment, batch, entries, spellings)
 
 
 def _outdate_respelled(attachment: Attachment, spellings: Spellings) -> None:
@@ -140,69 +180,12 @@ def _outdate_respelled(attachment: Attachment, spellings: Spellings) -> None:
             labelled.filter(label__any=changed).update(rules=OUTDATED_RULES)
 
 
-def _sync_conversations(attachment: Attachment) -> None:
-    after, known_up_to = None, Conversation.objects.aggregate(last=Max("id"))["last"] or 0
-    while True:
-        with attachment.writing():
-            tables = attachment.checkpoints
-            ids = conversations.next_ids(tables, after=after, limit=holdings.THREAD_BATCH) if tables else []
-            refresh_conversations(attachment, ids)
-        if len(ids) < holdings.THREAD_BATCH:
-            break
-        after = ids[-1]
-    # Apart, because a checkpointer in another database may sort its ids differently from ours.
-    last_id = 0
-    while batch := list(Conversation.objects.filter(id__gt=last_id).order_by("id")[: holdings.THREAD_BATCH]):
-        ids = [row.thread_id for row in batch]
-        existing = conversations.existing(attachment.checkpoints, ids) if attachment.checkpoints else set()
-        if gone := [row for row in batch if row.thread_id not in existing]:
-            with attachment.writing():
-                _replace_conversations(attachment, gone, {})
-                # If all that we knew are gone, this may be another checkpointer, and their owners must stay.
-                if any(row.pk <= known_up_to and row.thread_id in existing for row in batch):
-                    _forget_owners([row.thread_id for row in gone])
-        last_id = batch[-1].pk
-
-
-def _forget_owners(thread_ids: list[str]) -> None:
-    """An id may be used again for somebody else. A restricted conversation will come back as it was."""
-    owners = ThreadOwner.objects.filter(thread_id__any=thread_ids)
-    owners.exclude(person__in=Protection.objects.values("person")).delete()
-
-
-def _live_conversations(attachment: Attachment, ids: list[str]) -> dict[str, Conversation]:
-    assert attachment.checkpoints
-    owners = holdings.conversation_owners(attachment, ids, people.known_among)
-    return {
-        thread.id: Conversation(
-            thread_id=thread.id,
-            status=owners[thread.id].status,
-            checkpoints=thread.checkpoints,
-            size=thread.size,
-            started=thread.started,
-            last_active=thread.last_active or catalog.NO_DATE,
-            **attribution(owners[thread.id]),
-        )
-        for thread in conversations.describe(attachment.checkpoints, ids)
-    }
-
-
-def _replace_conversations(attachment: Attachment, listed: list[Conversation], live: dict[str, Conversation]) -> None:
-    def content(row: Conversation | None) -> object:
-        return row and (row.status, row.person, row.candidates, row.checkpoints, row.size, row.last_active)
-
-    outdated = [row for row in listed if content(row) != content(live.get(row.thread_id))]
-    current = {row.thread_id for row in listed} - {row.thread_id for row in outdated}
-    fresh = [row for thread_id, row in live.items() if thread_id not in current]
-    Conversation.objects.filter(id__in=[row.pk for row in outdated]).delete()
-    Conversation.objects.bulk_create(fresh)
-    people.refresh(attachment, {row.person for row in [*outdated, *fresh]})
-
-
 def _sync_people(attachment: Attachment) -> None:
     """Picks up changes in the directory, which no memory announces."""
     last_id = 0
-    while batch := list(Person.objects.filter(id__gt=last_id).order_by("id").values_list("id", "person")[:BATCH]):
+    while batch := list(
+        Person.objects.filter(id__gt=last_id).order_by("id").values_list("id", "person")[:PEOPLE_BATCH]
+    ):
         with attachment.writing():
             people.refresh(attachment, {person for _id, person in batch})
         last_id = batch[-1][0]

@@ -11,7 +11,7 @@ from memoryadmin.rules import dialogue, ownership, provenance
 from memoryadmin.rules.dialogue import Transcript
 from memoryadmin.rules.ownership import Owner, Status
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import audit, browse, catalog, holdings, people, protections, sync
+from memoryadmin.services import audit, browse, catalog, conversation_catalog, holdings, people, protections
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach, write_lock
 from memoryadmin.store import conversations, database, pruning, transcript_rows
@@ -113,7 +113,7 @@ def assign(actor: Actor, thread_id: str, to: str) -> str:
                 origin = ThreadOwner.Origin.HAND
                 ThreadOwner.objects.create(thread_id=thread_id, person=meant[0], origin=origin, account=actor.name)
             audit.record_each(actor, Action.CONVERSATION_ASSIGNED, [(one, {}) for one in {*earlier, *meant} - {""}])
-            sync.refresh_conversations(attachment, [thread_id])
+            conversation_catalog.refresh(attachment, [thread_id])
 
     database.retrying(attempt)
     return meant[0]
@@ -138,7 +138,7 @@ def delete(actor: Actor, thread_id: str, *, seen: str, then: Callable[[], None] 
             conversations.delete(attachment.checkpoints, [thread_id])
             ThreadOwner.objects.filter(thread_id=thread_id).delete()
             _record(actor, Action.CONVERSATION_DELETED, thread, owner)
-            sync.refresh_conversations(attachment, [thread_id])
+            conversation_catalog.refresh(attachment, [thread_id])
         return owner
 
     look_up(attach(), thread_id)
@@ -163,7 +163,7 @@ def prune(actor: Actor, thread_id: str, *, seen: str) -> None:
     with write_lock():
         for left in conversations.describe(tables, [thread_id]):
             _record(actor, Action.PRUNED, left, owner)
-        sync.refresh_conversations(attachment, [thread_id])
+        conversation_catalog.refresh(attachment, [thread_id])
 
 
 def _as_seen(attachment: Attachment, thread_id: str, seen: str) -> tuple[Thread, Owner]:

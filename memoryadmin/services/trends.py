@@ -4,9 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
-from django.db.models import Count
-
-from memoryadmin.models import CatalogEntry, Run, RunItem, Sweep, Tally
+from memoryadmin.models import Run, RunItem, Sweep, Tally
 from memoryadmin.rules.review import REMOVING, Act
 from memoryadmin.services import sources
 from memoryadmin.services.access import Actor, Permission
@@ -28,10 +26,6 @@ def trends(actor: Actor, *, now: datetime) -> Trends:
     actor.require(Permission.READ)
     days = [now.date() - timedelta(days=back) for back in reversed(range(DAYS))]
     since = datetime.combine(days[0], datetime.min.time(), UTC)
-    conditions = sources.age_conditions(now)
-    by_age = CatalogEntry.objects.aggregate(
-        **{f"n{n}": Count("id", filter=q) for n, q in enumerate(conditions.values())}
-    )
     tallies = dict(Tally.objects.filter(day__gte=days[0]).values_list("day", "findings"))
     swept: Counter[date] = Counter()
     for at, deleted in Sweep.objects.filter(started_at__gte=since).values_list("started_at", "deleted"):
@@ -40,7 +34,7 @@ def trends(actor: Actor, *, now: datetime) -> Trends:
     for at, counts in removals.values_list("started_at", "counts"):
         swept[at.date()] += counts.get(RunItem.Outcome.DONE, 0)
     return Trends(
-        list(zip(conditions, by_age.values(), strict=True)),
+        sources.by_age(now),
         [(day, tallies.get(day, 0)) for day in days],
         [(day, swept[day]) for day in days],
     )

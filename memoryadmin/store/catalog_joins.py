@@ -1,10 +1,12 @@
 """Where our catalog meets the live `store` table."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 from memoryadmin.rules.patterns import Address
-from memoryadmin.store import database
+from memoryadmin.store import database, memories
 from memoryadmin.store.tables import StoreTables
 
 CATALOG = "memoryadmin_catalogentry"
@@ -16,11 +18,19 @@ NEXT_RANGE = """
         SELECT c.rules = %(rules)s AND c.updated_at = coalesce(s.updated_at, 'epoch')
                AND c.created_at = coalesce(s.created_at, 'epoch') {same_content}
         FROM {catalog} c WHERE c.prefix = s.prefix AND c.key = s.key
-    ), false)
+    ), false), pg_column_size(s.value)
     FROM (SELECT * FROM {store} WHERE {after} ORDER BY prefix, key LIMIT %(limit)s) s
     ORDER BY s.prefix, s.key
 """
-SAME_CONTENT = "AND c.content_hash = left(encode(sha256(convert_to(s.value::text, 'UTF8')), 'hex'), 32)"
+CONTENT_HASH = "left(encode(sha256(convert_to(s.value::text, 'UTF8')), 'hex'), 32)"
+SAME_CONTENT = f"AND c.content_hash = {CONTENT_HASH}"
+RECENT = """
+    SELECT s.prefix, s.key, s.size
+    FROM (SELECT prefix, key, updated_at, pg_column_size(value) AS size FROM {store} WHERE updated_at >= %(since)s OFFSET 0) s
+    WHERE NOT EXISTS (SELECT FROM {catalog} c
+                      WHERE c.prefix = s.prefix AND c.key = s.key AND c.updated_at = s.updated_at OFFSET 0)
+    LIMIT %(limit)s
+"""
 VANISHED = """
     SELECT c.prefix, c.key FROM {catalog} c
     WHERE {after} AND {until}
@@ -50,7 +60,8 @@ _EXPIRY_CONDITIONS = {
 class Drift:
     """How the catalog differs from one range of the store. `end` is None after the last range."""
 
-    stale: list[Address]
+    # Each with its size as stored, in bytes.
+    stale: dict[Address, int]
     vanished: list[Address]
     end: Address | None
 
@@ -62,8 +73,22 @@ def drift(tables: StoreTables, *, after: Address | None, limit: int, rules: int,
     end = Address(*found[-1][:2]) if len(found) == limit else None
     gone = database.rows(VANISHED.format(until=UNTIL if end else "true", **names), params | _bound("until", end))
     vanished = [Address(*row) for row in gone]
-    stale = [Address(prefix, key) for prefix, key, differs in found if differs]
+    stale = {Address(prefix, key): size for prefix, key, differs, size in found if differs}
     return Drift(stale, vanished, vanished[-1] if len(vanished) == limit else end)
+
+
+def written_since(tables: StoreTables, since: datetime, *, limit: int) -> dict[Address, int]:
+    """Those that the catalog does not have in this version, with their sizes."""
+    found = database.rows(RECENT.format(store=tables.store, catalog=CATALOG), {"since": since, "limit": limit})
+    return {Address(prefix, key): size for prefix, key, size in found}
+
+
+def versions(tables: StoreTables, addresses: Iterable[Address]) -> dict[Address, tuple[str, datetime | None]]:
+    """The hash and the date of each that exists."""
+    sql = (
+        f"SELECT s.prefix, s.key, {CONTENT_HASH}, s.updated_at FROM {memories.AT_ADDRESSES.format(store=tables.store)}"
+    )
+    return {Address(*row[:2]): row[2:] for row in database.rows(sql, memories.address_params(addresses))}
 
 
 def is_live(tables: StoreTables, expiry: Expiry | None) -> str:

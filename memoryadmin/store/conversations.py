@@ -1,9 +1,10 @@
 """The checkpointer's threads: who they name, how large they are, and deleting them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
+from itertools import islice
 
 from memoryadmin.rules import dates, values
 from memoryadmin.rules.config import ThreadsSection
@@ -38,16 +39,10 @@ HOLDING_TEXT = """
        OR EXISTS (SELECT FROM {checkpoints}, jsonb_path_query(checkpoint, 'lax $.channel_values.*') inline
                   WHERE thread_id = wanted.thread_id AND strpos(inline #>> '{{}}', sought) > 0)
 """
-MATCHING = """
-    SELECT thread_id FROM unnest(%(threads)s::text[]) AS wanted(thread_id)
-    WHERE thread_id ~* %(expression)s
-       OR EXISTS (SELECT FROM {checkpoints} WHERE thread_id = wanted.thread_id
-                  AND concat(checkpoint -> 'channel_values', metadata) ~* %(expression)s)
-       OR EXISTS (SELECT FROM {blobs} WHERE thread_id = wanted.thread_id AND {readable} ~* %(expression)s)
-       OR EXISTS (SELECT FROM {writes} WHERE thread_id = wanted.thread_id AND {readable} ~* %(expression)s)
-"""
-# `encode` spells bytes beyond ASCII in octal, and those digits would break up a phone with a no-break space in it.
-READABLE_BLOB = r"regexp_replace(encode(blob, 'escape'), '\\\\|\\[0-7]{3}', ' ', 'g')"
+# An odd id is left for the rules to judge.
+NAMES_SOMEBODY = """CASE jsonb_typeof(metadata -> {key}) WHEN 'number' THEN octet_length(metadata ->> {key}) <= 500
+    WHEN 'string' THEN octet_length(metadata ->> {key}) <= 500 AND ascii(metadata ->> {key}) BETWEEN 33 AND 126
+    ELSE false END"""
 
 
 @dataclass(frozen=True)
@@ -67,9 +62,11 @@ class Thread:
         return f"{self.checkpoints}-{self.writes}-{self.last_active and self.last_active.timestamp()}"
 
 
-def candidates(tables: CheckpointTables, section: ThreadsSection, people: Collection[str]) -> set[str]:
-    """The threads whose metadata or id may name one of these people."""
-    keys = {f"key{index}": key for index, key in enumerate(section.metadata_keys)}
+def candidates(
+    tables: CheckpointTables, section: ThreadsSection, people: Collection[str], *, scan: bool = True
+) -> set[str]:
+    """The threads whose metadata or id may name one of these people. `scan=False` leaves the metadata out."""
+    keys = {f"key{index}": key for index, key in enumerate(section.metadata_keys if scan else ())}
     named = " OR ".join(names_any(f"(metadata -> %({name})s::text)", "%(people)s") for name in keys) or "false"
     queries = [f"SELECT thread_id FROM {tables.checkpoints} WHERE {named}"]
     spelled = [(pattern, person) for pattern in section.id_patterns for person in people]
@@ -87,6 +84,16 @@ def candidates(tables: CheckpointTables, section: ThreadsSection, people: Collec
             queries.append(f"SELECT thread_id FROM {distinct} WHERE thread_id LIKE ANY(%(loose)s::text[])")
     params = {**keys, "people": list(people), "exact": exact, "loose": loose}
     return {thread_id for (thread_id,) in database.rows(" UNION ".join(queries), params, alias=tables.alias)}
+
+
+def perhaps_unnamed(tables: CheckpointTables, section: ThreadsSection) -> Iterator[list[str]]:
+    """In batches: all threads but those whose every checkpoint names somebody."""
+    keys = {f"key{index}": key for index, key in enumerate(section.metadata_keys)}
+    named = " OR ".join(NAMES_SOMEBODY.format(key=f"%({name})s::text") for name in keys) or "false"
+    sql = f"SELECT DISTINCT thread_id FROM {tables.checkpoints} WHERE NOT ({named})"
+    ids = (thread_id for (thread_id,) in database.stream(sql, keys, alias=tables.alias))
+    while batch := list(islice(ids, database.STREAM_BATCH)):
+        yield batch
 
 
 def named_in_metadata(
@@ -114,6 +121,12 @@ def next_ids(tables: CheckpointTables, *, after: str | None, limit: int) -> list
     return [thread_id for (thread_id,) in database.rows(sql, params, alias=tables.alias)]
 
 
+def active_since(tables: CheckpointTables, since: datetime) -> list[str]:
+    """LangGraph writes the time as text, always in UTC."""
+    sql = f"""SELECT DISTINCT thread_id FROM {tables.checkpoints} WHERE (checkpoint ->> 'ts') COLLATE "C" >= %s"""
+    return [thread_id for (thread_id,) in database.rows(sql, [since.astimezone(UTC).isoformat()], alias=tables.alias)]
+
+
 def existing(tables: CheckpointTables, thread_ids: Collection[str]) -> set[str]:
     sql = f"SELECT id FROM unnest(%s::text[]) id WHERE EXISTS (SELECT FROM {tables.checkpoints} WHERE thread_id = id)"
     return {thread_id for (thread_id,) in database.rows(sql, [list(thread_ids)], alias=tables.alias)}
@@ -123,17 +136,6 @@ def holding_text(tables: CheckpointTables, thread_ids: Collection[str], texts: l
     """Those of these threads that hold one of the texts word for word. An encrypted blob cannot be searched."""
     params = {"threads": list(thread_ids), "texts": texts}
     return [thread_id for (thread_id,) in database.rows(_sql(HOLDING_TEXT, tables), params, alias=tables.alias)]
-
-
-def matching(tables: CheckpointTables, thread_ids: Collection[str], expression: str) -> list[str]:
-    """Those threads in which a regular expression of ASCII matches, ignoring case. An empty one matches all."""
-    if not expression:
-        return list(thread_ids)
-    sql, params = (
-        _sql(MATCHING, tables, readable=READABLE_BLOB),
-        {"threads": list(thread_ids), "expression": expression},
-    )
-    return [thread_id for (thread_id,) in database.rows(sql, params, alias=tables.alias)]
 
 
 def lock(tables: CheckpointTables, thread_ids: Sequence[str]) -> None:
@@ -147,5 +149,5 @@ def delete(tables: CheckpointTables, thread_ids: Sequence[str]) -> None:
         database.execute(f"DELETE FROM {table} WHERE thread_id = ANY(%s)", [list(thread_ids)], alias=tables.alias)
 
 
-def _sql(template: str, tables: CheckpointTables, **more: str) -> str:
-    return template.format(checkpoints=tables.checkpoints, blobs=tables.blobs, writes=tables.writes, **more)
+def _sql(template: str, tables: CheckpointTables) -> str:
+    return template.format(checkpoints=tables.checkpoints, blobs=tables.blobs, writes=tables.writes)

@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ MAIN = DEFAULT_DB_ALIAS
 CHECKPOINTS = "checkpoints"
 PATIENCE_SECONDS = 10.0
 STREAM_BATCH = 500
+WHOLE_TABLE_TIMEOUT = "30min"
 
 Params = Mapping[str, Any] | Sequence[Any]
 T = TypeVar("T")
@@ -32,9 +34,9 @@ def rows(sql: str, params: Params = (), *, alias: str = MAIN) -> list[tuple[Any,
         return list(cursor.fetchall())
 
 
-def stream(sql: str, params: Params = ()) -> Iterator[tuple[Any, ...]]:
+def stream(sql: str, params: Params = (), *, alias: str = MAIN) -> Iterator[tuple[Any, ...]]:
     """Rows a batch at a time, from one snapshot. Each fetch has the statement timeout to itself."""
-    with transaction.atomic(), connections[MAIN].chunked_cursor() as cursor:
+    with transaction.atomic(using=alias), connections[alias].chunked_cursor() as cursor:
         cursor.execute(sql, params)
         while batch := cursor.fetchmany(STREAM_BATCH):
             yield from batch
@@ -69,6 +71,16 @@ def like(text: str) -> str:
 def never_wait(alias: str = MAIN) -> None:
     """For the rest of this transaction. The agents' reads lock rows too, so waiting with a lock held can deadlock."""
     execute("SET LOCAL lock_timeout = '50ms'", alias=alias)
+
+
+@contextmanager
+def patiently(alias: str = MAIN) -> Iterator[None]:
+    """A transaction for one statement that has to read a whole table."""
+    with transaction.atomic(using=alias):
+        usual = scalar("SELECT current_setting('statement_timeout')", alias=alias)
+        execute("SELECT set_config('statement_timeout', %s, true)", [WHOLE_TABLE_TIMEOUT], alias=alias)
+        yield
+        execute("SELECT set_config('statement_timeout', %s, true)", [usual], alias=alias)
 
 
 def retrying(attempt: Callable[[], T]) -> T:

@@ -21,13 +21,39 @@ def count_expiring(tables: StoreTables, *, before: datetime, but: Iterable[Addre
     return int(database.scalar(sql, {"before": before, **address_params(but)})) if tables.has_expiry else 0
 
 
+def count_between(tables: StoreTables, since: datetime | None, until: datetime, *, at_most: int) -> tuple[int, bool]:
+    """And whether that is exact. Past `at_most` it is the planner's guess."""
+    if not tables.has_expiry:
+        return 0, True
+    rows, span = f"SELECT FROM {tables.store} WHERE expires_at >= %s AND expires_at < %s", [since or "-infinity", until]
+    counted = database.scalar(f"SELECT count(*) FROM ({rows} ORDER BY expires_at LIMIT %s) few", [*span, at_most + 1])
+    if counted <= at_most:
+        return counted, True
+    plan = database.scalar(f"EXPLAIN (FORMAT JSON) {rows}", span)
+    return max(counted, plan[0]["Plan"]["Plan Rows"]), False
+
+
+def dividing_times(tables: StoreTables, *, before: datetime, rows_apart: int) -> list[datetime]:
+    """The expiry of every so many rows."""
+    sql = f"""SELECT DISTINCT expires_at FROM (SELECT expires_at, row_number() OVER (ORDER BY expires_at) AS place
+              FROM {tables.store} WHERE expires_at < %s) expired WHERE place %% %s = 0 AND expires_at > 'epoch' ORDER BY 1"""
+    return [moment for (moment,) in database.rows(sql, [before, rows_apart])] if tables.has_expiry else []
+
+
 def expired(
-    tables: StoreTables, *, before: datetime, limit: int, but: Iterable[Address] = (), lock: bool = False
+    tables: StoreTables,
+    *,
+    before: datetime,
+    limit: int,
+    since: datetime | None = None,
+    but: Iterable[Address] = (),
+    lock: bool = False,
 ) -> list[Address]:
     if not tables.has_expiry:
         return []
-    sql = f"SELECT prefix, key {EXPIRING.format(store=tables.store)} ORDER BY expires_at LIMIT %(limit)s"
-    params = {"before": before, "limit": limit, **address_params(but)}
+    later = "AND expires_at >= %(since)s" if since else ""
+    sql = f"SELECT prefix, key {EXPIRING.format(store=tables.store)} {later} ORDER BY expires_at LIMIT %(limit)s"
+    params = {"before": before, "since": since, "limit": limit, **address_params(but)}
     return [Address(*row) for row in database.rows(f"{sql} {LOCK if lock else ''}", params)]
 
 

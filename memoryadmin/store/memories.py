@@ -1,6 +1,7 @@
 """Reading memories. Plain SELECTs only: LangGraph's own `get` and `search` renew expiry and lock rows."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -133,25 +134,9 @@ def candidates(tables: StoreTables, rules: Ownership, people: Collection[str], *
     ]
     if scan and scanned:
         queries.append(f"SELECT {HEADER} FROM {tables.store} s WHERE {' OR '.join(scanned)}")
-    found = map(_header, database.rows(" UNION ALL ".join(queries), params))
+    with database.patiently() if scan and scanned else nullcontext():
+        found = map(_header, database.rows(" UNION ALL ".join(queries), params))
     return list({header.address: header for header in found}.values())
-
-
-def matching(tables: StoreTables, rules: Ownership, expression: str) -> Iterator[Memory]:
-    """The rows in whose address or value a regular expression matches, ignoring case. An empty one matches all."""
-    condition = "s.prefix || ' ' || s.key || ' ' || s.value::text ~* %(expression)s" if expression else "true"
-    params = {"expression": expression, "fields": list(rules.deciding_fields)}
-    return map(from_row, database.stream(f"SELECT {columns(tables)} FROM {tables.store} s WHERE {condition}", params))
-
-
-def having_fields(tables: StoreTables, rules: Ownership, names: Iterable[str]) -> Iterator[Memory]:
-    """The rows whose value has a field of one of these names, at any depth."""
-    params = {
-        "names": [f"%{database.like(values.dumps(name))}:%" for name in names],
-        "fields": list(rules.deciding_fields),
-    }
-    sql = f"SELECT {columns(tables)} FROM {tables.store} s WHERE s.value::text LIKE ANY(%(names)s)"
-    return map(from_row, database.stream(sql, params))
 
 
 def needs_scan(layout: Layout) -> bool:

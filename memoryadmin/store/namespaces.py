@@ -6,7 +6,7 @@ from memoryadmin.store import database
 from memoryadmin.store.memories import UNDER
 from memoryadmin.store.tables import StoreTables
 
-MAX_COUNTED = 100_000
+MAX_COUNTED = 10_000
 
 # A skip scan: one index probe per child, jumping over everything below it. In byte order `a-b` lies between
 # `a` and `a.x`, so the child `a` can be met twice; the second meeting is dropped.

@@ -50,8 +50,8 @@ class MemoryFilters(FilterForm):
 
 def search(request: http.Request) -> HttpResponse:
     query = request.GET.get("q", "").strip()[:500]
-    found = people.find(request.actor, query)
-    texts = browse.memories(request.actor, browse.Filters(q=query), now=timezone.now())
+    found = people.find(request.actor, query, estimating=True)
+    texts = browse.memories(request.actor, browse.Filters(q=query), now=timezone.now(), estimating=True)
     people_page, memory_page = found.of(found.items[:QUICK_RESULTS]), texts.of(texts.items[:QUICK_RESULTS])
     return _list(request, "search.html", query=query, people=people_page, memories=memory_page)
 
@@ -69,7 +69,7 @@ def memories(request: http.Request) -> HttpResponse:
     page: paging.Page[browse.Listed] = paging.Page([])
     if form.is_valid():
         filters = browse.Filters(**form.cleaned_data)
-        page = browse.memories(request.actor, filters, cursor=http.cursor(request), now=timezone.now())
+        page = browse.memories(request.actor, filters, cursor=http.cursor(request), now=timezone.now(), estimating=True)
     return _list(request, "memories/index.html", form=form, page=page)
 
 

@@ -37,7 +37,7 @@ def index(request: http.Request) -> HttpResponse:
     actor, form = request.actor, Filters(request.GET)
     context = {"form": form, "status": sync.status(), "oversized": browse.oversized_above()}
     if form.is_valid():
-        context["page"] = browse.conversations(actor, cursor=http.cursor(request), **form.cleaned_data)
+        context["page"] = browse.conversations(actor, cursor=http.cursor(request), estimating=True, **form.cleaned_data)
     # While an id is being typed into the filter, it is not yet anybody's.
     if (person := form.cleaned_data.get("person", "")).strip() and not request.htmx:
         context["subject"] = subjects.viewed(actor, person)

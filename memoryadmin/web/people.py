@@ -10,7 +10,7 @@ from memoryadmin.web import exports, http, links
 
 def index(request: http.Request) -> HttpResponse:
     query = request.GET.get("q", "").strip()[:500]
-    page = people.find(request.actor, query, cursor=http.cursor(request))
+    page = people.find(request.actor, query, cursor=http.cursor(request), estimating=True)
     return render(request, "people/index.html", {"page": page, "query": query, "status": sync.status()})
 
 

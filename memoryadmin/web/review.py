@@ -47,7 +47,7 @@ def index(request: http.Request) -> HttpResponse:
     context = {"form": form, "page": paging.Page([]), "up_to": review.newest_id(), **frame(request, tab)}
     if valid and tab == review.AGE and not form.filters.person:
         context["groups"] = review.ageing(actor, form.filters, cursor=http.cursor(request), now=now)
-        context["total"] = review.matching(form.filters, now).count()
+        context["total"] = sum(review.by_rule(actor, form.filters, now=now).values())
     elif valid:
         page = review.queue(actor, form.filters, cursor=http.cursor(request), now=now)
         context["page"] = page.of([(entry, review_buttons.of(entry, actor, tab)) for entry in page.items])

@@ -14,7 +14,7 @@ def index(request: http.Request) -> HttpResponse:
         "active": active,
         "waiting": runs.waiting(request.actor),
         "runs": runs.history(request.actor, cursor=request.GET.get("runs", "")),
-        "preview": None if active else sweep.preview(request.actor),
+        "preview": None if active else sweep.preview(request.actor, estimating=True),
         "page": sweep.runs(request.actor, cursor=http.cursor(request)),
     }
     return render(request, "sweeps.html", context)

@@ -1,13 +1,17 @@
-import re
+import json
 
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 from memoryadmin.rules import mentions
+from memoryadmin.rules.sieve import Sieve
 
 SOUGHT = mentions.Sought(
     {"u-1": ["u-1"], "42": ["42"], "Jo Ann": ["Jo Ann"]},
     {"u-1": [mentions.contact_key("Ann.Lee@example.com"), mentions.contact_key("+7 900 000-12-34")]},
 )
+SIEVE = Sieve(["u-1", "42", "Jo Ann"], ["ann.lee@example.com", "9000001234"])
 
 
 @pytest.mark.parametrize(
@@ -22,9 +26,27 @@ SOUGHT = mentions.Sought(
         ("order 5512 900-000-12-34", "order 5512 [erased]"),
     ],
 )
-def test_whole_tokens_are_found_and_pass_the_prefilter(text, redacted):
+def test_whole_tokens_are_found_and_pass_the_sieve(text, redacted):
     assert SOUGHT.redact(text) == redacted
-    assert re.search(SOUGHT.prefilter, text, re.IGNORECASE)
+    assert SIEVE.passing([b"u-10 and 142", json.dumps(f"\n{text}", ensure_ascii=False).encode()], whole_ids=True) == [1]
+
+
+awkward = st.text('ab1 -."\\/\n\x0bЖё@', min_size=1, max_size=6)
+
+
+@given(person=awkward, before=awkward, after=awkward, escapes=st.lists(st.booleans(), max_size=2))
+def test_the_sieve_passes_every_mention_however_json_writes_it(person, before, after, escapes):
+    text = f"{before}{person}{after}"
+    assume(mentions.Sought({person: [person]}, {}).hits(text))
+    for only_ascii in escapes:
+        text = json.dumps(text, ensure_ascii=only_ascii)
+    assert Sieve([person], []).passing([text.encode()], whole_ids=len(escapes) < 2) == [0]
+
+
+def test_a_name_passes_the_sieve_only_in_a_relation():
+    texts = ['{"predicate": "knows", "object": "ФЁДОР Орлов"}', '{"text": "Фёдор Орлов"}', '{"predicate": "likes"}']
+    sieve = Sieve(["u-1"], [], ["федор орлов"], ["predicate"])
+    assert sieve.passing([text.encode() for text in texts], whole_ids=True) == [0]
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@ import pytest
 
 from memoryadmin.errors import InvalidInput
 from memoryadmin.models import Protection, Receipt, Request
-from memoryadmin.rules import mentions
 from memoryadmin.services import approval, edit, erasure_plan, vault
 from memoryadmin.services.requests import Details
+from memoryadmin.store import sifting
 from tests.support.staff import ADMIN, LAYOUTS, configure, erase_now, ref, retype
 
 TRACES = ["ursula", "quokka", "900 000-12-34", "9000001234"]
@@ -36,7 +36,7 @@ def scatter(agent):
 
 @pytest.mark.parametrize("prefiltered", [40, 0])
 def test_the_preview_lists_exactly_what_needs_a_decision(agent, monkeypatch, prefiltered):
-    monkeypatch.setattr(mentions, "MAX_PREFILTERED", prefiltered)
+    monkeypatch.setattr(sifting, "MAX_PREFILTERED", prefiltered)
     scatter(agent)
     assert ends() == {
         *(("mentions", address) for address in [("v.facts", "friend"), ("v.facts", "list"), ("handbook", "vip")]),

@@ -44,7 +44,10 @@ class Command(base.Command):
         shown = options["dry_run"] or not options["yes"]
         needs_two = attach().config.privacy.second_approver
         details = requests.Details(reference=options["reference"])
-        lines = bulk.preview(COMMAND_LINE, typed, details, resolving=from_file, with_loose_ends=shown or needs_two)
+        in_full = shown or needs_two
+        lines = bulk.preview(
+            COMMAND_LINE, typed, details, resolving=from_file, with_loose_ends=in_full, roughly=not in_full
+        )
         reports = list(map(_planned, lines))
         if options["dry_run"]:
             self._print(reports, options)

@@ -5,8 +5,10 @@ from typing import Any
 from django.utils import timezone
 
 from memoryadmin.management import base
-from memoryadmin.services import review, scan
+from memoryadmin.services import review, scan, side_by_side
 from memoryadmin.services.access import COMMAND_LINE
+
+MAX_PROCESSES = 32
 
 
 class Command(base.Command):
@@ -14,9 +16,14 @@ class Command(base.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--all", action="store_true", help="also over what has not")
+        usual = side_by_side.usual_processes()
+        choices = range(1, MAX_PROCESSES + 1)
+        parser.add_argument(
+            "--processes", type=int, choices=choices, default=usual, metavar="N", help="for a large scan"
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        scanned = scan.scan_now(COMMAND_LINE, self._show, everything=options["all"])
+        scanned = scan.scan_now(COMMAND_LINE, self._show, everything=options["all"], processes=options["processes"])
         counts = review.counts(COMMAND_LINE, now=timezone.now())
         self.say(
             f"Scanned {scanned.memories:,} memories. Open findings: {counts[review.OPEN]:,}, "

@@ -1,0 +1,80 @@
+"""Telling from raw bytes, for thousands of people at once, which few texts could mention one of them.
+
+A text that passes is read properly. One that does not pass has no mention, however it is serialised.
+"""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from ahocorasick_rs import AhoCorasick, BytesAhoCorasick
+
+from memoryadmin.rules import search
+
+# What JSON may write as an escape, apart from letters beyond ASCII.
+_ESCAPED = re.compile(r'["\\/\x00-\x1f]')
+_AROUND_THE_AT = re.compile(r"[a-z0-9_.+%-]*@[a-z0-9_.-]*")
+_WORD = re.compile(r"[^\W_]+")
+_IN_A_PHONE = b" ().-\xc2\xa0"
+_LONGEST_ESCAPE = len(r"\u000b")
+
+
+class Sieve:
+    def __init__(
+        self,
+        ids: Iterable[str],
+        contact_keys: Collection[str],
+        names: Iterable[str] = (),
+        relation_fields: Iterable[str] = (),
+    ) -> None:
+        """`names` count only in a text that has one of `relation_fields`."""
+        pieces = {person: max(_ESCAPED.split(person), key=len) for person in ids}
+        # Each is in every text that mentions what it is a piece of.
+        self.ids = sorted(set(pieces.values()))
+        self.emails = sorted({found.group() for key in contact_keys if (found := _AROUND_THE_AT.search(key))})
+        self.phones = sorted(key for key in contact_keys if "@" not in key)
+        words = {max(_WORD.findall(name), key=len, default="") for name in names}
+        self.fields = sorted(max(_ESCAPED.split(name), key=len) for name in relation_fields) if words else []
+
+        partial = {piece for person, piece in pieces.items() if piece != person}
+        whole = {piece.encode().lower() for piece in pieces.values()} - {piece.encode().lower() for piece in partial}
+        spelled = {*self.ids, *self.emails}
+        for _level in range(2):  # JSON may be kept as a string in JSON
+            spelled |= {json.dumps(text)[1:-1] for text in spelled}
+        needles = sorted({text.encode().lower() for text in spelled if text})
+        self._is_whole = [needle in whole for needle in needles]
+        self._needles = BytesAhoCorasick(needles)
+        self._phones = BytesAhoCorasick([_squeezed(phone.encode()) for phone in self.phones])
+        self._names = AhoCorasick(sorted(words - {""})) if all(word.strip("0123456789") for word in words) else None
+
+    def passing(self, texts: Sequence[bytes], *, whole_ids: bool) -> list[int]:
+        """Their positions. With `whole_ids`, an id does not count in the middle of a word or a number."""
+        found: set[int] = set()
+        if "" in self.ids or self._may_mention(b"\0".join(texts), whole_ids):
+            found.update(
+                place for place, text in enumerate(texts) if "" in self.ids or self._may_mention(text, whole_ids)
+            )
+        for field in map(str.encode, self.fields):
+            found.update(place for place, text in enumerate(texts) if field in text and self._may_name(text))
+        return sorted(found)
+
+    def _may_mention(self, text: bytes, whole_ids: bool) -> bool:
+        for needle, start, end in self._needles.find_matches_as_indexes(text.lower(), overlapping=True):
+            if not (whole_ids and self._is_whole[needle] and _is_inside_a_word(text, start, end)):
+                return True
+        return bool(self.phones and self._phones.find_matches_as_indexes(_squeezed(text)))
+
+    def _may_name(self, text: bytes) -> bool:
+        return self._names is None or bool(
+            self._names.find_matches_as_indexes(search.fold(text.decode(errors="replace")))
+        )
+
+
+def _is_inside_a_word(text: bytes, start: int, end: int) -> bool:
+    """The letter before it may be the end of an escape, as in `\\nu-1`."""
+    before = text[max(start - _LONGEST_ESCAPE, 0) : start]
+    return text[end : end + 1].isalnum() or (before[-1:].isalnum() and b"\\" not in before)
+
+
+def _squeezed(text: bytes) -> bytes:
+    return text.translate(None, _IN_A_PHONE)

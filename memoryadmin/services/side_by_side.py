@@ -1,0 +1,35 @@
+"""Sharing work between processes, by ranges of ids."""
+
+import multiprocessing
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, TypeVar
+
+from django.db.models import F, QuerySet
+
+from memoryadmin import helper_process
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MAX_USUAL_PROCESSES = 4
+
+
+def usual_processes() -> int:
+    return min(os.cpu_count() or 1, MAX_USUAL_PROCESSES)
+
+
+def ranges(rows: QuerySet[Any], column: str, width: int) -> list[tuple[int, int]]:
+    """Those that hold one of these rows. Their ends are fixed, so the same work always has the same name."""
+    numbers = rows.annotate(part=F(column) / width).values_list("part", flat=True).distinct()
+    return [(number * width, (number + 1) * width - 1) for number in sorted(numbers)]
+
+
+def each(work: Callable[[T], R], parts: Iterable[T], *, processes: int) -> Iterator[R]:
+    """In new processes, which give way to others that want the processor."""
+    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), initializer=helper_process.start)
+    try:
+        yield from pool.map(work, parts)
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,49 @@
+"""Writing many rows of ours as one JSON parameter, which is several times faster than Django's `bulk_create`."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.db.models import Model
+
+from memoryadmin.store import database
+
+UPSERT = """
+    INSERT INTO {table} ({columns})
+    SELECT {columns} FROM json_populate_recordset(json_populate_record(NULL::{table}, %s::json), %s::json)
+    ON CONFLICT ({unique}) DO UPDATE SET ({changing}) = ROW({new}) WHERE ({old}) IS DISTINCT FROM ({new})
+    RETURNING {unique}
+"""
+UPDATE = """
+    UPDATE {table} t SET ({changing}) = ROW({new}) FROM json_populate_recordset(NULL::{table}, %s::json) given
+    WHERE t.id = given.id AND t.id = ANY(%s)
+"""
+
+Row = Mapping[str, Any]
+
+
+def upsert(
+    model: type[Model], rows: Sequence[Row], *, unique: str, changing: Sequence[str], defaults: Row | None = None
+) -> list[Any]:
+    """Of a row that exists, only `changing` are written, and only if they differ. Returns `unique` of those written."""
+    if not rows:
+        return []
+    table, columns = model._meta.db_table, _of("", list(defaults or rows[0]))
+    names = {"changing": _of("", changing), "new": _of("excluded.", changing), "old": _of(f"{table}.", changing)}
+    sql = UPSERT.format(table=table, columns=columns, unique=unique, **names)
+    return [one for (one,) in database.rows(sql, [as_json(defaults or {}), as_json(rows)])]
+
+
+def update(changed: Sequence[Model], columns: Sequence[str]) -> None:
+    if changed:
+        sql = UPDATE.format(table=changed[0]._meta.db_table, changing=_of("", columns), new=_of("given.", columns))
+        rows = [{name: getattr(one, name) for name in ("id", *columns)} for one in changed]
+        database.execute(sql, [as_json(rows), [one.pk for one in changed]])
+
+
+def as_json(rows: Sequence[Row] | Row) -> str:
+    return json.dumps(rows, ensure_ascii=False, check_circular=False, default=lambda moment: moment.isoformat())
+
+
+def _of(table: str, columns: Sequence[str]) -> str:
+    return ", ".join(f'{table}"{column}"' for column in columns)

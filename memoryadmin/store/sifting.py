@@ -1,0 +1,78 @@
+"""One pass over a whole table, for the few rows that may mention somebody."""
+
+from collections.abc import Collection, Sequence
+from contextlib import closing
+from itertools import islice
+from typing import Any
+
+from django.db import connections
+from psycopg import capabilities
+
+from memoryadmin.rules.patterns import Address
+from memoryadmin.rules.sieve import Sieve
+from memoryadmin.store import database
+from memoryadmin.store.tables import CheckpointTables, StoreTables
+
+# The database tests for each in turn. Past this many, it is quicker to send us every row.
+MAX_PREFILTERED = 16
+BATCH = 100
+
+# OFFSET 0, so that the value is turned into text once.
+MEMORIES = """
+    SELECT convert_to(said, 'UTF8'), prefix, key
+    FROM (SELECT prefix, key, concat_ws(' ', prefix, key, value) AS said FROM {store} OFFSET 0) s WHERE {condition}
+"""
+THREADS = """
+    SELECT convert_to(concat_ws(' ', thread_id, checkpoint -> 'channel_values', metadata), 'UTF8'), thread_id
+    FROM {checkpoints} WHERE thread_id = ANY(%(threads)s)
+    UNION ALL SELECT blob, thread_id FROM {blobs} WHERE thread_id = ANY(%(threads)s) AND blob IS NOT NULL
+    UNION ALL SELECT blob, thread_id FROM {writes} WHERE thread_id = ANY(%(threads)s) AND blob IS NOT NULL
+"""
+OURS = "SELECT convert_to(concat_ws(' ', {columns}), 'UTF8'), id FROM {table} WHERE {condition}"
+
+
+def memories(tables: StoreTables, sieve: Sieve, *, whole_ids: bool) -> set[Address]:
+    condition, params = _prefilter(sieve)
+    sql = MEMORIES.format(store=tables.store, condition=condition)
+    return {Address(*row) for row in _sift(sql, params, sieve, whole_ids=whole_ids)}
+
+
+def conversations(tables: CheckpointTables, thread_ids: Collection[str], sieve: Sieve) -> set[str]:
+    """In a blob, the byte after an id may be a length that happens to be a letter."""
+    sql = THREADS.format(checkpoints=tables.checkpoints, blobs=tables.blobs, writes=tables.writes)
+    return {one for (one,) in _sift(sql, {"threads": list(thread_ids)}, sieve, whole_ids=False, alias=tables.alias)}
+
+
+def ours(table: str, columns: Sequence[str], condition: str, sieve: Sieve) -> list[int]:
+    sql = OURS.format(table=table, columns=", ".join(map(database.identifier, columns)), condition=condition)
+    return sorted(pk for (pk,) in _sift(sql, (), sieve, whole_ids=False))
+
+
+def _prefilter(sieve: Sieve) -> tuple[str, list[str]]:
+    """Each costly test follows a cheap one."""
+    tests = [("strpos(said, %s) > 0", [text]) for text in (*sieve.ids, *sieve.fields)]
+    tests += [("strpos(said, '@') > 0 AND strpos(lower(said COLLATE \"C\"), %s) > 0", [text]) for text in sieve.emails]
+    tests += [
+        ("said LIKE %s AND said ~ %s", ["%".join(["", *one, ""]), "[^0-9]{0,6}".join(one)]) for one in sieve.phones
+    ]
+    if len(tests) > MAX_PREFILTERED:
+        return "true", []
+    return " OR ".join(f"({sql})" for sql, _params in tests), [param for _sql, params in tests for param in params]
+
+
+def _sift(
+    sql: str, params: database.Params, sieve: Sieve, *, whole_ids: bool, alias: str = database.MAIN
+) -> set[tuple[Any, ...]]:
+    """The first column is sifted, and the others are returned. Unlike a cursor, a stream allows a parallel plan."""
+    found = set()
+    size = BATCH if capabilities.has_stream_chunked() else 1
+    connection = connections[alias]
+    with (
+        database.patiently(alias),
+        connection.wrap_database_errors,
+        connection.connection.cursor() as cursor,
+        closing(cursor.stream(sql, params, binary=True, size=size)) as rows,
+    ):
+        while batch := list(islice(rows, BATCH)):
+            found.update(batch[place][1:] for place in sieve.passing([row[0] for row in batch], whole_ids=whole_ids))
+    return found
