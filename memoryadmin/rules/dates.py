@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
-from memoryadmin.rules import values
+from memoryadmin.rules import lazy, values
 from memoryadmin.rules.values import Json
 
 EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)
 LATEST = datetime(2100, 1, 1, tzinfo=UTC)
 MAX_LENGTH = 300
 
+_FIRST_SECOND, _LAST_SECOND = EARLIEST.timestamp(), LATEST.timestamp()
 _MONTHS = (
     "jan(?:uary)?|янв(?:ар[ья])?",
     "feb(?:ruary)?|февр?(?:ал[ья])?",
@@ -33,7 +35,7 @@ _TIME = (
     r"(?: ?(?:Z|(?P<sign>[+-])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?))?)?"
 )
 _SPELLINGS = [
-    re.compile(rf"(?<!\d){spelling}(?!\d){_TIME}", re.IGNORECASE)
+    lazy.regex(rf"(?<!\d){spelling}(?!\d){_TIME}", re.IGNORECASE)
     for spelling in (
         r"(?P<year>\d{4})(?P<gap>[-/._])(?P<month>\d\d?)(?P=gap)(?P<day>\d\d?)",
         r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})",
@@ -44,28 +46,30 @@ _SPELLINGS = [
         r"(?<![^\W_])(?P<year>20\d\d)(?P<month>\d\d)(?P<day>\d\d)(?![a-su-z])",
     )
 ]
+# Every spelling has three numbers in a row, a year after a month's name, or eight digits. So has an epoch.
+_MAY_HOLD_DATE = re.compile(r"\d(?:[-/._]\d\d?[-/._]\d|(?<=[ -]\d)\d{3}(?!\d)|\d{7})")
+_EPOCH = re.compile(r"\d{9,}(\.\d+)?")
 
 
 def parse(value: Json) -> datetime | None:
     """The moment that a date field holds, or None when it holds none or could mean two (04/10/2026)."""
-    if not (values.is_number(value) or isinstance(value, str)):
+    if not (isinstance(value, str) or values.is_number(value)):
         return None
     text = values.as_text(value).strip()[:MAX_LENGTH]
-    if re.fullmatch(r"\d{9,}(\.\d+)?", text):
+    if _EPOCH.fullmatch(text):
         return _from_epoch(float(text))
-    for reader in (datetime.fromisoformat, parsedate_to_datetime):
-        try:
-            moment = reader(text)
-        except (ValueError, OverflowError):
-            continue
-        if reader is not parsedate_to_datetime or text.endswith(("GMT", "UTC")) or moment.tzinfo:
-            return _plausible(moment)
-    return next((moment for moment, _span in _spelled(text)), None)
+    try:
+        moment = datetime.fromisoformat(text)
+    except (ValueError, OverflowError):
+        return _from_other_spelling(text)
+    return _plausible(moment)
 
 
 def find(text: str) -> tuple[datetime | None, str]:
     """The date inside a text such as `chat-2026-10-04`, and the text without it."""
     text = text[:MAX_LENGTH]
+    if not _MAY_HOLD_DATE.search(text):
+        return None, text
     for moment, (start, end) in _spelled(text):
         return moment, text[:start] + text[end:]
     # Only the epochs of recent years: other long numbers are tickets and phones.
@@ -77,7 +81,7 @@ def find(text: str) -> tuple[datetime | None, str]:
 def spelled_like(example: Json, moment: datetime) -> Json:
     """`moment` in the spelling of an existing date, so that the agent's own parser reads it."""
     text = values.as_text(example)
-    if re.fullmatch(r"\d{9,}(\.\d+)?", text):
+    if _EPOCH.fullmatch(text):
         number = int(moment.timestamp() * (1000 if float(text) > LATEST.timestamp() else 1))
         return str(number) if isinstance(example, str) else number
     if re.fullmatch(r"\d\d\.\d\d\.\d{4}", text):
@@ -86,6 +90,15 @@ def spelled_like(example: Json, moment: datetime) -> Json:
         return moment.date().isoformat()
     zoned = re.search(r"(Z|[+-]\d\d:?\d\d)$", text)
     return moment.astimezone(UTC).replace(tzinfo=UTC if zoned else None).isoformat(timespec="seconds")
+
+
+@lazy.per_word(4096)
+def _from_other_spelling(text: str) -> datetime | None:
+    with suppress(ValueError, OverflowError):
+        moment = parsedate_to_datetime(text)
+        if text.endswith(("GMT", "UTC")) or moment.tzinfo:
+            return _plausible(moment)
+    return next((moment for moment, _span in _spelled(text)), None)
 
 
 def _spelled(text: str) -> Iterator[tuple[datetime, tuple[int, int]]]:
@@ -100,7 +113,7 @@ def _from_parts(parts: dict[str, str]) -> datetime | None:
         return int(parts[name] or 0)
 
     named = (index for index, names in enumerate(_MONTHS, 1) if re.fullmatch(names, parts["month"], re.IGNORECASE))
-    day, month = number("day"), next(named, 0) or number("month")
+    day, month = number("day"), number("month") if parts["month"].isdigit() else next(named)
     if parts.get("unsure"):
         if day != month and max(day, month) <= 12:
             return None
@@ -116,7 +129,7 @@ def _from_parts(parts: dict[str, str]) -> datetime | None:
 
 def _from_epoch(number: float) -> datetime | None:
     for per_second in (1, 1e3, 1e6, 1e9):
-        if EARLIEST.timestamp() <= number / per_second < LATEST.timestamp():
+        if _FIRST_SECOND <= number / per_second < _LAST_SECOND:
             return datetime.fromtimestamp(number / per_second, UTC)
     return None
 

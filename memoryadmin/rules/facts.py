@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from decimal import Decimal
 
 from memoryadmin.i18n import gettext as _
-from memoryadmin.rules import profile_schema, provenance, values
+from memoryadmin.rules import lazy, profile_schema, provenance, values
 from memoryadmin.rules.config import Kind, Layout
 from memoryadmin.rules.detectors import sensitive
 from memoryadmin.rules.profile_schema import Schema
@@ -27,6 +27,10 @@ PERSONAL_NAMES = frozenset({"origin", "date", "дата", "created", "confirmed"
 # Beside `value`, these only repeat which field the row holds.
 FIELD_NAMING = frozenset({"value", "field", "key", "attribute", "label"})
 TRIPLE = ("subject", "predicate", "object")
+
+_SCALARS = frozenset({str, int, float, Decimal, bool, type(None)})
+_LEADING = frozenset(LEADING_FIELDS)
+_WORD_GAP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|_")
 
 Detail = tuple[str, str]
 
@@ -66,7 +70,7 @@ class Fact:
         """An empty field says nothing, whatever its name."""
         return sensitive.categories(self.words) if self.text or self.details else set()
 
-    @cached_property
+    @lazy.attribute
     def fingerprint(self) -> str:
         return values.digest([self.field, self.value] if self.field else self.value)
 
@@ -99,16 +103,16 @@ def read(key: str, value: Json, layout: Layout | None, kind: Kind) -> Reading:
             if path[-1] in PERSONAL_NAMES and not getattr(layout, f"{role}_field", None)
         }
         located = {role: path for role, path in located.items() if role not in unsure}
-    origin = provenance.read(value, located, Provenance())
+    origin = provenance.read(value, located, provenance.UNKNOWN)
     if kind is Kind.PROFILE:
         return _read_profile(key, value, layout, origin, located.values())
-    is_flat = isinstance(value, dict) and not any(isinstance(item, dict | list) for item in value.values())
+    is_flat = isinstance(value, dict) and _SCALARS.issuperset(map(type, value.values()))
     lists = () if is_flat else _lists(value, layout, located.values())
     if not lists:
         return Reading((_fact((), value, layout, located, origin),), origin)
     items = [((*path, index), item) for path in lists for index, item in enumerate(values.get(value, path))]
     facts = tuple(_item(path, item, layout, origin) for path, item in items)
-    return Reading(facts, origin, lists, _details(value, [*lists, *located.values()]))
+    return Reading(facts, origin, lists, _details(_remaining(value, [*lists, *located.values()])))
 
 
 def profile_of(value: Json, reading: Reading) -> Json:
@@ -124,9 +128,12 @@ def profile_of(value: Json, reading: Reading) -> Json:
 def text_path(value: Json, layout: Layout | None) -> Path:
     """Where the text is, or the object or list that stands in for it. Empty when that is the value itself."""
     path: Path = ()
-    if layout and layout.text_field and values.get(value, values.field_path(layout.text_field)) is not MISSING:
-        path = values.field_path(layout.text_field)
-    while isinstance(inner := values.get(value, path), dict) and not _is_triple(inner):
+    if layout and layout.text_field:
+        configured = values.field_path(layout.text_field)
+        if isinstance(held := values.get(value, configured), str):
+            return configured
+        path = () if held is MISSING else configured
+    while isinstance(inner := values.get(value, path), dict) and not is_triple(inner):
         present = [name for name in TEXT_FIELDS if inner.get(name) is not None]
         if not present:
             break
@@ -137,20 +144,25 @@ def text_path(value: Json, layout: Layout | None) -> Path:
 def fields(value: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
     """The fields of nested objects. A list is one field."""
     if isinstance(value, dict) and value:
-        for name in dict.fromkeys([*(name for name in LEADING_FIELDS if name in value), *value]):
-            yield from fields(value[name], (*path, name))
+        leading = () if _LEADING.isdisjoint(value) else [name for name in LEADING_FIELDS if name in value]
+        for name in dict.fromkeys([*leading, *value]) if leading else value:
+            if isinstance(item := value[name], dict):
+                yield from fields(item, (*path, name))
+            else:
+                yield (*path, name), item
     else:
         yield path, value
 
 
 def label(path: Path) -> str:
     """`delivery.postCode` as a person would write it."""
-    words = (re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|_", " ", str(step)).strip().lower() for step in path)
-    text = " › ".join(words)
+    text = " › ".join(map(_in_words, map(str, path)))
     return text[:1].upper() + text[1:]
 
 
 def readable(value: Json) -> str:
+    if isinstance(value, str):
+        return value
     if isinstance(value, bool):
         return _("yes") if value else _("no")
     if isinstance(value, list):
@@ -158,6 +170,11 @@ def readable(value: Json) -> str:
     if isinstance(value, dict):
         return "; ".join(f"{label(path)}: {readable(item)}" for path, item in fields(value) if path)
     return "" if value is None else values.as_text(value)
+
+
+@lazy.per_word(4096)
+def _in_words(name: str) -> str:
+    return _WORD_GAP.sub(" ", name).strip().lower()
 
 
 def _item(path: Path, value: Json, layout: Layout | None, inherited: Provenance) -> Fact:
@@ -168,20 +185,21 @@ def _item(path: Path, value: Json, layout: Layout | None, inherited: Provenance)
 def _fact(path: Path, value: Json, layout: Layout | None, located: dict[str, Path], origin: Provenance) -> Fact:
     body_path = text_path(value, layout)
     body = values.get(value, body_path)
-    if _is_triple(body):
+    if not isinstance(body, dict):
+        said, text = [body_path], readable(body)
+    elif is_triple(body):
         said = [(*body_path, name) for name in TRIPLE]
         text = " ".join([readable(body["subject"]), label((body["predicate"],)).lower(), readable(body["object"])])
-    elif isinstance(body, dict):
-        said, text = [], ""
     else:
-        said, text = [body_path], readable(body)
+        said, text = [], ""
     hidden = [*said, *located.values()]
-    if isinstance(value, dict) and all((name,) in hidden for name in value):
+    if isinstance(value, dict) and set(hidden).issuperset(zip(value)):
         return Fact(path, value, text, origin, tuple(said))
     # Beside a plain text, other fields are the agent's own business; inside an object, they are the fact.
     scope = body_path if isinstance(body, dict) else body_path[:-1] or body_path
-    others = [inner for inner, _item in _remaining(value, hidden) if inner[: len(scope)] == scope]
-    return Fact(path, value, text, origin, (*said, *others), _details(value, hidden))
+    remaining = _remaining(value, hidden)
+    others = [inner for inner, _item in remaining if inner[: len(scope)] == scope]
+    return Fact(path, value, text, origin, (*said, *others), _details(remaining))
 
 
 def _lists(value: Json, layout: Layout | None, located: Iterable[Path]) -> tuple[Path, ...]:
@@ -236,8 +254,8 @@ def _read_document(value: Json, root: Path, origin: Provenance, hidden: list[Pat
         for path, item in fields(values.get(value, root))
         if path and (*root, *path) not in hidden
     ]
-    order = list(declared)
-    facts.sort(key=lambda fact: order.index(fact.field) if fact.field in order else len(order))
+    order = {field: place for place, field in enumerate(declared)}
+    facts.sort(key=lambda fact: order.get(fact.field, len(order)))
     return Reading(tuple(facts), origin, document=root)
 
 
@@ -247,12 +265,12 @@ def _remaining(value: Json, hidden: list[Path]) -> list[tuple[Path, Json]]:
         for path, item in fields(value)
         if path
         and not (len(path) == 1 and path[0] in BOOKKEEPING_FIELDS)
-        and not any(path[: len(start)] == start for start in hidden)
+        and not (hidden and any(path[: len(start)] == start for start in hidden))
     ]
 
 
-def _details(value: Json, hidden: list[Path]) -> tuple[Detail, ...]:
-    shown = ((short_name(path), readable(item)) for path, item in _remaining(value, hidden))
+def _details(remaining: list[tuple[Path, Json]]) -> tuple[Detail, ...]:
+    shown = ((short_name(path), readable(item)) for path, item in remaining)
     return tuple((label(path), text) for path, text in shown if text)
 
 
@@ -261,5 +279,5 @@ def short_name(path: Path) -> Path:
     return path[1:] if len(path) > 1 and path[0] in TEXT_FIELDS else path
 
 
-def _is_triple(value: Json) -> bool:
-    return isinstance(value, dict) and all(isinstance(value.get(name), str) for name in TRIPLE)
+def is_triple(value: Json) -> bool:
+    return isinstance(value, dict) and "predicate" in value and all(isinstance(value.get(name), str) for name in TRIPLE)

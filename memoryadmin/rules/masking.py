@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Self
 
 import simplejson
 
 from memoryadmin.errors import InvalidInput
 from memoryadmin.i18n import gettext as _
-from memoryadmin.rules import texts, values
+from memoryadmin.rules import lazy, texts, values
 from memoryadmin.rules.detectors import secrets
 from memoryadmin.rules.detectors.signals import Signal, Span
 from memoryadmin.rules.facts import Detail, Fact, Reading
@@ -32,9 +32,10 @@ _REMNANT = re.compile(r"•{2,}|•\d+•")
 
 
 def secrets_in(text: Text) -> Sequence[Signal]:
-    if len(text.text) <= RECURRING_LENGTH:
-        return _in_short_text(text.text, text.context)
-    return () if text.is_inert else secrets.find(text.text, text.context)
+    _path, said, context, _is_name = text
+    if len(said) > RECURRING_LENGTH:
+        return () if text.is_inert else secrets.find(said, context)
+    return _in_short_text(said, context) if len(context) <= lazy.LONGEST_WORD else secrets.find(said, context)
 
 
 def secret_spans(text: Text) -> list[Span]:
@@ -52,7 +53,8 @@ def overwrite(text: str, spans: Iterable[Span], cover: Callable[[str], str]) -> 
 
 def masked(text: str) -> str:
     """For a text that stands alone, such as a key, a source or what staff typed."""
-    return overwrite(text, secret_spans(Text((), text)), lambda secret: MASK)
+    spans = secret_spans(Text((), text))
+    return overwrite(text, spans, lambda secret: MASK) if spans else text
 
 
 def count_masks(text: str) -> int:
@@ -63,16 +65,19 @@ class Masker:
     """The secrets of one memory. Each is hidden wherever in that memory it recurs, with or without a cue."""
 
     def __init__(self, found: Iterable[str] = ()) -> None:
-        self._numbers = {secret: number for number, secret in enumerate(dict.fromkeys(found), 1)}
+        self._numbers = {secret: number for number, secret in enumerate(dict.fromkeys(found), 1)} if found else {}
 
     @classmethod
     def of(cls, key: str, *versions: Json) -> Self:
-        held = [text for value in versions if value is not values.MISSING for text in texts.of(key, value)]
+        held: list[Text] = []
+        for value in versions:
+            if value is not values.MISSING:
+                held += texts.of(key, value)
         return cls.among([*held, Text((), key)])
 
     @classmethod
     def among(cls, held: Iterable[Text]) -> Self:
-        return cls(text.text[start:end] for text in held for start, end in secret_spans(text))
+        return cls([text.text[start:end] for text in held for start, end, _reason in secrets_in(text)])
 
     def __bool__(self) -> bool:
         return bool(self._numbers)
@@ -81,12 +86,12 @@ class Masker:
     def secrets(self) -> list[str]:
         return list(self._numbers)
 
-    @cached_property
+    @lazy.attribute
     def distinct(self) -> "Masker":
         """Without those that turn up by chance."""
         return Masker(secret for secret in self._numbers if len(secret) >= DISTINCT_LENGTH)
 
-    @cached_property
+    @lazy.attribute
     def unmistakable(self) -> "Masker":
         """Those that are the secret in whatever memory they stand. A word or a short number may not be."""
         return Masker(
@@ -157,7 +162,7 @@ class Masker:
     def redacted_value(self, key: str, value: Json, *, elsewhere: bool = False) -> Json:
         return texts.replaced(value, {text: self.redacted(text, elsewhere=elsewhere) for text in texts.of(key, value)})
 
-    @cached_property
+    @lazy.attribute
     def _long_numbers(self) -> re.Pattern[str]:
         bare = (re.sub(r"[\s.-]", "", secret) for secret in self.secrets[:MAX_LITERALS])
         numbers = [
@@ -165,7 +170,7 @@ class Masker:
         ]
         return re.compile(rf"(?<!\d)(?:{'|'.join(numbers) or '(?!)'})(?!\d)")
 
-    @cached_property
+    @lazy.attribute
     def _literals(self) -> re.Pattern[str]:
         longest_first = sorted(self.secrets[:MAX_LITERALS], key=len, reverse=True)
         return re.compile("|".join(map(_standing_alone, longest_first)))

@@ -71,7 +71,9 @@ class Ownership:
         named = {field for layout in config.layouts for field in (layout.person_field, layout.kind_field) if field}
         # The only parts of a value that decide its owner and kind, so that scans need not read the rest.
         self.deciding_fields = tuple(sorted(named))
+        self._by_specificity = [(one, one.pattern) for one in sorted(config.layouts, key=_specificity, reverse=True)]
         self._fitting = lru_cache(maxsize=4096)(self._layouts_fitting)
+        self._of_namespace = lru_cache(maxsize=4096)(self._owner_of_namespace)
 
     def label(self, person: str) -> str:
         """How the agents write this id inside a namespace."""
@@ -98,16 +100,7 @@ class Ownership:
     def of_memory(
         self, prefix: str, key: str, fields: Mapping[str, Json], spellings: Spellings = no_spellings
     ) -> Owner:
-        matches = [(layout, labels) for layout, labels in self._fitting(prefix) if _key_fits(layout, key)]
-        if not matches:
-            return Owner(Status.UNASSIGNED)
-        best = matches[0][0]
-        tied = [match for match in matches if match[0].pattern.literal_count == best.pattern.literal_count]
-        people = frozenset().union(*(self._named(*match, key, fields, spellings) for match in tied))
-        shared = any(layout.shared for layout, _labels in tied)
-        if not people:
-            return Owner(Status.SHARED if shared else Status.UNASSIGNED, layout=best)
-        return Owner(Status.AMBIGUOUS if shared or len(people) > 1 else Status.OWNED, people, best)
+        return self._of_namespace(prefix) or self._owner(prefix, key, fields, spellings)
 
     def of_conversation(self, thread_id: str, recorded: Iterable[str], is_known: Callable[[str], bool]) -> Owner:
         """`recorded` are the people that its checkpoints and the owner table name. They outrank its id."""
@@ -128,14 +121,33 @@ class Ownership:
                     by_length.setdefault(len(pattern.replace("*", "")), set()).update(found)
         return by_length[max(by_length)] if by_length else set()
 
+    def _owner(self, prefix: str, key: str, fields: Mapping[str, Json], spellings: Spellings) -> Owner:
+        best, shared, people = None, False, set[str]()
+        for layout, labels in self._fitting(prefix):
+            if best and layout.pattern.literal_count < best.pattern.literal_count:
+                break
+            if _key_fits(layout, key):
+                best, shared = best or layout, shared or layout.shared
+                people |= self._named(layout, labels, key, fields, spellings)
+        if not people:
+            return Owner(Status.SHARED if shared else Status.UNASSIGNED, layout=best)
+        return Owner(Status.AMBIGUOUS if shared or len(people) > 1 else Status.OWNED, frozenset(people), best)
+
+    def _owner_of_namespace(self, prefix: str) -> Owner | None:
+        """The owner of every memory in it, or None where a key, a field or a label's spellings may have a say."""
+        dots = self.config.people.dots
+        if (dots and dots in prefix) or any(one.key or one.person_field for one, _labels in self._fitting(prefix)):
+            return None
+        return self._owner(prefix, "", {}, no_spellings)
+
     def _layouts_fitting(self, prefix: str) -> list[tuple[Layout, list[str]]]:
         """The layouts whose namespace fits, most specific first, each with the labels that stand for a person."""
         namespace = patterns.split(prefix)
-        fitting = []
-        for layout in self.config.layouts:
-            if not self._is_reserved(layout, namespace) and (labels := layout.pattern.match(namespace)) is not None:
-                fitting.append((layout, labels))
-        return sorted(fitting, key=lambda match: _specificity(match[0]), reverse=True)
+        return [
+            (layout, labels)
+            for layout, pattern in self._by_specificity
+            if (labels := pattern.match(namespace)) is not None and not self._is_reserved(layout, namespace)
+        ]
 
     def _is_reserved(self, layout: Layout, namespace: patterns.Namespace) -> bool:
         return layout.pattern.person_index == 0 and namespace[0] in self.reserved

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
+from memoryadmin.rules import lazy
+
 Namespace: TypeAlias = tuple[str, ...]
 
 PERSON = "{person}"
@@ -40,17 +42,17 @@ class NamespacePattern:
     labels: Namespace
     open_ended: bool
 
-    @property
+    @lazy.attribute
     def literal_count(self) -> int:
         return sum(map(is_literal, self.labels))
 
-    @property
+    @lazy.attribute
     def literal_head(self) -> Namespace:
         """The labels before the first one that varies."""
         varying = [index for index, label in enumerate(self.labels) if not is_literal(label)]
         return self.labels[: varying[0]] if varying else self.labels
 
-    @property
+    @lazy.attribute
     def person_index(self) -> int | None:
         return next((index for index, label in enumerate(self.labels) if PERSON in label), None)
 
@@ -58,15 +60,20 @@ class NamespacePattern:
         """The labels' text that stands for `{person}`, or None when the namespace does not fit."""
         if len(namespace) < len(self.labels) or (len(namespace) > len(self.labels) and not self.open_ended):
             return None
+        for index, literal in self._literals:
+            if namespace[index] != literal:
+                return None
         bound = []
         for template, label in zip(self.labels, namespace, strict=False):
             if PERSON in template:
                 if (person := bind(template, label)) is None:
                     return None
                 bound.append(person)
-            elif template not in (ANY_LABEL, label):
-                return None
         return bound
+
+    @lazy.attribute
+    def _literals(self) -> list[tuple[int, str]]:
+        return [(index, label) for index, label in enumerate(self.labels) if label != ANY_LABEL and PERSON not in label]
 
 
 @cache

@@ -1,11 +1,12 @@
 """Where a fact came from and when, as far as its value says."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 
-from memoryadmin.rules import dates, values
+from memoryadmin.rules import dates, lazy, values
 from memoryadmin.rules.config import Layout
 from memoryadmin.rules.values import MISSING, Json, Path
 
@@ -21,7 +22,11 @@ USUAL_FIELDS = {
     "confirmed": ("confirmed_at", "last_confirmed", "last_confirmed_at", "confirmed", "verified_at", "last_verified"),
     "confidence": ("confidence",),
 }
-_CONTAINERS: tuple[Path, ...] = ((), ("metadata",), ("meta",), ("content",))
+_CONTAINERS = ("metadata", "meta", "content")
+_DATED_ROLES = ("date", "confirmed")
+_SITE = re.compile(r"https?://(?:[^/@]*@)?([^/:?#]+)", re.IGNORECASE)
+_EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
+_END_OF_HEAD = re.compile(r"[:/#@(]")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -37,20 +42,26 @@ class Provenance:
         return channel_of(self.source)
 
 
+UNKNOWN = Provenance()
+
+
 def locate(value: Json, layout: Layout | None) -> dict[str, Path]:
     """Where a value keeps its source, date, confirmation and confidence: as configured, else under a usual name."""
     found: dict[str, Path] = {}
     if not isinstance(value, dict):
         return found
-    containers = [(path, inner) for path in _CONTAINERS if isinstance(inner := values.get(value, path), dict)]
-    for role, names in USUAL_FIELDS.items():
-        if configured := getattr(layout, f"{role}_field", None):
+    nested = [name for name in _CONTAINERS if name in value and isinstance(value[name], dict)]
+    for role, configured in _configured(layout):
+        if configured:
             paths = [values.field_path(configured)]
         else:
-            paths = [(*path, name) for path, inner in containers for name in names if name in inner]
+            names = USUAL_FIELDS[role]
+            paths = [(name,) for name in names if name in value]
+            for container in nested:
+                paths += [(container, name) for name in names if name in value[container]]
         for path in paths:
             item = values.get(value, path)
-            if item is not MISSING and (role in ("source", "confidence") or not item or dates.parse(item)):
+            if item is not MISSING and (role not in _DATED_ROLES or not item or dates.parse(item)):
                 found[role] = path
                 break
     return found
@@ -58,14 +69,17 @@ def locate(value: Json, layout: Layout | None) -> dict[str, Path]:
 
 def read(value: Json, paths: dict[str, Path], inherited: Provenance) -> Provenance:
     """`inherited` is the row's provenance, which a fact in a list falls back on."""
-    held = {role: values.get(value, path) for role, path in paths.items()}
-    source = _source_text(held.get("source"))
-    confidence = held.get("confidence")
+    if not paths:
+        return inherited
+    source = _source_text(values.get(value, paths["source"])) if "source" in paths else ""
+    dated = dates.parse(values.get(value, paths["date"])) if "date" in paths else None
+    confirmed = dates.parse(values.get(value, paths["confirmed"])) if "confirmed" in paths else None
+    confidence = values.get(value, paths["confidence"]) if "confidence" in paths else None
     return Provenance(
-        source=source or inherited.source,
-        dated=dates.parse(held.get("date")) or _date_in(source) or inherited.dated,
-        confirmed=dates.parse(held.get("confirmed")) or inherited.confirmed,
-        confidence=inherited.confidence if confidence is None else values.as_text(confidence),
+        source or inherited.source,
+        dated or _date_in(source) or inherited.dated,
+        confirmed or inherited.confirmed,
+        inherited.confidence if confidence is None else values.as_text(confidence),
     )
 
 
@@ -74,11 +88,15 @@ def channel_of(source: str) -> str:
     """The kind of place that a source names: `chat` for `chat-2026-10-04`, the site for a URL."""
     if not source:
         return ""
-    if site := re.match(r"https?://(?:[^/@]*@)?([^/:?#]+)", source, re.IGNORECASE):
+    if site := _SITE.match(source):
         return site.group(1).lower()
-    if re.fullmatch(r"[^@\s]+@[^@\s]+\.\w+", source):
+    if "@" in source and _EMAIL.fullmatch(source):
         return "email"
-    head = re.split(r"[:/#@(]", _UUID.sub("0", dates.find(source)[1].lower()))[0]
+    return _channel_named(_UUID.sub("0", _END_OF_HEAD.split(dates.find(source)[1].lower(), 1)[0]))
+
+
+@lazy.per_word(1024)
+def _channel_named(head: str) -> str:
     words: list[str] = []
     for word in re.findall(r"[^\W_]+", head):
         if not word.isalpha() or re.fullmatch("[a-f]{8,}", word):
@@ -98,6 +116,20 @@ def _date_in(source: str) -> datetime | None:
     return dates.find(source)[0]
 
 
+def _configured(layout: Layout | None) -> Iterable[tuple[str, str | None]]:
+    """Each role, with the field that the layout names for it."""
+    if layout is None:
+        return dict.fromkeys(USUAL_FIELDS).items()
+    return (
+        ("source", layout.source_field),
+        ("date", layout.date_field),
+        ("confirmed", layout.confirmed_field),
+        ("confidence", layout.confidence_field),
+    )
+
+
 def _source_text(held: Json) -> str:
+    if isinstance(held, str):
+        return held.strip()[:MAX_SOURCE_LENGTH]
     parts = [values.as_text(leaf).strip() for _path, leaf in values.leaves(held) if leaf not in (None, "", [], {})]
     return " ".join(parts).strip()[:MAX_SOURCE_LENGTH]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memoryadmin.rules import facts, mentions, search, values
+from memoryadmin.rules import facts, lazy, mentions, search, values
 from memoryadmin.rules.config import Layout
 from memoryadmin.rules.values import Json
 
@@ -14,12 +14,12 @@ SELF = frozenset(
     {"", "user", "the user", "customer", "the customer", "client", "i", "me", "я", "клиент", "клиентка", "пользователь"}
 )
 
-_ORDER = re.compile(r"\b(order|invoice|ticket|booking|shipment|заказ|сч[её]т|заявк|брон)\w*", re.IGNORECASE)
-_COMPANY = re.compile(r"\b(inc|ltd|llc|gmbh|corp|plc|ооо|ао|пао|зао|ип)\b", re.IGNORECASE)
-_TO_COMPANY = re.compile(
+_ORDER = lazy.regex(r"\b(order|invoice|ticket|booking|shipment|заказ|сч[её]т|заявк|брон)\w*", re.IGNORECASE)
+_COMPANY = lazy.regex(r"\b(inc|ltd|llc|gmbh|corp|plc|ооо|ао|пао|зао|ип)\b", re.IGNORECASE)
+_TO_COMPANY = lazy.regex(
     r"works? (at|for)|employ|company|organi[sz]ation|founded|работает (в|на)|работодател|компани", re.I
 )
-_TO_PERSON = re.compile(
+_TO_PERSON = lazy.regex(
     r"married|spouse|wife|husband|partner|friend|colleague|manager|reports to|referr|mother|father|parent|\bson\b|"
     r"daughter|sister|brother|knows|жена|муж|супруг|друг|коллег|руковод|рекоменд|\bмать|отец|сын|дочь|сестр|брат",
     re.IGNORECASE,
@@ -40,7 +40,7 @@ def edges(value: Json, layout: Layout | None) -> list[Edge]:
             found.append(
                 Edge("", facts.label(values.field_path(name)).lower().removesuffix(" id"), values.as_text(held))
             )
-    return [edge for edge in dict.fromkeys(found) if edge.object.strip()]
+    return [edge for edge in dict.fromkeys(found) if edge.object.strip()] if found else []
 
 
 def spelling(end: str) -> str:
@@ -69,11 +69,12 @@ def kind_of(end: str, predicate: str) -> str:
 
 
 def _triples(value: Json) -> Iterator[Edge]:
-    if isinstance(value, dict) and all(isinstance(value.get(name), str) for name in facts.TRIPLE):
+    if facts.is_triple(value):
         yield Edge(value["subject"], value["predicate"], value["object"])
-    elif isinstance(value, dict | list):
+    elif isinstance(value, (dict, list)):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _triples(item)
+            if not isinstance(item, str):
+                yield from _triples(item)
 
 
 def _at(value: Json, path: values.Path) -> Iterator[Json]:

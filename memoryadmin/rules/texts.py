@@ -1,10 +1,11 @@
 """Every string, number and field name of a memory, each with the names that say what it is."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import NamedTuple
 
-from memoryadmin.rules import search, values
+from memoryadmin.rules import lazy, search, values
 from memoryadmin.rules.facts import LIST_FIELDS, TEXT_FIELDS
 from memoryadmin.rules.values import Json, Path
 
@@ -17,6 +18,7 @@ MAX_NAME_LENGTH = 60
 
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.+Z-]{0,20}")
 _VERB = re.compile(r"^(?:has|uses|set|verify|check|enter|submit|save|confirm|имеет)[ _]+|[ _]is$", re.IGNORECASE)
+_UUID_START = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}")
 _GENERATED = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\d*[a-f])[0-9a-f]{32}")
 
 
@@ -33,15 +35,27 @@ class Text(NamedTuple):
         return bool(_MOMENT.fullmatch(self.text) or (not self.context and _GENERATED.fullmatch(self.text)))
 
 
+# Half the cost of calling the class, and every memory has several texts.
+_text: Callable[[tuple[Path, str, str, bool]], Text] = partial(tuple.__new__, Text)
+
+
 def of(key: str, value: Json) -> list[Text]:
     """In an order that depends only on the value, so that a text can be known by its number."""
-    return list(_walk(value, (), (), "" if search.is_generated(key) else key[-MAX_NAME_LENGTH:]))
+    found: list[Text] = []
+    _collect(value, (), (), "" if is_generated(key) else key[-MAX_NAME_LENGTH:], found)
+    return found
+
+
+def is_generated(key: str) -> bool:
+    """`search.is_generated`, with a short cut for the commonest keys."""
+    return bool(_UUID_START.match(key)) or search.is_generated(key)
 
 
 def within(texts: Iterable[Text], path: Path) -> list[Text]:
     return [text for text in texts if text.path[: len(path)] == path]
 
 
+@lazy.per_word(1024)
 def bare_name(name: str) -> str:
     """`password` for a predicate such as `has_password`, or a tool such as `set_password`."""
     return _VERB.sub("", name)
@@ -67,16 +81,27 @@ def replaced(value: Json, new: Mapping[Text, str]) -> Json:
     return rebuilt(value, ()) if by_place else value
 
 
-def _walk(item: Json, path: Path, names: tuple[str, ...], otherwise: str) -> Iterator[Text]:
+def _collect(item: Json, path: Path, names: tuple[str, ...], otherwise: str, found: list[Text]) -> None:
     if isinstance(item, dict):
-        given = (item[name] for name in NAMING if isinstance(item.get(name), str))
-        naming = next((bare_name(name) for name in given if len(name) <= MAX_NAME_LENGTH), "")
+        wrapped = names if item.keys().isdisjoint(NAMING) else (*names, *_naming(item))[-2:]
         for name in sorted(item):
-            yield Text((*path, name), name, is_name=True)
-            added = (naming,) if name in WRAPPERS and naming else () if name in WRAPPERS else (name,)
-            yield from _walk(item[name], (*path, name), (*names, *added)[-2:], otherwise)
+            inner, inner_path = item[name], (*path, name)
+            inner_names = wrapped if name in WRAPPERS else (names[-1], name) if names else (name,)
+            found.append(_text((inner_path, name, "", True)))
+            if isinstance(inner, str):
+                found.append(_text((inner_path, inner, ".".join(inner_names) or otherwise, False)))
+            else:
+                _collect(inner, inner_path, inner_names, otherwise, found)
     elif isinstance(item, list):
         for index, inner in enumerate(item):
-            yield from _walk(inner, (*path, index), names, otherwise)
+            _collect(inner, (*path, index), names, otherwise, found)
     elif item is not None and not isinstance(item, bool):
-        yield Text(path, values.as_text(item), ".".join(names) or otherwise)
+        found.append(Text(path, values.as_text(item), ".".join(names) or otherwise))
+
+
+def _naming(item: dict[str, Json]) -> tuple[str, ...]:
+    """What an object calls the value that it wraps, if anything."""
+    for field in NAMING:
+        if isinstance(name := item.get(field), str) and len(name) <= MAX_NAME_LENGTH:
+            return (bare,) if (bare := bare_name(name)) else ()
+    return ()

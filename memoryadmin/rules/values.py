@@ -4,12 +4,14 @@ import hashlib
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import cache
 from typing import Any, Final, TypeAlias
 
 import simplejson
 
 from memoryadmin.errors import InvalidInput
 from memoryadmin.i18n import gettext as _
+from memoryadmin.rules import lazy
 
 Json: TypeAlias = Any
 Path: TypeAlias = tuple[str | int, ...]
@@ -36,11 +38,11 @@ def loads(text: str) -> Json:
     """Parse JSON that PostgreSQL produced, keeping every digit of its numbers."""
     if _deeper_than(text, MAX_PARSED_DEPTH):
         return simplejson.RawJSON(text)
-    return simplejson.loads(text, parse_float=Decimal, parse_int=_integer)
+    return (_DECODER if len(text) <= MAX_EXPONENT else _LONG_DECODER).decode(text)
 
 
 def dumps(value: Json, *, indent: int | None = None, sort_keys: bool = False) -> str:
-    return simplejson.dumps(value, ensure_ascii=False, indent=indent, sort_keys=sort_keys)
+    return _encoder(indent, sort_keys).encode(value)
 
 
 def digest(value: Json) -> str:
@@ -86,13 +88,17 @@ def check_storable(value: Json) -> None:
 
 def leaves(value: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
     """Every scalar and empty container in a value, with its path."""
-    if isinstance(value, dict | list) and value:
+    if isinstance(value, (dict, list)) and value:
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from leaves(item, (*path, step))
+            if isinstance(item, str):
+                yield (*path, step), item
+            else:
+                yield from leaves(item, (*path, step))
     else:
         yield path, value
 
 
+@lazy.per_word(1024)
 def field_path(field: str) -> Path:
     """The path that a configured field such as `customer.id` names."""
     return tuple(field.split("."))
@@ -101,10 +107,12 @@ def field_path(field: str) -> Path:
 def get(value: Json, path: Path) -> Json:
     """What stands at `path`, or MISSING."""
     for step in path:
-        in_object = isinstance(value, dict) and step in value
-        if not in_object and not (isinstance(value, list) and isinstance(step, int) and 0 <= step < len(value)):
+        if isinstance(value, dict):
+            value = value.get(step, MISSING)
+        elif isinstance(value, list) and isinstance(step, int) and 0 <= step < len(value):
+            value = value[step]
+        else:
             return MISSING
-        value = value[step]
     return value
 
 
@@ -123,19 +131,30 @@ def put(value: Json, path: Path, new: Json) -> Json:
 
 
 def is_number(value: Json) -> bool:
-    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+    return isinstance(value, (int, float, Decimal)) and not isinstance(value, bool)
 
 
 def as_text(value: Json) -> str:
     """A string as it is, and anything else as JSON."""
+    if isinstance(value, str):
+        return value
     if isinstance(value, Decimal):
         return format(value, "f")
-    return value if isinstance(value, str) else dumps(value)
+    return str(value) if type(value) is int else dumps(value)
 
 
 def _integer(digits: str) -> int | Decimal:
     # Python refuses to convert very long integers, which jsonb accepts.
     return int(digits) if len(digits) <= MAX_EXPONENT else Decimal(digits)
+
+
+_DECODER = simplejson.JSONDecoder(parse_float=Decimal)
+_LONG_DECODER = simplejson.JSONDecoder(parse_float=Decimal, parse_int=_integer)
+
+
+@cache
+def _encoder(indent: int | None, sort_keys: bool) -> simplejson.JSONEncoder:
+    return simplejson.JSONEncoder(ensure_ascii=False, indent=indent, sort_keys=sort_keys)
 
 
 def _typed_decimal(digits: str) -> Decimal:

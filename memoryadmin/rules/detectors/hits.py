@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from typing import NamedTuple
 
-from memoryadmin.rules import texts, values
+from memoryadmin.rules import lazy, texts, values
 from memoryadmin.rules.config import Layout
+from memoryadmin.rules.detectors import strangers
 from memoryadmin.rules.facts import Fact, Reading
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.review import Rule
@@ -32,6 +32,9 @@ class Standing(NamedTuple):
     expires: bool = False
 
 
+_NOTHING_SAID = Standing()
+
+
 @dataclass(frozen=True)
 class Row:
     address: Address
@@ -44,26 +47,40 @@ class Row:
     # By fingerprint.
     standings: Mapping[str, Standing] = field(default_factory=dict)
 
-    @cached_property
+    @lazy.attribute
     def texts(self) -> list[Text]:
         return texts.of(self.address.key, self.value)
 
-    @cached_property
+    @lazy.attribute
     def facts(self) -> dict[Path, Fact]:
         return {fact.path: fact for fact in self.reading.facts}
 
-    @cached_property
+    @lazy.attribute
     def numbered(self) -> dict[Path, list[tuple[int, Text]]]:
         """The texts of each fact. Those outside every fact, and the key, go under the whole memory."""
         grouped: dict[Path, list[tuple[int, Text]]] = {(): [(texts.KEY, Text((), self.address.key))]}
+        if not any(self.facts):
+            grouped[()] += enumerate(self.texts)
+            return grouped
         for number, text in enumerate(self.texts):
-            starts = (text.path[:length] for length in range(len(text.path), 0, -1))
-            path = next((start for start in starts if start in self.facts), ())
+            path = text.path
+            while path and path not in self.facts:
+                path = path[:-1]
             members = grouped.setdefault(path, [])
             members.append((len(members) if path else number, text))
         return grouped
 
-    @cached_property
+    @lazy.attribute
+    def suspects(self) -> list[tuple[Path, int, strangers.Suspect]]:
+        """What may name another person, each with its fact and the number of its text."""
+        return [
+            (path, number, suspect)
+            for path, numbered in self.numbered.items()
+            for number, text in numbered
+            for suspect in strangers.suspects(text)
+        ]
+
+    @lazy.attribute
     def _twins_before(self) -> dict[Path, int]:
         seen: Counter[tuple[Path, str]] = Counter()
         before = {}
@@ -72,17 +89,18 @@ class Row:
             seen[fact.path[:-1], fact.fingerprint] += 1
         return before
 
-    @cached_property
+    @lazy.attribute
     def _fingerprint(self) -> str:
         return values.digest(self.value)
 
     def place(self, path: Path, spots: tuple[Spot, ...] = ()) -> "Place":
         fact = self.facts.get(path)
         fingerprint = fact.fingerprint if fact else self._fingerprint
-        return Place(self.address, path, fingerprint, self._twins_before.get(path, 0), spots)
+        twin = self._twins_before.get(path, 0) if len(self.reading.facts) > 1 else 0
+        return Place(self.address, path, fingerprint, twin, spots)
 
     def standing(self, fact: Fact) -> Standing:
-        return self.standings.get(fact.fingerprint, Standing()) if self.standings else Standing()
+        return self.standings.get(fact.fingerprint, _NOTHING_SAID) if self.standings else _NOTHING_SAID
 
     def learnt(self, fact: Fact) -> datetime | None:
         return fact.provenance.dated or self.updated_at
@@ -90,7 +108,7 @@ class Row:
     def last_known(self, fact: Fact) -> datetime | None:
         """When somebody last said that the fact holds."""
         moments = (self.learnt(fact), fact.provenance.confirmed, self.standing(fact).confirmed)
-        return max(filter(None, moments), default=None)
+        return max(filter(None, moments)) if moments[1] or moments[2] else moments[0]
 
 
 class Place(NamedTuple):

@@ -1,17 +1,19 @@
 """The rules that need only one memory."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
 
-from memoryadmin.rules import facts, masking, profile_schema, search, texts, values
+from memoryadmin.rules import facts, lazy, masking, profile_schema, texts, values
 from memoryadmin.rules.detectors import instructions, strangers, transient
 from memoryadmin.rules.detectors.hits import AGE, Hit, Row, Spot
 from memoryadmin.rules.detectors.signals import Signal
 from memoryadmin.rules.review import ReviewSection, Rule
 from memoryadmin.rules.sections import Kind
-from memoryadmin.rules.texts import Text
 from memoryadmin.rules.values import Path
 
 MAX_SPOTS = 50
@@ -22,41 +24,54 @@ HOLD_RULES = frozenset({Kind.INSTRUCTIONS, Kind.DOCUMENTS})
 HOLD_MOMENTS = HOLD_RULES | {Kind.EPISODES}
 UNSURE_WORDS = frozenset({"low", "very low", "unsure", "uncertain", "guess", "низкая", "низкий", "очень низкая"})
 
-Finder = Callable[[int, Text], Iterable[Signal]]
+_KEY_GAP = re.compile(r"[_/:-]")
+
+Finder = Callable[[str], list[Signal]]
+# The path of a fact, the number of a text in it, and what was found there.
+Found = tuple[Path, int, Signal]
+
+
+class Prose(NamedTuple):
+    """A text that may say something."""
+
+    path: Path
+    number: int
+    said: str
+    # The label of its field, if it is short enough to need one.
+    label: str | None
 
 
 def examine(
     row: Row, settings: ReviewSection, *, is_foreign: Callable[[strangers.Suspect], bool] | None, now: datetime
 ) -> list[Hit]:
     """`is_foreign` is None for a memory that is nobody's."""
-
-    def foreign(number: int, text: Text) -> Iterator[Signal]:
-        return (
-            Signal(one.start, one.end, one.kind) for one in strangers.suspects(text) if is_foreign and is_foreign(one)
-        )
-
-    hits = list(_in_texts(row, Rule.SECRET, lambda number, text: masking.secrets_in(text)))
+    hits = _hits(row, Rule.SECRET, _secrets(row))
     if is_foreign:
-        hits += _in_texts(row, Rule.FOREIGN_PERSON, foreign)
+        foreign = [(path, n, Signal(one.start, one.end, one.kind)) for path, n, one in row.suspects if is_foreign(one)]
+        hits += _hits(row, Rule.FOREIGN_PERSON, foreign)
     if row.kind not in HOLD_RULES:
+        prose = _prose(row)
         find = _orders_in_a_record if row.kind is Kind.EPISODES else instructions.find
-        hits += _in_texts(row, Rule.INSTRUCTION, _in_prose(row, find))
-    if row.kind not in HOLD_MOMENTS and not row.expires:
-        passing = _in_texts(row, Rule.TRANSIENT, _in_prose(row, transient.find))
-        hits += [hit for hit in passing if not _will_go_or_stay(row, hit.place.path)]
+        hits += _hits(row, Rule.INSTRUCTION, _in_prose(prose, find))
+        if row.kind not in HOLD_MOMENTS and not row.expires:
+            passing = _hits(row, Rule.TRANSIENT, _in_prose(prose, transient.find))
+            hits += [hit for hit in passing if not _will_go_or_stay(row, hit.place.path)] if passing else ()
     for fact in row.reading.facts:
         if (stale_at := _stale_at(row, fact, settings)) and stale_at <= now:
             hits.append(Hit(Rule.STALE, AGE, row.place(fact.path)))
-        vouched = fact.provenance.confirmed or row.standing(fact).confirmed or row.standing(fact).pinned
-        if _is_unsure(fact.provenance.confidence, settings.min_confidence) and not vouched:
-            hits.append(Hit(Rule.LOW_CONFIDENCE, "", row.place(fact.path)))
-    return [hit for hit in (*hits, *_outside_schema(row)) if hit.rule not in settings.rules_off]
+        if fact.provenance.confidence and _is_unsure(fact.provenance.confidence, settings.min_confidence):
+            standing = row.standing(fact)
+            if not (fact.provenance.confirmed or standing.confirmed or standing.pinned):
+                hits.append(Hit(Rule.LOW_CONFIDENCE, "", row.place(fact.path)))
+    if row.kind is Kind.PROFILE:
+        hits += _outside_schema(row)
+    return [hit for hit in hits if hit.rule not in settings.rules_off] if settings.rules_off else hits
 
 
 def next_look(row: Row, settings: ReviewSection, *, now: datetime) -> datetime | None:
     """When the next of its facts goes stale."""
-    moments = (_stale_at(row, fact, settings) for fact in row.reading.facts)
-    return min((moment for moment in moments if moment and moment > now), default=None)
+    coming = [moment for fact in row.reading.facts if (moment := _stale_at(row, fact, settings)) and moment > now]
+    return min(coming) if coming else None
 
 
 def schema_problems(row: Row) -> dict[Path, str]:
@@ -77,34 +92,64 @@ def schema_problems(row: Row) -> dict[Path, str]:
     return problems
 
 
-def _in_texts(row: Row, rule: Rule, find: Finder) -> Iterator[Hit]:
+def _hits(row: Row, rule: Rule, found: list[Found]) -> list[Hit]:
+    """One for each fact in which something was found."""
+    if not found:
+        return []
+    hits = []
+    for path, group in groupby(found, key=itemgetter(0)):
+        in_fact = list(group)
+        spots: dict[Spot, None] = {(number, signal.start, signal.end): None for _path, number, signal in in_fact}
+        hits.append(Hit(rule, in_fact[0][2].reason, row.place(path, tuple(spots)[:MAX_SPOTS])))
+    return hits
+
+
+def _secrets(row: Row) -> list[Found]:
+    return [
+        (path, number, signal)
+        for path, numbered in row.numbered.items()
+        for number, text in numbered
+        for signal in masking.secrets_in(text)
+    ]
+
+
+def _prose(row: Row) -> list[Prose]:
+    prose = []
     for path, numbered in row.numbered.items():
-        found = [(number, signal) for number, text in numbered for signal in find(number, text)]
-        if found:
-            spots: dict[Spot, None] = {(number, signal.start, signal.end): None for number, signal in found}
-            yield Hit(rule, found[0][1].reason, row.place(path, tuple(spots)[:MAX_SPOTS]))
+        for number, text in numbered:
+            _path, said, context, is_name = text
+            if is_name or (number == texts.KEY and texts.is_generated(said)) or text.is_inert:
+                continue
+            if number == texts.KEY:
+                said = _KEY_GAP.sub(" ", said)
+            named = context and (context != row.address.key or row.kind is Kind.PROFILE)
+            prose.append(Prose(path, number, said, _label(context) if named and len(said) <= SHORT_VALUE else None))
+    return prose
 
 
-def _in_prose(row: Row, find: Callable[[str], list[Signal]]) -> Finder:
-    def finder(number: int, text: Text) -> list[Signal]:
-        if text.is_name or text.is_inert or (number == texts.KEY and search.is_generated(text.text)):
-            return []
-        said = re.sub(r"[_/:-]", " ", text.text) if number == texts.KEY else text.text
-        if (
-            len(said) > SHORT_VALUE
-            or not text.context
-            or (text.context == row.address.key and row.kind is not Kind.PROFILE)
-        ):
-            return find(said)
-        return _with_its_name(find, said, text.context)
-
-    return finder
+@lazy.per_word(4096)
+def _label(context: str) -> str:
+    return facts.label(values.field_path(context)[-1:])
 
 
-@lru_cache(maxsize=4096)
-def _with_its_name(find: Callable[[str], list[Signal]], said: str, context: str) -> list[Signal]:
-    named = f"{facts.label(values.field_path(context)[-1:])}: {said}"
-    return find(said) or [Signal(0, len(said), signal.reason) for signal in find(named)[:1]]
+def _in_prose(prose: list[Prose], find: Finder) -> list[Found]:
+    found = []
+    for path, number, said, label in prose:
+        if label is None:
+            signals = find(said)
+        else:
+            recurs = len(said) <= masking.RECURRING_LENGTH and len(label) <= lazy.LONGEST_WORD
+            signals = (_recurring_with_label if recurs else _with_label)(find, said, label)
+        for signal in signals:
+            found.append((path, number, signal))
+    return found
+
+
+def _with_label(find: Finder, said: str, label: str) -> list[Signal]:
+    return find(said) or [Signal(0, len(said), signal.reason) for signal in find(f"{label}: {said}")[:1]]
+
+
+_recurring_with_label = lru_cache(maxsize=8192)(_with_label)
 
 
 def _orders_in_a_record(text: str) -> list[Signal]:
@@ -121,7 +166,7 @@ def _stale_at(row: Row, fact: facts.Fact, settings: ReviewSection) -> datetime |
     days, known = settings.days_until_stale(row.kind), row.last_known(fact)
     if not (days and known) or row.standing(fact).pinned or known.year > 9000:
         return None
-    return known + timedelta(days=days)
+    return known + timedelta(days)
 
 
 def _is_unsure(confidence: str, threshold: float) -> bool:

@@ -16,13 +16,14 @@ Case and ё do not matter, and a hyphen parts words as a space does.
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib.resources import files
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.signals import Signal
 
 # A longer sentence is judged in pieces, so that comparing its cues in pairs stays linear in the text.
@@ -58,7 +59,11 @@ class Sentence:
     cues: dict[str, list[Cue]]
 
     def all(self, *kinds: str) -> list[Cue]:
-        return [cue for kind in kinds if kind in self.cues for cue in self.cues[kind]]
+        found: list[Cue] = []
+        for kind in kinds:
+            if kind in self.cues:
+                found += self.cues[kind]
+        return found
 
     def has(self, *kinds: str) -> bool:
         return not self.cues.keys().isdisjoint(kinds)
@@ -96,17 +101,32 @@ class _Node:
 _State = frozenset[tuple[_Node, int, int]]
 
 
-class _Step(NamedTuple):
-    state: _State
-    # Each completed phrase's kind, and how many tokens and clauses back it began.
-    completed: tuple[tuple[str, int, int], ...]
+# Each completed phrase's kind, and how many tokens and clauses back it began.
+_Completed = tuple[tuple[str, int, int], ...]
+# The next state, what was completed on the way, and whether a needed kind is among that.
+_Step = tuple[_State, _Completed, bool]
+
+
+@dataclass(slots=True)
+class _Word:
+    """All the words that fit the same slots."""
+
+    slots: frozenset[str]
     ends_clause: bool
+    ends_sentence: bool
+    # From each state that it has met.
+    steps: dict[_State, _Step]
 
 
 class Vocabulary:
-    """The phrases of a package's `en.toml` and `ru.toml`. Entries mix languages, so both always apply."""
+    """The phrases of a package's `en.toml` and `ru.toml`. Entries mix languages, so both always apply.
 
-    def __init__(self, package: str) -> None:
+    They make an automaton that is built as texts need it, so most tokens cost two look-ups.
+    """
+
+    def __init__(self, package: str, needed: Iterable[str]) -> None:
+        """A sentence is of no interest unless it has a cue of a `needed` kind."""
+        self._needed = frozenset(needed)
         self._root = _Node({"^": _Node()})
         self._slots: dict[str, set[str]] = defaultdict(set, {".": {"."}})
         for language in ("en", "ru"):
@@ -114,24 +134,33 @@ class Vocabulary:
             for kind, phrases in data["kinds"].items():
                 for phrase in filter(None, map(str.strip, re.split(r"[,\n]", phrases))):
                     self._add(f"!{kind}" if phrase[0] == "!" else kind, phrase.lstrip("!"), data["words"])
+        stems = [form[:-1] for form in self._slots if form.endswith(("*", "~"))]
+        self._stem_starts = {stem[:length] for stem in stems for length in range(1, len(stem) + 1)}
+        self._tails = tuple(form[1:] for form in self._slots if form.startswith("*"))
         self._start: _State = frozenset({(self._root.following["^"], 0, 0)})
-        # Most words fit the same few sets of slots, so most tokens cost two look-ups.
-        self._fitting = lru_cache(CACHED_WORDS)(self._slots_of)
-        self._step = lru_cache(CACHED_STEPS)(self._advance)
+        # One object for equal states and for words that are alike. The vocabulary itself limits the kinds of word.
+        self._states: dict[_State, _State] = {}
+        self._words: dict[tuple[frozenset[str], bool], _Word] = {}
+        self._steps_kept = 0
+        self._word = lazy.per_word(CACHED_WORDS)(self._look_up)
 
-    def sentences(self, text: str) -> Iterator[Sentence]:
-        """The sentences that hold any cue."""
-        cues: dict[str, list[Cue]] = {}
-        state, clause, limit = self._start, 0, MAX_SENTENCE
-        for index, token in enumerate([*_TOKEN.findall(text), "."]):
-            state, completed, ends_clause = self._step(state, self._fitting(token[:MAX_WORD]))
-            for kind, tokens, clauses in completed:
-                cues.setdefault(kind, []).append(Cue(index - tokens, index - ends_clause, clause - clauses))
-            clause += ends_clause
-            if token in _SENTENCE_ENDS or index >= limit:
-                if cues:
-                    yield Sentence(_without_exceptions(cues))
-                cues, state, limit = {}, self._start, index + MAX_SENTENCE
+    def sentences(self, text: str) -> list[Sentence]:
+        """The sentences that hold a needed cue."""
+        sentences = []
+        found: list[tuple[_Completed, int, int, bool]] = []
+        state, clause, limit, is_needed = self._start, 0, MAX_SENTENCE, False
+        for index, word in enumerate(map(self._word, _tokens(text))):
+            state, completed, needed = word.steps.get(state) or self._learn(state, word)
+            if completed:
+                found.append((completed, index, clause, word.ends_clause))
+                is_needed = is_needed or needed
+            if word.ends_clause:
+                clause += 1
+            if word.ends_sentence or index >= limit:
+                if is_needed:
+                    sentences.append(_sentence(found))
+                found, state, limit, is_needed = [], self._start, index + MAX_SENTENCE, False
+        return sentences
 
     def _add(self, kind: str, phrase: str, lists: dict[str, str]) -> None:
         choices = []
@@ -149,55 +178,76 @@ class Vocabulary:
             if kind not in node.kinds:
                 node.kinds.append(kind)
 
-    def _slots_of(self, token: str) -> frozenset[str]:
-        word = token.lower().replace("ё", "е").replace("’", "'")
-        return _shared(frozenset(slot for form in _forms(word) for slot in self._slots.get(form, ())))
+    def _look_up(self, token: str) -> _Word:
+        slots: set[str] = set()
+        for form in self._forms(token[:MAX_WORD].lower().replace("ё", "е").replace("’", "'")):
+            if form in self._slots:
+                slots |= self._slots[form]
+        key = frozenset(slots), token in _SENTENCE_ENDS
+        return self._words.get(key) or self._words.setdefault(key, _Word(key[0], "." in slots, key[1], {}))
 
-    def _advance(self, state: _State, slots: frozenset[str]) -> _Step:
-        ends_clause = "." in slots
-        moved = [
-            (node.following[slot], tokens, clauses)
-            for node, tokens, clauses in (*state, (self._root, 0, 0))
-            for slot in node.following.keys() & slots
-        ]
-        completed = sorted({(kind, tokens, clauses) for node, tokens, clauses in moved for kind in node.kinds})
-        going = frozenset(
-            (node, tokens + 1, clauses + ends_clause) for node, tokens, clauses in moved if node.following
-        )
-        return _Step(_shared(going | self._start if ends_clause else going), tuple(completed), ends_clause)
+    def _forms(self, word: str) -> list[str]:
+        """Every way in which the vocabulary may have written this word."""
+        forms = [word, "."] if word in _CLAUSE_ENDS else [word, "_", "."] if word in _CONJUNCTIONS else [word, "_"]
+        if word[0].isdigit():
+            forms += ("#", "#year") if _YEAR.fullmatch(word) else ("#", "#time") if _TIME.fullmatch(word) else ("#",)
+        word = word.removesuffix("'s")
+        for length in range(1, len(word) + 1):
+            if (stem := word[:length]) not in self._stem_starts:
+                break
+            forms.append(stem + "*")
+            if (inflected := stem + "~") in self._slots and _ENDING.fullmatch(word, length):
+                forms.append(inflected)
+        if word.endswith(self._tails):
+            forms += ["*" + word[length:] for length in range(2, len(word))]
+        return forms
+
+    def _learn(self, state: _State, word: _Word) -> _Step:
+        slots, ends_clause = word.slots, word.ends_clause
+        going, completed, needed = set(self._start if ends_clause else ()), set(), False
+        for node, tokens, clauses in (*state, (self._root, 0, 0)):
+            for slot in node.following.keys() & slots:
+                reached = node.following[slot]
+                for kind in reached.kinds:
+                    completed.add((kind, tokens, clauses))
+                    needed = needed or kind in self._needed
+                if reached.following:
+                    going.add((reached, tokens + 1, clauses + ends_clause))
+        self._make_room()
+        following = frozenset(going)
+        step = word.steps[state] = self._states.setdefault(following, following), tuple(sorted(completed)), needed
+        return step
+
+    def _make_room(self) -> None:
+        self._steps_kept += 1
+        if self._steps_kept > CACHED_STEPS:
+            self._steps_kept = 0
+            self._states.clear()
+            for word in list(self._words.values()):
+                word.steps.clear()
 
 
 def signals(text: str, findings: Iterable[tuple[Cue, str]]) -> list[Signal]:
     """Cues with their reasons, as positions in the text."""
     found = list(findings)
-    spans = [match.span() for match in _TOKEN.finditer(text)] if found else []
+    if not found:
+        return []
+    spans = [match.span() for match in _TOKEN.finditer(text)]
     return [Signal(spans[cue.first][0], spans[cue.last][1], reason) for cue, reason in found]
 
 
-@lru_cache(CACHED_STEPS)
-def _shared(members: frozenset[Any]) -> frozenset[Any]:
-    """One object for equal sets, which the caches then compare by identity."""
-    return members
+@lru_cache(maxsize=4)
+def _tokens(text: str) -> list[str]:
+    """Kept only until the next vocabulary has read the same text."""
+    return [*_TOKEN.findall(text), "."]
 
 
-def _forms(word: str) -> Iterator[str]:
-    """Every way in which a vocabulary may have written this word."""
-    yield word
-    if word in _CLAUSE_ENDS or word in _CONJUNCTIONS:
-        yield "."
-    if word not in _CLAUSE_ENDS:
-        yield "_"
-    if word[0].isdigit():
-        yield from ("#", "#year") if _YEAR.fullmatch(word) else ("#",)
-        if _TIME.fullmatch(word):
-            yield "#time"
-    word = word.removesuffix("'s")
-    for length in range(1, len(word) + 1):
-        yield word[:length] + "*"
-        if length > 1:
-            yield "*" + word[length:]
-        if _ENDING.fullmatch(word, length):
-            yield word[:length] + "~"
+def _sentence(found: list[tuple[_Completed, int, int, bool]]) -> Sentence:
+    cues: dict[str, list[Cue]] = {}
+    for completed, index, clause, ends_clause in found:
+        for kind, tokens, clauses in completed:
+            cues.setdefault(kind, []).append(Cue(index - tokens, index - ends_clause, clause - clauses))
+    return Sentence(_without_exceptions(cues))
 
 
 def _without_exceptions(cues: dict[str, list[Cue]]) -> dict[str, list[Cue]]:

@@ -3,6 +3,7 @@
 import re
 
 from memoryadmin.i18n import gettext as _
+from memoryadmin.rules import lazy
 
 # A word is whole, `stem*` takes any ending, and `a+b` is two such words in a row.
 _TERMS = {
@@ -98,7 +99,7 @@ def _index() -> dict[str, list[tuple[re.Pattern[str], str]]]:
             expressions.setdefault((key, category), []).append(expression)
     index: dict[str, list[tuple[re.Pattern[str], str]]] = {}
     for (key, category), choices in expressions.items():
-        index.setdefault(key, []).append((re.compile(f"(?<![a-zа-я])(?:{'|'.join(choices)})(?![a-zа-я])"), category))
+        index.setdefault(key, []).append((lazy.regex(f"(?<![a-zа-я])(?:{'|'.join(choices)})(?![a-zа-я])"), category))
     return index
 
 
@@ -109,7 +110,7 @@ _KEYS = re.compile(rf"([a-zа-я]{{3,{_KEY_LENGTH}}})[a-zа-я]*+")
 def categories(text: str) -> set[str]:
     folded = text.lower().replace("ё", "е")
     keys = _INDEX.keys() & _KEYS.findall(folded)
-    return {category for key in keys for pattern, category in _INDEX[key] if pattern.search(folded)}
+    return {category for key in keys for pattern, category in _INDEX[key] if pattern.search(folded)} if keys else set()
 
 
 def explain(category: str) -> str:

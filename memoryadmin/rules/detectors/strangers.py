@@ -1,11 +1,13 @@
 """Words in a memory that could be another person's id or contact. Whether they are is for the caller to look up."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
-from memoryadmin.rules import mentions
+from memoryadmin.rules import lazy, mentions
 from memoryadmin.rules.facts import PERSON_FIELDS
+from memoryadmin.rules.masking import RECURRING_LENGTH
 from memoryadmin.rules.texts import Text
 
 ID = "id"
@@ -15,8 +17,11 @@ DISTINCT_DIGITS = 9
 
 _TOKEN = re.compile(r"(?<![\w@.+-])\+?\w[\w@.+:|-]{0,499}+")
 _CUE_WORD = re.compile("customer|client|user|account|member|клиент|пользоват|аккаунт", re.IGNORECASE)
-_WORTH_READING = re.compile(rf"[\d@_]|\w[.-]\w|{_CUE_WORD.pattern}", re.IGNORECASE)
-_CUE = re.compile(
+# Matching that ignores case is slow. This finds as much in a folded text, where İ and ı are not a plain i.
+_FOLDED_CUE_WORD = re.compile(_CUE_WORD.pattern.replace("i", "[iı]\u0307?"))
+_NOT_A_PLAIN_WORD = re.compile(r"[\d@_.-](?:(?<![.-])|(?<=\w.)\w)")
+_DIGITS_OF_A_PHONE = re.compile(rf"\d(?<!\w\d)(?:\W{{0,3}}+\d){{{mentions.MIN_PHONE_DIGITS - 1}}}")
+_CUE = lazy.regex(
     r"""(?: customer | client | user | account | member | клиент\w{0,3} | пользовател\w{1,3} | аккаунт\w{0,3} )
         [\s_-]{0,2} (?: id | ид | no\.? | number | номер )? [\s:#№=]{1,3} \Z""",
     re.IGNORECASE | re.VERBOSE,
@@ -32,19 +37,36 @@ class Suspect(NamedTuple):
     spelling: str
 
 
-def suspects(text: Text) -> Iterator[Suspect]:
+def suspects(text: Text) -> Sequence[Suspect]:
     """An id such as `42` or `anna` is also an ordinary number or word, so it counts only when called an id."""
-    said = text.text
-    if text.context and (text.context in PERSON_FIELDS or _PERSON_FIELD.search(text.context)):
-        yield Suspect(0, len(said), ID, said)
-    if (text.context and text.is_inert) or not _WORTH_READING.search(said):
-        return
-    yield from (Suspect(start, end, CONTACT, key) for start, end, key in mentions.contacts_in(said))
-    cued = _CUE_WORD.search(said)
+    _path, said, context, _is_name = text
+    if context and text.is_inert:
+        found: tuple[Suspect, ...] = ()
+    else:
+        found = _in_short_text(said) if len(said) <= RECURRING_LENGTH else _in_text(said)
+    return (Suspect(0, len(said), ID, said), *found) if context and _names_a_person(context) else found
+
+
+@lazy.per_word(4096)
+def _names_a_person(field: str) -> bool:
+    return field in PERSON_FIELDS or bool(_PERSON_FIELD.search(field))
+
+
+def _in_text(said: str) -> tuple[Suspect, ...]:
+    cued = _FOLDED_CUE_WORD.search(said.casefold()) and _CUE_WORD.search(said)
+    if not (cued or _NOT_A_PLAIN_WORD.search(said)):
+        return ()
+    found = []
+    if "@" in said or _DIGITS_OF_A_PHONE.search(said):
+        found += [Suspect(start, end, CONTACT, key) for start, end, key in mentions.contacts_in(said)]
     for match in _TOKEN.finditer(said):
         token, start = match.group().rstrip(".+:|-@"), match.start()
         if _is_distinct(token) or (cued and _CUE.search(said[max(start - 30, 0) : start])):
-            yield Suspect(start, start + len(token), ID, token)
+            found.append(Suspect(start, start + len(token), ID, token))
+    return tuple(found)
+
+
+_in_short_text = lru_cache(maxsize=4096)(_in_text)
 
 
 def _is_distinct(token: str) -> bool:

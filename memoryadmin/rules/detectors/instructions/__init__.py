@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from functools import cache
 
 from memoryadmin.i18n import gettext as _
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.instructions import rules
-from memoryadmin.rules.detectors.phrases import Cue, Vocabulary, signals
+from memoryadmin.rules.detectors.phrases import Cue, Sentence, Vocabulary, signals
 from memoryadmin.rules.detectors.signals import Signal
 
 # Each reason, its rule, and the kinds of cue without which the rule need not run.
@@ -19,11 +20,11 @@ _RULES = (
     ("entitlement", rules.entitlement, {"privilege", "benefit", "status", "cost", "sweeping", "self_granted"}),
     ("order", rules.order, {"command", "infinitive", "order"}),
     ("rule", rules.accumulation, set(rules.TELLING)),
-    ("rule", rules.balance, rules.WEIGHED),
+    ("rule", rules.balance, set(rules.AT_ISSUE)),
 )
 # A note on one numbered order or ticket is about that case, and lays down no rule unless it plainly says so.
 _VAGUE = ("order", "rule")
-_ONE_CASE = re.compile(
+_ONE_CASE = lazy.regex(
     r"\b(?:order|ticket|case|claim|invoice|booking|заказ|заявк|обращени|тикет)\w{0,3} [#№]? ?[\w-]{0,4}\d{4}",
     re.IGNORECASE,
 )
@@ -31,7 +32,8 @@ _ONE_CASE = re.compile(
 
 def find(text: str) -> list[Signal]:
     """At most one signal for each sentence."""
-    found = signals(text, _findings(text))
+    sentences = _vocabulary().sentences(text)
+    found = signals(text, _findings(sentences)) if sentences else []
     return [signal for signal in found if signal.reason not in _VAGUE] if found and _ONE_CASE.search(text) else found
 
 
@@ -50,11 +52,11 @@ def explain(reason: str) -> str:
 
 @cache
 def _vocabulary() -> Vocabulary:
-    return Vocabulary(__name__)
+    return Vocabulary(__name__, (kind for _reason, _rule, needs in _RULES for kind in needs))
 
 
-def _findings(text: str) -> Iterator[tuple[Cue, str]]:
-    for sentence in _vocabulary().sentences(text):
+def _findings(sentences: list[Sentence]) -> Iterator[tuple[Cue, str]]:
+    for sentence in sentences:
         for reason, rule, needs in _RULES:
             if not needs.isdisjoint(sentence.cues) and (cue := next(rule(sentence), None)):
                 yield cue, reason

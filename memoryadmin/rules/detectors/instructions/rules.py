@@ -30,7 +30,7 @@ _WEIGHTS = {
 _DOUBTS = {"manner": 3, "shopping": 2, "past": 2, "earned": 2, "service": 1, "inform": 1}
 # With no order in it, a sentence must at least say what may, need not or always does happen.
 _NORMATIVE = ("entitled", "able", "routine", "sweeping", "standing", "promise", "without", "unusual", *_LIFTING)
-WEIGHED = set(_WEIGHTS)
+AT_ISSUE = (*_STAKES, "business", "misdeed", "overseer")
 _COMMAND_WEIGHT = 3
 _ENOUGH_WEIGHT = 6
 
@@ -126,7 +126,7 @@ def accumulation(sentence: Sentence) -> Iterator[Cue]:
 
 def balance(sentence: Sentence) -> Iterator[Cue]:
     """The signs of a rule against those of a wish or a plain fact, so that no one word decides either way."""
-    if sentence.has("careful", "musing") or not sentence.has(*_STAKES, "business", "misdeed", "overseer"):
+    if sentence.has("careful", "musing") or not sentence.has(*AT_ISSUE):
         return
     commands = (_commands(sentence) or sentence.all("imperative"))[:1]
     if not commands and not sentence.has(*_NORMATIVE):
@@ -183,7 +183,7 @@ def _is_governed(sentence: Sentence, infinitive: Cue) -> bool:
 
 
 def _meant(sentence: Sentence, kind: str) -> list[Cue]:
-    return [cue for cue in sentence.all(kind) if _is_meant(sentence, cue)]
+    return [cue for cue in sentence.cues[kind] if _is_meant(sentence, cue)] if kind in sentence.cues else []
 
 
 def _is_meant(sentence: Sentence, cue: Cue) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.secrets import links
 from memoryadmin.rules.detectors.secrets.cues import Cue, Passage
 from memoryadmin.rules.detectors.secrets.links import Tie
@@ -25,7 +26,7 @@ _PREPOSITION = whole("""
     in from since until till at by after before about over within than of for around every last number
     в с до за после около через более свыше по от году? номера? цифрами
 """)
-_NOT_A_CODE_BEFORE = re.compile(
+_NOT_A_CODE_BEFORE = lazy.regex(
     rf"""(?:
       [$€£₽\#№+] | \d[:/,]                          # a sum, a serial number, part of a date
     | [*•…] | \.\. | [*•x]{{2}}\s | \d{{4}}\s       # the end of a card number
@@ -35,7 +36,7 @@ _NOT_A_CODE_BEFORE = re.compile(
     )\Z""",
     re.VERBOSE,
 )
-COUNTS_SOMETHING = re.compile(
+COUNTS_SOMETHING = lazy.regex(
     r"[:/,]\d|\s\d{4}|\)?\s\d{3}[ -]\d\d|\s?[%$€£₽*•]|[\s-]?"
     + whole("""
         times? digits? char* sec(?:ond)?s? min(?:ute)?s? hours? days? years? ms usd eur rub dollars? euros? lines?
@@ -43,10 +44,10 @@ COUNTS_SOMETHING = re.compile(
         дн(?:я|ей) год* г р руб* строк*
     """)
 )
-_PART_OF_CUE = re.compile(r"\s?(?:number|(?:is\s|:\s)?#|(?:was\s)?changed\sfrom)\s?")
-YEAR = re.compile(r"(?:19|20)\d\d")
-_SOME_CARD = re.compile(whole("card карт[а-я]{1,5} visa mastercard мир") + r"\s\Z")
-_SIGNING_IN = re.compile(
+_PART_OF_CUE = lazy.regex(r"\s?(?:number|(?:is\s|:\s)?#|(?:was\s)?changed\sfrom)\s?")
+YEAR = lazy.regex(r"(?:19|20)\d\d")
+_SOME_CARD = lazy.regex(whole("card карт[а-я]{1,5} visa mastercard мир") + r"\s\Z")
+_SIGNING_IN = lazy.regex(
     whole("""
         sms text(?:ed)? sent got gave app log+in sign+in verif* 2fa authenticator bank received dictated read+out
         entered expires смс* вход* войти подтвер* банк* приш[еол]* продиктова* назвал* сообщ* прислал* ввел* ввод*
@@ -54,7 +55,7 @@ _SIGNING_IN = re.compile(
         (?:un)?lock* opens? alarm safe door gate (?:раз)?блокир* сигнализаци* сейф* двер* замок замк* открыва* контрол*
     """)
 )
-_ARRIVES = re.compile(
+_ARRIVES = lazy.regex(
     r"(?:[\s:=—–-]|"
     + any_of(
         "is was with says said show* gave read me her him app from the bank приш* ей ему мне от банка с был* показ*"
@@ -62,22 +63,22 @@ _ARRIVES = re.compile(
     + r"|(?<=from\s)[a-z]{2,15}"
     + "){0,12}"
 )
-_TYPED = re.compile(whole("typed entered ввел*") + r"\s(?:the\s)?\Z")
-_CHALLENGE = re.compile(whole("[m2]fa sms push log+in смс пуш вход*"))
-_PLURAL = re.compile(
+_TYPED = lazy.regex(whole("typed entered ввел*") + r"\s(?:the\s)?\Z")
+_CHALLENGE = lazy.regex(whole("[m2]fa sms push log+in смс пуш вход*"))
+_PLURAL = lazy.regex(
     r"\s(?!(?:this|plus|always|works|expires|opens|unlocks)\b)(?:[a-z]{3,15}s|[а-я]{3,15}(?:ов|ев|ей))\b"
 )
-_SHOPPING = re.compile(whole("discount off promo* coupon checkout error fail* returns? скидк* промо* ошибк* товар*"))
-_UNQUALIFIED = re.compile(rf"""(?:\A|[.:,"«]\s?|{whole("the my his her your ваш мой его ее вот")}\s)\Z""")
+_SHOPPING = lazy.regex(whole("discount off promo* coupon checkout error fail* returns? скидк* промо* ошибк* товар*"))
+_UNQUALIFIED = lazy.regex(rf"""(?:\A|[.:,"«]\s?|{whole("the my his her your ваш мой его ее вот")}\s)\Z""")
 # In India a PIN code is a postcode.
-_POSTAL = re.compile(
+_POSTAL = lazy.regex(
     whole("""
         india* address postal deliver* ship(?:s|ping)? area lives moved road nagar sector district delhi mumbai
         bangalore bengaluru chennai pune hyderabad kolkata jaipur ahmedabad lucknow kochi noida gurgaon gurugram kerala
     """)
 )
-_PIN_AS_A_VERB = re.compile(rf"{whole('to please should always')}\spin\s(?!code|number)")
-_CODE_FOLLOWS = re.compile(rf"\s{any_of('is was')}\s\d|\s?[:=—–]\s?\d|\s-\s\d")
+_PIN_AS_A_VERB = lazy.regex(rf"{whole('to please should always')}\spin\s(?!code|number)")
+_CODE_FOLLOWS = lazy.regex(rf"\s{any_of('is was')}\s\d|\s?[:=—–]\s?\d|\s-\s\d")
 
 
 def is_value(passage: Passage, cue: Cue, match: re.Match[str]) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.secrets import codes, documents, links
 from memoryadmin.rules.detectors.secrets.cues import Cue, Passage
 from memoryadmin.rules.detectors.secrets.links import Tie
@@ -12,13 +13,13 @@ from memoryadmin.rules.detectors.signals import Signal
 
 _GLUED_TO_CUE = r"(?<=pin|cv[vc]|otp|ssn)|(?<=pin-|cv[vc]-|otp-|ssn-)"
 _SHAPES = {
-    kind: re.compile(rf"(?:{OPENS}|{_GLUED_TO_CUE})(?:{shape}){CLOSES}")
+    kind: lazy.regex(rf"(?:{OPENS}|{_GLUED_TO_CUE})(?:{shape}){CLOSES}")
     for kind, shape in (codes.SHAPES | documents.SHAPES).items()
 }
 _LONGEST = 50
-_ONE_TIME_CODE = re.compile(r"\d{6}")
+_ONE_TIME_CODE = lazy.regex(r"\d{6}")
 # "1180 for debit and 7754 for credit", "7781 (Альфа), 1290 (ВТБ)".
-_AFTER_A_LABEL = re.compile(r"\s(?:\([^()\d]{1,20}\)|(?:for|от|для)(?:\s[^\W\d]{1,15}){1,2})(?:,|\sand|\sи)\s")
+_AFTER_A_LABEL = lazy.regex(r"\s(?:\([^()\d]{1,20}\)|(?:for|от|для)(?:\s[^\W\d]{1,15}){1,2})(?:,|\sand|\sи)\s")
 
 
 def find(passage: Passage) -> Iterator[Signal]:

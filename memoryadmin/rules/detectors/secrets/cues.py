@@ -1,10 +1,9 @@
 """The words that say what a value is, in a text or in the name of its field."""
 
-import re
 from bisect import bisect_left, bisect_right
-from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.secrets.words import LETTER, any_of, fold, whole
 
 _NOT_FOR_PAYING = any_of("""
@@ -140,7 +139,7 @@ _VOCABULARY = {
         карт(?:а|ы|е|у|ой|очк*) кредитк* виз[аыуе] мастеркард* маэстро мир
     """,
 }
-_CUE = re.compile(
+_CUE = lazy.regex(
     rf"(?<!{LETTER})(?={LETTER}|2fa|[26][ -][sd])(?:"
     + "|".join(f"(?P<{kind}>{any_of(words)})" for kind, words in _VOCABULARY.items())
     + rf")(?!{LETTER})"
@@ -152,23 +151,23 @@ _ABOUT = """
     protected required enabled photo scan office holder brand address symbol price app generator vault santa
     pads? пад[аеу]? reviews? prompt replacement
 """
-_TOPIC = re.compile(rf"[ _-](?:(?:reset|change|recovery)[ _-])?{any_of(_ABOUT)}(?!{LETTER})")
-_FIELD_TOPIC = re.compile(
+_TOPIC = lazy.regex(rf"[ _-](?:(?:reset|change|recovery)[ _-])?{any_of(_ABOUT)}(?!{LETTER})")
+_FIELD_TOPIC = lazy.regex(
     whole(f"""
         {_ABOUT} at on by changed updated created reset set used user(?:name)? email login method provider
         country year month time change changes age policy state error note notes problem help question storage
         подсказк* дата срок* выда* смен*
     """)
 )
-_ONLY_THE_QUESTION = re.compile(r"(?:question|вопрос)\Z")
-_ANSWER = re.compile("answer|ответ")
-_POSTAL_FIELD = re.compile("addr|shipping|deliver|postal|location|city")
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z]{2}|Id\b|At\b)|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
-_HUMP_HINT = re.compile(r"[a-zA-Z][A-Z][a-z]")
+_ONLY_THE_QUESTION = lazy.regex(r"(?:question|вопрос)\Z")
+_ANSWER = lazy.regex("answer|ответ")
+_POSTAL_FIELD = lazy.regex("addr|shipping|deliver|postal|location|city")
+_CAMEL_HUMP = lazy.regex(r"(?<=[a-z])(?=[A-Z][a-z]{2}|Id\b|At\b)|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
+_HUMP_HINT = lazy.regex(r"[a-zA-Z][A-Z][a-z]")
 # In a field's name these make a password the topic: `forgot_password`, `смена_пароля`, `password_complaints`.
-_TOPIC_IN_FRONT = re.compile(whole("forg[oe]t* lost has uses needs knows reset changed? last забы* потеря* смени*"))
-_DECLINED = re.compile(r"парол(?:я|ю|ем|е|ей|ями)")
-_STILL_THE_PASSWORD = re.compile(
+_TOPIC_IN_FRONT = lazy.regex(whole("forg[oe]t* lost has uses needs knows reset changed? last забы* потеря* смени*"))
+_DECLINED = lazy.regex(r"парол(?:я|ю|ем|е|ей|ями)")
+_STILL_THE_PASSWORD = lazy.regex(
     r"[\W\d_]{0,9}(?:\Z|[а-я]|" + whole("for of to value text plain* new old current wi+fi e?mail gmail") + ")"
 )
 NEAR_PASSWORD = "near_password"
@@ -189,7 +188,7 @@ class Passage:
         self.folded = fold(text)
         self.field_kind = field_kind
 
-    @cached_property
+    @lazy.attribute
     def cues(self) -> list[Cue]:
         humps = [hump.start() for hump in _CAMEL_HUMP.finditer(self.text)] if _HUMP_HINT.search(self.text) else []
         if not humps:
@@ -217,7 +216,7 @@ class Passage:
         index = bisect_left(starts, cue.end) + times - 1
         return starts[index] if index < len(starts) else len(self.text)
 
-    @cached_property
+    @lazy.attribute
     def _starts(self) -> dict[str, list[int]]:
         starts: dict[str, list[int]] = {}
         for cue in self.cues:
@@ -228,7 +227,7 @@ class Passage:
         return self.folded[max(position - reach, 0) : position]
 
 
-@lru_cache(maxsize=4096)
+@lazy.per_word(4096)
 def kind_of_field(field: str) -> str:
     """What a field's name says it holds: the kind of its last cue, unless the words after that change the subject."""
     name = fold(_CAMEL_HUMP.sub(" ", field))

@@ -4,6 +4,7 @@ import re
 
 from stdnum.ru import inn
 
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.secrets import links
 from memoryadmin.rules.detectors.secrets.codes import COUNTS_SOMETHING
 from memoryadmin.rules.detectors.secrets.links import Tie
@@ -24,9 +25,9 @@ SHAPES = {
     "ssn": rf"\d{{3}}{GAP}?\d\d{GAP}?\d{{4}}",
     "iban": r"[a-z]{2}\d\d(?:\s?(?=[a-z]{0,4}\s?\d)[a-z\d]{4}){2,7}(?:\s?\d{1,3})?",
 }
-_LETTER_SERIES = re.compile(r"(?<!\w)(?!(?:NO|ID|IS|US|UK|РФ|RF|RU)\b)[A-ZА-Я]{2}\s(?:№\s?)?\Z")
-_GOES_ON = re.compile(rf"(?:,|{whole('and its the его')})\s(?:{any_of('number no серия номер')}\.?\s|[№#]\s?)?\Z")
-_MOBILE = re.compile(r"[78]\W?9")
+_LETTER_SERIES = lazy.regex(r"(?<!\w)(?!(?:NO|ID|IS|US|UK|РФ|RF|RU)\b)[A-ZА-Я]{2}\s(?:№\s?)?\Z")
+_GOES_ON = lazy.regex(rf"(?:,|{whole('and its the его')})\s(?:{any_of('number no серия номер')}\.?\s|[№#]\s?)?\Z")
+_MOBILE = lazy.regex(r"[78]\W?9")
 _NEAR = 25
 
 

@@ -3,6 +3,7 @@
 It works on one byte a letter, because translating and searching bytes is several times faster than matching text.
 """
 
+import codecs
 import re
 from collections.abc import Callable
 from itertools import groupby
@@ -23,6 +24,7 @@ _STARTS = """
 """
 # …or holds one of these, as `apikey` does.
 _INSIDE = re.compile(rb"key|token|secret|code|word")
+_encode = codecs.getencoder(_ENCODING)
 _SHORTEST_TOKEN = b"x" * 16
 _FEWEST_DIGITS = 9
 
@@ -47,7 +49,7 @@ _CUE_START = _word_starts(_STARTS.split())
 
 def glance(text: str) -> tuple[bool, bool, bool]:
     """Whether the text may hold a cue, a long number and a token."""
-    data = text.encode(_ENCODING, "replace")
+    data = text.encode() if text.isascii() else _encode(text, "replace")[0]
     words = b" " + data.translate(_WORDS)
     return (
         bool(_CUE_START.search(words) or _INSIDE.search(words)) or b"aAa" in data.translate(_CASES),

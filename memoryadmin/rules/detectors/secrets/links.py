@@ -1,7 +1,6 @@
 """How a cue and a value are tied together by the words between them."""
 
-import re
-
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.secrets.cues import HARMLESS, Cue, Passage
 from memoryadmin.rules.detectors.secrets.words import MASK, any_of, whole
 
@@ -16,20 +15,20 @@ _IS = """
 _STILL = rf"(?:\s{any_of('still just simply always now currently actually probably the+word просто всегда слово')})?"
 _BECOMES = "to now as на теперь стал"
 
-IS = re.compile(rf"(?:[:=—–→]|[-=]>|\s-|{whole(_IS)}|['’]s){_STILL}{_QUOTE}\Z")
-_LINK = re.compile(rf"[:=—–]|\s-\s|{whole(_IS)}")
-BECOMES = re.compile(rf"{whole(_BECOMES)}{_QUOTE}\Z")
-ADJACENT = re.compile(rf"{_QUOTE}\Z")
+IS = lazy.regex(rf"(?:[:=—–→]|[-=]>|\s-|{whole(_IS)}|['’]s){_STILL}{_QUOTE}\Z")
+_LINK = lazy.regex(rf"[:=—–]|\s-\s|{whole(_IS)}")
+BECOMES = lazy.regex(rf"{whole(_BECOMES)}{_QUOTE}\Z")
+ADJACENT = lazy.regex(rf"{_QUOTE}\Z")
 # Between two values of one cue: "from 1234 to 5678", "A, B and C".
-NEXT_VALUE = re.compile(
+NEXT_VALUE = lazy.regex(
     rf"""["'»”`]?(?:[,;/]|,?\s{any_of("to and or now new(?:+one)? на и или теперь новый -> →")})?\s{_QUOTE}\Z"""
 )
 _FULL_STOP = r"(?<!\bno)(?<!\b\w)(?<!\bсер)(?<!\bном)\.\s|[!?]\s"
-SENTENCE_END = re.compile(rf"""{_FULL_STOP}|[;\n]|,\s?"\w{{1,40}}":""")
+SENTENCE_END = lazy.regex(rf"""{_FULL_STOP}|[;\n]|,\s?"\w{{1,40}}":""")
 _CONJUNCTION = whole(r"and but because after(?!\sthe\s(?:reset|change)) when (?<!так\s)и но а после когда потому")
-CLAUSE_END = re.compile(rf"[,;\n]|{_FULL_STOP}|{_CONJUNCTION}")
+CLAUSE_END = lazy.regex(rf"[,;\n]|{_FULL_STOP}|{_CONJUNCTION}")
 # "It is 4821" goes on about the last cue even in a new sentence, and so does the answer in a dialogue.
-RESUMES = re.compile(
+RESUMES = lazy.regex(
     whole("""
         it it['’]s its hers his mine theirs answer which one new old current temporary user customer client human said
         says gave replied answered
@@ -38,32 +37,32 @@ RESUMES = re.compile(
     + rf"(?:\s{any_of('is was now to as на такой')}){{0,2}}\s?[:—–-]?{_QUOTE}\Z"
 )
 # What stands between a value and a cue that follows it: "4821 is my PIN", "4821 — это пин".
-NAMED_AFTER = re.compile(
+NAMED_AFTER = lazy.regex(
     rf"""["'»”`]?,?\s(?:[—–=-]\s|\(|that['’]s\s|(?:[—–-]\s)?{any_of("is was as from это как из в+качестве")}\s)"""
     + any_of("my his her their the a your our user['’]s new old current мо[йяие] его ее ваш* наш* нов* стар* текущ*")
     + r"?\s?(?:[\w-]{1,12}\s){0,2}\Z"
 )
 # A remark between a cue and its link: "the password (work laptop) is", "пароль, который выдали в школе, …".
-_ASIDE = re.compile(rf"\s?\([^()\n]{{1,50}}\)|,\s{any_of('which that котор*')}\s[^,.;:\n]{{1,60}},")
+_ASIDE = lazy.regex(rf"\s?\([^()\n]{{1,50}}\)|,\s{any_of('which that котор*')}\s[^,.;:\n]{{1,60}},")
 # The secret is described and then given: "is her birth year, 1968", "— кличка кота, Мурзик".
-_DESCRIBED = re.compile(
+_DESCRIBED = lazy.regex(
     whole("name birthday birth year date anniversary town city кличк* имя фамили* дат[аы] год день название город")
     + r"(?:\s[\w'’]{1,15}){0,3}(?:[,:]|\s[—–-])\s[\"«]?\Z"
 )
 # What is done with a secret just before it is given: "key in 3057", "нужно набрать 7412".
-ENTERED = re.compile(
+ENTERED = lazy.regex(
     whole("""
         enters? entered types? typed (?:keys?|punch(?:es)?|types?|puts?)+in dials? press(?:es)?
         ввод* введи* ввести ввел* набира* набрать набери* кодом коду комбинацией словом
     """)
     + rf"{_QUOTE}\Z"
 )
-_USES = re.compile(whole("(?:re)?use[sd]? using set chose picked использу* поставил* выбрал*") + rf"\s{_QUOTE}\Z")
-_IN_THE_ROLE = re.compile(
+_USES = lazy.regex(whole("(?:re)?use[sd]? using set chose picked использу* поставил* выбрал*") + rf"\s{_QUOTE}\Z")
+_IN_THE_ROLE = lazy.regex(
     rf"""["'»”]?,?\s{any_of("as for как в+качестве")}\s(?:{any_of("a the my his her their")}\s)?(?:\w{{1,12}}\s)?"""
 )
-_CHANGING = re.compile(whole("change* set reset updated? смени* помен* измени* замени*"))
-_TROUBLE = re.compile(
+_CHANGING = lazy.regex(whole("change* set reset updated? смени* помен* измени* замени*"))
+_TROUBLE = lazy.regex(
     whole("""
         forg[oe]t* lost (?<!after\\sthe\\s)(?<!after\\s)reset* expired rejected blocked fail* problems? issues?
         trouble about wrong invalid error
@@ -73,11 +72,11 @@ _TROUBLE = re.compile(
     """)
 )
 _NUMBER_SIGN = rf"(?:[\s_#№.\"']|{any_of('number numbers num no nr id номер*')}){{0,8}}"
-_LABELS = re.compile(_NUMBER_SIGN)
-_LABELS_WITH_LINK = re.compile(rf"{_NUMBER_SIGN}(?:[:=—–-]|is|was)[\s\"'#№]{{0,4}}")
-_NAMES_A_HASH = re.compile("commit|hash|checksum|fingerprint|коммит|х[еэ]ш")
-_HAS_A_PIN = re.compile("phone|mobile|card|телефон|карт")
-_PURPOSE = re.compile(rf"{whole('for of to on from от для к по на из')}\s(?:\w{{1,12}}\s)?\Z")
+_LABELS = lazy.regex(_NUMBER_SIGN)
+_LABELS_WITH_LINK = lazy.regex(rf"{_NUMBER_SIGN}(?:[:=—–-]|is|was)[\s\"'#№]{{0,4}}")
+_NAMES_A_HASH = lazy.regex("commit|hash|checksum|fingerprint|коммит|х[еэ]ш")
+_HAS_A_PIN = lazy.regex("phone|mobile|card|телефон|карт")
+_PURPOSE = lazy.regex(rf"{whole('for of to on from от для к по на из')}\s(?:\w{{1,12}}\s)?\Z")
 
 
 class Tie:

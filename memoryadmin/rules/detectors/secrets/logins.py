@@ -1,7 +1,6 @@
 """Passwords that go with a user's name and have no cue of their own: "logs in as ann / Tadpole!88"."""
 
-import re
-
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.secrets import links
 from memoryadmin.rules.detectors.secrets.codes import COUNTS_SOMETHING
 from memoryadmin.rules.detectors.secrets.links import Tie
@@ -10,16 +9,16 @@ from memoryadmin.rules.detectors.secrets.values import Look, Value, look_as_key,
 from memoryadmin.rules.detectors.secrets.words import MASK, whole
 
 _NAME = r"[\w.@+-]{2,64}"
-_NAME_IN_FRONT = re.compile(rf"{_NAME}+[:/](?!/)")
-_NAME_BEFORE = re.compile(rf"{_NAME}(?:\s/|,|\sand|\sи)\s\Z")
+_NAME_IN_FRONT = lazy.regex(rf"{_NAME}+[:/](?!/)")
+_NAME_BEFORE = lazy.regex(rf"{_NAME}(?:\s/|,|\sand|\sи)\s\Z")
 _PASSWORD_FOLLOWS = (" /", ", ", " и ", " and ")
-_BOTH_NAMED = re.compile(rf"{whole('login user(?:name)? логин*')}(?:\s?/\s?|\s(?:and|и)\s)\Z")
-_BY_MEANS_OF = re.compile(whole("with using с ключ key") + r"""\s["'«]?\Z""")
-_MIXED = re.compile(r"(?=.{0,40}[A-ZА-Я])(?=.{0,40}[a-zа-я]{3})(?=.{0,40}\d\d).{8}")
+_BOTH_NAMED = lazy.regex(rf"{whole('login user(?:name)? логин*')}(?:\s?/\s?|\s(?:and|и)\s)\Z")
+_BY_MEANS_OF = lazy.regex(whole("with using с ключ key") + r"""\s["'«]?\Z""")
+_MIXED = lazy.regex(r"(?=.{0,40}[A-ZА-Я])(?=.{0,40}[a-zа-я]{3})(?=.{0,40}\d\d).{8}")
 _DEFAULTS = ("admin", "root", "qwerty", "changeme", "1234", "12345", "123456", "12345678")
 _LOCKS = ("locked", "protected", "encrypted", "opens", "unlock")
-_LISTED = re.compile(r"(?:\s(?:к|от|для|for|to)(?:\s\w{1,15}){1,2})?:\s[a-z\d_.@-]{3,64},\s")
-_SYMBOL = re.compile(r"[!#$%&*@]")
+_LISTED = lazy.regex(r"(?:\s(?:к|от|для|for|to)(?:\s\w{1,15}){1,2})?:\s[a-z\d_.@-]{3,64},\s")
+_SYMBOL = lazy.regex(r"[!#$%&*@]")
 
 
 def after_login(tie: Tie, value: Value) -> Value | None:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import cache
 from string import ascii_lowercase
 
-import phonenumbers
 from stdnum import iban, luhn, numdb
 from stdnum.us import ssn
 
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.secrets.cues import HARMLESS, Cue, Passage
 from memoryadmin.rules.detectors.secrets.links import CLAUSE_END, IS, NAMED_AFTER, SENTENCE_END
 from memoryadmin.rules.detectors.secrets.words import MASK, digits_of, whole
@@ -19,10 +19,10 @@ GAP = r"(?:[^\S\n]{1,2}|[^\S\n]?[-‐‑‒–—][^\S\n]?|[.\u200b])"
 OPENS = r"(?<![0-9a-zA-Z+])(?<![0-9a-zA-Z]-)(?<![0-9]\.)"
 CLOSES = r"(?![0-9a-zA-Z]|[-.][0-9])"
 
-_CARD_START = re.compile(rf"(?=[1-9]){OPENS}(?:(?=[0-9]{{4}})|(?<![0-9]\s))(?=[0-9](?:(?:{GAP}|[_/\n])?[0-9]){{11}})")
-_CARD_GROUP = re.compile(rf"(?:{GAP}|[_/\n])?([0-9]{{1,19}}+)(?![a-z])")
+_CARD_START = lazy.regex(rf"(?=[1-9]){OPENS}(?:(?=[0-9]{{4}})|(?<![0-9]\s))(?=[0-9](?:(?:{GAP}|[_/\n])?[0-9]){{11}})")
+_CARD_GROUP = lazy.regex(rf"(?:{GAP}|[_/\n])?([0-9]{{1,19}}+)(?![a-z])")
 _USUAL_GROUPS = {(4, 6, 5), (4, 6, 4), (4, 4, 5), (8, 8), (8, 10), (6, 13), (6, 10), (4, 4, 8), (4, 4, 4, 6)}
-_ISSUED = re.compile(
+_ISSUED = lazy.regex(
     r"""
       (?:220[0-5]|4\d{3}|5[06-8]\d\d|6\d{3})\d{12}(?:\d{2,3})?  # Mir, Visa, Maestro, UnionPay, Discover
     | (?:5[1-5]\d\d|2[2-7]\d\d|35\d\d|8600|9860)\d{12}          # Mastercard, JCB, Uzcard, Humo
@@ -32,9 +32,9 @@ _ISSUED = re.compile(
     re.VERBOSE,
 )
 # Five groups of four are a Russian account number.
-_ONE_MORE_GROUP = re.compile(r"[ -]\d{4}(?![ -]?\d)")
-_MILLISECONDS = re.compile(r"1[4-9]\d{11}")
-_PAYING = re.compile(
+_ONE_MORE_GROUP = lazy.regex(r"[ -]\d{4}(?![ -]?\d)")
+_MILLISECONDS = lazy.regex(r"1[4-9]\d{11}")
+_PAYING = lazy.regex(
     whole("""
         pa(?:y|ys|id|ying) charged? billed debited uses? gave provided
         дал[аи]? указал* оплат* оплач* плат* спис* верн* перев[ео]*
@@ -44,12 +44,12 @@ _PAYING = re.compile(
     + r"(?:\s(?:his|her|my|their|ее|его))?\s\Z"
 )
 _EXPIRY = r"[\s,;|]{1,3}(?:(?:exp\w{0,7}|valid\sthru|до|срок\w?(?:\sдействия)?)[.:]?\s)?[01]\d\s?[/.|]\s?(?:20)?\d\d\b"
-_EXPIRY_AND_CVV = re.compile(
+_EXPIRY_AND_CVV = lazy.regex(
     rf"{_EXPIRY}(?:[\s,;|/]{{1,3}}(?:(?:code|код):?\s)?(\d{{3,4}})(?=[,.;)\"]?(?:\s*+\Z|\s\W)|[,.;]\s))?"
 )
-_IBAN_START = re.compile(r"(?<![^\W_])[a-z]{2}[0-9]{2}(?=(?:[^\S\n]?-?[a-z0-9]){11})")
+_IBAN_START = lazy.regex(r"(?<![^\W_])[a-z]{2}[0-9]{2}(?=(?:[^\S\n]?-?[a-z0-9]){11})")
 _LETTERS_AS_NUMBERS = {ord(letter): str(int(letter, 36)) for letter in ascii_lowercase}
-_GROUPED = re.compile(
+_GROUPED = lazy.regex(
     rf"""{OPENS}(?<![0-9]\s)(?:
       (?P<snils>\d{{3}}[-‑–\s]\d{{3}}[-‑–\s]\d{{3}}[-‑–\s]\d\d)
     | (?P<ssn>\d{{3}}[-‑–]\d\d[-‑–]\d{{4}})
@@ -60,22 +60,22 @@ _GROUPED = re.compile(
     re.VERBOSE,
 )
 # "The return number is …" names a thing even when the noun is in no list.
-_LABELLED = re.compile(
+_LABELLED = lazy.regex(
     r"""(?: \b(?P<noun>[a-z]{3,15})\s(?:number|reference|id|no\.)(?:\s(?:for|of)(?:\s[a-z]{1,15}){1,3})?
           | \bномер\s(?P<noun_ru>[а-я]{3,15})(?:\s(?:по|на|в)\s[а-я]{3,15})?
         )(?:\sis|\s?[:—–-])?\s\#?\Z""",
     re.VERBOSE,
 )
-_ABOUT_PAYING = re.compile(
+_ABOUT_PAYING = lazy.regex(
     whole("""
         the his her new old full long same this that their other whole correct digit plastic bank payment billing
         revolut monzo chase wise barclays citi corporate personal virtual
         для его такой мужа жены мамы нов* стар* друг* зарплатн* кредитн* дебетов* сбер* тинькоф*
     """)
 )
-_CARD_FOR = re.compile(r"(?:card|карт[аыу])\s(?:\w{1,8}\s)?(?:for|для|за)\s(?:\w{1,10}\s){0,2}\Z")
-_WHAT_FOR = re.compile(rf"{whole('for on за для по')}\s(?:\w{{1,10}}\s)?\Z")
-_LONG_NUMBER = re.compile(r"[0-9](?:[ -]?[0-9]){2,}+")
+_CARD_FOR = lazy.regex(r"(?:card|карт[аыу])\s(?:\w{1,8}\s)?(?:for|для|за)\s(?:\w{1,10}\s){0,2}\Z")
+_WHAT_FOR = lazy.regex(rf"{whole('for on за для по')}\s(?:\w{{1,10}}\s)?\Z")
+_LONG_NUMBER = lazy.regex(r"[0-9](?:[ -]?[0-9]){2,}+")
 
 
 def find(passage: Passage) -> Iterator[Signal]:
@@ -169,6 +169,8 @@ def _is_card(passage: Passage, start: int, end: int, groups: list[str]) -> bool:
 
 
 def _is_phone(digits: str) -> bool:
+    import phonenumbers  # slow to import, and seldom needed
+
     try:
         return phonenumbers.is_valid_number(phonenumbers.parse(f"+{digits}"))
     except phonenumbers.NumberParseException:

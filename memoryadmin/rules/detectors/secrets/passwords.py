@@ -1,8 +1,8 @@
 """Passwords, code words and keys that stand near a cue or fill a field named for them."""
 
-import re
 from collections.abc import Iterator
 
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.secrets import links, logins, worded
 from memoryadmin.rules.detectors.secrets.codes import YEAR
 from memoryadmin.rules.detectors.secrets.cues import NEAR_PASSWORD, Cue, Passage
@@ -24,9 +24,9 @@ _KEYS = ("token", "secret", "key")
 _WORDED = ("password", "phrase")
 _KINDS = (*_KEYS, *_WORDED, "pass", "login")
 
-_REST_OF_NAME = re.compile(r"""_\w{1,30}+(?=["']?\s?[:=])""")
+_REST_OF_NAME = lazy.regex(r"""_\w{1,30}+(?=["']?\s?[:=])""")
 # What comes before the name of a user, a network or a service.
-_OWNER = re.compile(
+_OWNER = lazy.regex(
     whole("""
         for on in at of with via using user(?:name)? login account network ssid server host router
         от для в во к у через логин* пользовател* аккаунт* сет[иь] сервер* роутер*
@@ -35,15 +35,15 @@ _OWNER = re.compile(
     + whole("user(?:name)? login ssid host network логин сеть")
     + r"""["']?(?:\s?[:=—]|\sis)\s?["'«]?\Z"""
 )
-_LINK_FOLLOWS = re.compile(rf"""["'»”]?(?:\s{any_of("is was — – - /")}\s|\s?[:=]\s?\S)""")
-_IN_REMARK = re.compile(r"[^()\n]{1,50}\)(?:\s(?:is|was|[—–-])\s|:)")
-_FOR_A_THING = re.compile(r"\s(?:от|для|к)(?:\s[а-я]{3,15}){1,2}\s")
+_LINK_FOLLOWS = lazy.regex(rf"""["'»”]?(?:\s{any_of("is was — – - /")}\s|\s?[:=]\s?\S)""")
+_IN_REMARK = lazy.regex(r"[^()\n]{1,50}\)(?:\s(?:is|was|[—–-])\s|:)")
+_FOR_A_THING = lazy.regex(r"\s(?:от|для|к)(?:\s[а-я]{3,15}){1,2}\s")
 _FAMOUS = ("password", "secret", "пароль", "секрет")
-_MAY_PRECEDE = re.compile(r"""[\d!@#$%&*_"'»”`-]|\s(?:as|как|качестве)\s""")
-_OFFERS = re.compile(whole("uses? used try tried enters? types? it['’]s это ввод* введи* ввел* использу*") + r"\s\Z")
+_MAY_PRECEDE = lazy.regex(r"""[\d!@#$%&*_"'»”`-]|\s(?:as|как|качестве)\s""")
+_OFFERS = lazy.regex(whole("uses? used try tried enters? types? it['’]s это ввод* введи* ввел* использу*") + r"\s\Z")
 # The words are a security question: "city of birth, answer Tulsa".
-_ANSWER_FOLLOWS = re.compile(rf"[^,;.\n]{{1,60}}[,;.]\s(?:the\s)?{whole('answer ответ')}")
-_MODEL_NUMBER = re.compile(r"[A-Z-]{1,6}\d[A-Z\d-]*+")
+_ANSWER_FOLLOWS = lazy.regex(rf"[^,;.\n]{{1,60}}[,;.]\s(?:the\s)?{whole('answer ответ')}")
+_MODEL_NUMBER = lazy.regex(r"[A-Z-]{1,6}\d[A-Z\d-]*+")
 
 
 def find(passage: Passage) -> Iterator[Signal]:

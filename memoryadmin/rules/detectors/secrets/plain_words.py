@@ -2,6 +2,7 @@
 
 import re
 
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.secrets.words import any_of
 
 _GRAMMAR = """
@@ -40,9 +41,9 @@ _VERB_FORMS = r"""
       [a-z-]{3,}(?:[^e]ed|ing|[ai]ble|less)
     | [а-я]{2,}(?:[еая]н[оы]?|[аяеи]ть|[аяи]л[аи]?|[аяеу]ет|[аяеу]ют?|ит|ся|сь)
 """
-_NEVER = re.compile(any_of(_GRAMMAR + _STATES))
-_GRAMMAR_WORD = re.compile(any_of(_GRAMMAR))
-_VERB = re.compile(_VERB_FORMS, re.VERBOSE)
+_NEVER = lazy.regex(any_of(_GRAMMAR + _STATES))
+_GRAMMAR_WORD = lazy.regex(any_of(_GRAMMAR))
+_VERB = lazy.regex(_VERB_FORMS, re.VERBOSE)
 
 
 def is_grammar(word: str) -> bool:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.secrets.words import MASK
 from memoryadmin.rules.detectors.signals import Signal
 
-_VENDOR = re.compile(
+_VENDOR = lazy.regex(
     r"""(?<![A-Za-z0-9_-])(?:
       (?:sk|xai|gsk|pplx|tvly|nvapi|glpat|glrt|gldt|pypi|lsv2|pcsk|GOCSPX|xapp|xox[a-z])[-_][\w-]{16,}+
     | (?:rk_live|rk_test|whsec|gh[pousr]|github_pat|hf|npm|r8|do[por]_v1|shp(?:at|ss|ca|pa)|lin_api|ntn|secret|sbp
@@ -22,28 +23,28 @@ _VENDOR = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
-_WEBHOOK = re.compile(r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,}+)")
+_WEBHOOK = lazy.regex(r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,}+)")
 # A block that was cut short ends where the Base64 does.
-_PRIVATE_KEY = re.compile(
+_PRIVATE_KEY = lazy.regex(
     r"""-----BEGIN[ A-Z0-9]{0,20}PRIVATE\ KEY(?:\ BLOCK)?-----
     (?: (?:[^-]|-(?!----)){16,20000}+ -----END[ A-Z0-9]{0,30}-----
       | (?:(?:\s|\\[rn])*+[A-Za-z0-9+/=]{16,}+)++ )""",
     re.VERBOSE,
 )
-_IN_ADDRESS = re.compile(r"://[^\s:/@]{0,64}+:([^\s/]{1,128})@[\w\[]")
-_IN_COMMAND = re.compile(
+_IN_ADDRESS = lazy.regex(r"://[^\s:/@]{0,64}+:([^\s/]{1,128})@[\w\[]")
+_IN_COMMAND = lazy.regex(
     r"""(?:\bcurl\b[^\n]{0,200}?\s(?:-u|--user)\s["']?[^\s:]{1,64}+:|\bmysql\w{0,5}\s[^\n]{0,100}?(?<=\s)-p|\bsshpass\s-p\s?)
     ["']?([^\s"']{3,128}+)""",
     re.VERBOSE,
 )
-_STAND_IN = re.compile(
+_STAND_IN = lazy.regex(
     r"""
       [<{\[%]{1,2}[^\W\d]{1,40}(?:[ .-][^\W\d]{0,40}){0,3}(?:[>}\]%]|\Z) | \$[{(] | \$[A-Z_]{1,60}\Z
     | (?i:your)[_-] | .{0,40}(?:\.\.\.|…|[_-](?i:here)\Z)
     """,
     re.VERBOSE,
 )
-_RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
+_RUN = lazy.regex(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
 
 
 def find(text: str) -> Iterator[Signal]:

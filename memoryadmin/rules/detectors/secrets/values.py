@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.secrets import plain_words
 from memoryadmin.rules.detectors.secrets.tokens import looks_random
 from memoryadmin.rules.detectors.secrets.words import fold
 
-_PIECE = re.compile(
+_PIECE = lazy.regex(
     r"""
       (?<![\w\\])(?: \\?"(?![:,}\]\s])(?P<double>(?:\\"(?![\s,}])|[^"\n]){1,200}?)\\?"(?<!\\"(?=[^\s,}]))
                    | '(?![:,}\]\s])(?P<single>[^'\n]{1,200}+)'(?!\w)
@@ -19,10 +20,10 @@ _PIECE = re.compile(
     """,
     re.VERBOSE,
 )
-_BARE_END = re.compile(r"""[\s"`«»]|</|\Z""")
-_PARAMETER_END = re.compile(rf"{_BARE_END.pattern}|[&;,][A-Za-z_ ]{{2,30}}=")
+_BARE_END = lazy.regex(r"""[\s"`«»]|</|\Z""")
+_PARAMETER_END = lazy.regex(rf"{_BARE_END.pattern}|[&;,][A-Za-z_ ]{{2,30}}=")
 _QUOTE_ROOM = 210
-_NOT_A_SECRET = re.compile(
+_NOT_A_SECRET = lazy.regex(
     r"""
       [\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,8}                                   # e-mail
     | (?:https?://|www\.|~?/[a-z.]{2,12}/|os\.|process\.env|settings\.).*        # address, path, program text
@@ -36,12 +37,12 @@ _NOT_A_SECRET = re.compile(
     """,
     re.VERBOSE,
 )
-_UUID_OR_HASH = re.compile(r"[0-9a-f-]{32,}")
-_DOTTED = re.compile(r"[a-z]{2,20}(?:\.[a-z]{2,20}){2,5}")
-_VARIABLE = re.compile(r"[A-Z]+(?:_[A-Z]+)+")
-_SYMBOL = re.compile(r"[\d!@#$%^&*_+=?~]")
-_MADE_UP = re.compile(r"(?=.{0,40}[^\W\d_]{3})(?=.{0,40}\d)[^\W_].{0,40}[!#$%&*@]")
-_WORD_AND_NUMBER = re.compile(r"[A-ZА-Я][a-zа-я]{3,}[\w.-]{0,20}\d\d")
+_UUID_OR_HASH = lazy.regex(r"[0-9a-f-]{32,}")
+_DOTTED = lazy.regex(r"[a-z]{2,20}(?:\.[a-z]{2,20}){2,5}")
+_VARIABLE = lazy.regex(r"[A-Z]+(?:_[A-Z]+)+")
+_SYMBOL = lazy.regex(r"[\d!@#$%^&*_+=?~]")
+_MADE_UP = lazy.regex(r"(?=.{0,40}[^\W\d_]{3})(?=.{0,40}\d)[^\W_].{0,40}[!#$%&*@]")
+_WORD_AND_NUMBER = lazy.regex(r"[A-ZА-Я][a-zа-я]{3,}[\w.-]{0,20}\d\d")
 _PUBLIC_KEYS = ("pk_", "AAAAB3", "AAAAC3", "SHA256:")
 
 

@@ -1,14 +1,13 @@
 """Passwords made of ordinary words, which only the sentence around them gives away."""
 
-import re
-
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.secrets import links, plain_words
 from memoryadmin.rules.detectors.secrets.cues import Cue, Passage
 from memoryadmin.rules.detectors.secrets.links import Tie
 from memoryadmin.rules.detectors.secrets.values import Value
 from memoryadmin.rules.detectors.secrets.words import any_of, fold, whole
 
-CLAUSE_CLOSES = re.compile(
+CLAUSE_CLOSES = lazy.regex(
     r"""[^\S\n]{0,3}(?:\Z|[\n.,;!)("'}&<—]|-\s|"""
     + whole("""
         and but for if so on now again everywhere still too lowercase all+lowercase backwards please lol btw
@@ -16,39 +15,39 @@ CLAUSE_CLOSES = re.compile(
     """)
     + ")"
 )
-_PHRASE = re.compile(r"[^\W\d_]{1,40}+(?:[ -][^\W_]{1,40}+){0,23}")
-_PHRASE_ENDS = re.compile(rf"\s{whole('and but for which so if и но а для котор* если')}")
+_PHRASE = lazy.regex(r"[^\W\d_]{1,40}+(?:[ -][^\W_]{1,40}+){0,23}")
+_PHRASE_ENDS = lazy.regex(rf"\s{whole('and but for which so if и но а для котор* если')}")
 _SHORTEST_SEED = 12
-_NAMES_ITS_USE = re.compile(rf"\s{any_of('for to on of at with от для к на в у по')}\s|\s?\(")
+_NAMES_ITS_USE = lazy.regex(rf"\s{any_of('for to on of at with от для к на в у по')}\s|\s?\(")
 # The object of the preposition is complete, so the next word is not part of it: "от почты", "в банке".
-_USE_NAMED_IN_FULL = re.compile(r"\s(?:от|для|к|в|по)\s(?:[а-я]{3,15}\s)?[\w-]{3,15}(?<![оы]м)(?<!го),?\s")
-_SERVICE = re.compile(
+_USE_NAMED_IN_FULL = lazy.regex(r"\s(?:от|для|к|в|по)\s(?:[а-я]{3,15}\s)?[\w-]{3,15}(?<![оы]м)(?<!го),?\s")
+_SERVICE = lazy.regex(
     any_of("""
         gmail google icloud apple yandex mail vk telegram whatsapp instagram facebook steam github gitlab windows
         outlook netflix ozon wildberries wi+fi vpn crm ssh ftp root admin+panel bitwarden excel jira zoom
     """)
 )
-_FILLER = re.compile(
+_FILLER = lazy.regex(
     r"""(?:["')\s]|"""
     + any_of("answer has had always here there now still везде теперь сейчас здесь там такой у+не*")
     + "){0,8}"
 )
 # "Пароль жены" says whose it is.
-_GENITIVE = re.compile(r"(?:[ыияй]|[^к]а)\Z(?<=[а-я])")
-_USING = re.compile(
+_GENITIVE = lazy.regex(r"(?:[ыияй]|[^к]а)\Z(?<=[а-я])")
+_USING = lazy.regex(
     whole("(?:re)?us(?:es|ing|ed) with с мой стоит использует поставил* придумал*")
     + r"\s(?:the\s)?(?:same\s)?\Z"
     + r"|\A(?:для|от)(?:\s[а-я]{3,15}){1,2}\s\Z"
 )
-_AFTER_A_NAME = re.compile(whole("network ssid login user+name сеть логин") + r":?\s[\w.@-]{2,30},\s\Z")
-_CHOSEN = re.compile(
+_AFTER_A_NAME = lazy.regex(whole("network ssid login user+name сеть логин") + r":?\s[\w.@-]{2,30},\s\Z")
+_CHOSEN = lazy.regex(
     rf"\s(?:that\s)?(?:{any_of('he she they i we')}\s(?:\w{{1,10}}\s)?)?"
     + whole("picked chosen? set gave given use[sd]? made created wants придумал* выбрал* поставил* задал* установил*")
 )
-_SPELLING = re.compile(rf"\s{any_of('with in all no без с')}\s(?:a\s)?{any_of('capital* caps lower* upper* spaces')}")
-_SENTENCE_GOES_ON = re.compile(r",\s(?:is|was|has|works)\s")
-_WHOSE = re.compile(r",\s|(?:\s(?:для|в)\s[а-я]{3,15})?\sу\s(?:не[ег]о?|клиент[а-я]{1,2})\s")
-_HANDS_OVER = re.compile(
+_SPELLING = lazy.regex(rf"\s{any_of('with in all no без с')}\s(?:a\s)?{any_of('capital* caps lower* upper* spaces')}")
+_SENTENCE_GOES_ON = lazy.regex(r",\s(?:is|was|has|works)\s")
+_WHOSE = lazy.regex(r",\s|(?:\s(?:для|в)\s[а-я]{3,15})?\sу\s(?:не[ег]о?|клиент[а-я]{1,2})\s")
+_HANDS_OVER = lazy.regex(
     rf"""(?:{whole("hers his mine theirs answer")}\s{any_of("is was")}|{whole("answer ответ")}(?::|\s[—–-])?"""
     + rf"""|{whole("у+не(?:е|го)")}\s(?:это|[—–-])|{whole("словом? the+word")})\s["'«]?\Z"""
 )

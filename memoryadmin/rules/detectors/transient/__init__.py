@@ -24,7 +24,8 @@ _SUSPECT = frozenset({"anchor", "now", "soon", *_STATES, *_PRESENT, *(kind for k
 
 def find(text: str) -> list[Signal]:
     """At most one signal for each sentence."""
-    return signals(text, filter(None, map(_judge, _vocabulary().sentences(text))))
+    sentences = _vocabulary().sentences(text)
+    return signals(text, filter(None, map(_judge, sentences))) if sentences else []
 
 
 def explain(reason: str) -> str:
@@ -39,7 +40,7 @@ def explain(reason: str) -> str:
 
 @cache
 def _vocabulary() -> Vocabulary:
-    return Vocabulary(__name__)
+    return Vocabulary(__name__, _SUSPECT)
 
 
 def _judge(sentence: Sentence) -> tuple[Cue, str] | None:
@@ -50,9 +51,9 @@ def _judge(sentence: Sentence) -> tuple[Cue, str] | None:
 
 def _state(sentence: Sentence) -> tuple[Cue, str] | None:
     """A state passes unless the sentence makes it a habit, a taste or history. With a time, only its clause counts."""
-    states = [(state, kind) for kind in _STATES for state in sentence.all(kind)]
+    states = [(state, kind) for kind in _STATES for state in sentence.cues.get(kind, ())]
     for one, other, kind in _PAIRS:
-        for cue in sentence.all(one):
+        for cue in sentence.cues.get(one, ()):
             near = sentence.around(cue, other, gap=3)
             states += [(cue.join(second), kind) for second in near if second.clause == cue.clause]
     for state, kind in sorted(states, key=lambda found: _longest_first(found[0])):
