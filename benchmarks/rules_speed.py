@@ -2,14 +2,14 @@
 
 Run from the checkout: python -m benchmarks.rules_speed
 
-Every text is seen once, after a warm-up on other texts, so no cache of whole texts can help.
+Every text is seen once, after a warm-up on other texts, so no cache of sentences can help.
 """
 
 import json
 import time
 import uuid
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from random import Random
@@ -38,9 +38,9 @@ class Stored(NamedTuple):
 def main() -> None:
     print("| Memories | Count | Catalog, µs | Scan with reading, µs |\n| --- | --- | --- | --- |")
     for name, people in (("One sentence, a source and a date", sentences()), ("The demo shop", shop())):
-        half = len(people) // 2
-        measure(people[:half])
-        spent, count = measure(people[half:]), sum(map(len, people[half:]))
+        warm_up = len(people) * 2 // 3
+        measure(people[:warm_up])
+        spent, count = measure(people[warm_up:]), sum(map(len, people[warm_up:]))
         catalog = spent["reading"] + spent["entry"]
         scan = spent["reading"] + spent["one memory"] + spent["one person"]
         print(f"| {name} | {count} | {catalog / count * 1e6:.0f} | {scan / count * 1e6:.0f} |")
@@ -76,37 +76,37 @@ def shop() -> list[list[Stored]]:
     return list(people.values())
 
 
-def measure(people: list[list[Stored]]) -> Counter[str]:
+def measure(people: list[list[Stored]]) -> dict[str, float]:
     """Processor seconds, by step."""
-    spent: Any = Counter()
+    spent: dict[str, float] = defaultdict(float)
 
-    def timed(step: str, work: Callable[..., Any], given: Any) -> list[Any]:
+    def timed(step: str, work: Callable[[Any], Iterable[Any]], given: Any) -> list[Any]:
         started = time.process_time()
         result = list(work(given))
         spent[step] += time.process_time() - started
         return result
 
     for memories in people:
-        read = timed("reading", _read, memories)
-        timed("entry", _entries, read)
-        rows = timed("one memory", _examined, read)
+        rows = timed("reading", _rows, memories)
+        timed("entry", _entries, rows)
+        timed("one memory", _examined, rows)
         timed("one person", lambda rows: one_person.examine(rows, CONFIG.review, similar=()), rows)
     return spent
 
 
-def _read(memories: list[Stored]) -> Iterator[tuple[Row, masking.Masker]]:
+def _rows(memories: list[Stored]) -> Iterator[Row]:
     for address, raw in memories:
         value = values.loads(raw)
         fields = OWNERSHIP.fields_of(value)
         layout = OWNERSHIP.of_memory(*address, fields).layout
         kind = kind_of(layout, fields)
-        row = Row(address, value, facts.read(address.key, value, layout, kind), kind, layout, NOW)
-        yield row, masking.Masker.of(address.key, value)
+        yield Row(address, value, facts.read(address.key, value, layout, kind), kind, layout, NOW)
 
 
-def _entries(read: list[tuple[Row, masking.Masker]]) -> Iterator[object]:
-    """The calls of `services/catalog.py`."""
-    for row, masker in read:
+def _entries(rows: list[Row]) -> Iterator[object]:
+    """What the catalog asks of the rules."""
+    for row in rows:
+        masker = masking.Masker.of(row.address.key, row.value)
         reading, shown = masker.reading(row.reading), masker.value(row.value)
         yield (
             [(fact.provenance.channel, fact.sensitivities) for fact in reading.facts],
@@ -116,13 +116,11 @@ def _entries(read: list[tuple[Row, masking.Masker]]) -> Iterator[object]:
         )
 
 
-def _examined(read: list[tuple[Row, masking.Masker]]) -> Iterator[Row]:
-    """The calls of `services/scan.py`."""
-    for row, _masker in read:
-        [suspect for _path, _number, suspect in row.suspects]
-        one_memory.examine(row, CONFIG.review, is_foreign=lambda suspect: False, now=NOW)
-        one_memory.next_look(row, CONFIG.review, now=NOW)
-        yield row
+def _examined(rows: list[Row]) -> Iterator[object]:
+    """What the scan asks about each memory."""
+    for row in rows:
+        hits = one_memory.examine(row, CONFIG.review, is_foreign=lambda suspect: False, now=NOW)
+        yield row.suspects, row.masker, hits, one_memory.next_look(row, CONFIG.review, now=NOW)
 
 
 if __name__ == "__main__":

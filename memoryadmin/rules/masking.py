@@ -35,6 +35,8 @@ def secrets_in(text: Text) -> Sequence[Signal]:
     _path, said, context, _is_name = text
     if len(said) > RECURRING_LENGTH:
         return () if text.is_inert else secrets.find(said, context)
+    if not context:
+        return _in_name(said)
     return _in_short_text(said, context) if len(context) <= lazy.LONGEST_WORD else secrets.find(said, context)
 
 
@@ -200,6 +202,11 @@ class Masker:
 
 
 NOTHING = Masker()
+
+
+@lazy.per_word(4096)
+def _in_name(text: str) -> tuple[Signal, ...]:
+    return tuple(secrets.find(text))
 
 
 @lru_cache(maxsize=4096)

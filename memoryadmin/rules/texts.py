@@ -15,11 +15,11 @@ WRAPPERS = frozenset({*TEXT_FIELDS, *LIST_FIELDS, "object"})
 # Beside a value, these say what it is: {"field": "pin", "value": "1234"}.
 NAMING = ("predicate", "field", "key", "attribute", "label", "name", "type")
 MAX_NAME_LENGTH = 60
+UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}")
 
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.+Z-]{0,20}")
 _VERB = re.compile(r"^(?:has|uses|set|verify|check|enter|submit|save|confirm|имеет)[ _]+|[ _]is$", re.IGNORECASE)
-_UUID_START = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}")
-_GENERATED = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\d*[a-f])[0-9a-f]{32}")
+_MOMENT_OR_GENERATED = re.compile(rf"{UUID.pattern}|{_MOMENT.pattern}|(?=\d*[a-f])[0-9a-f]{{32}}")
 
 
 class Text(NamedTuple):
@@ -32,7 +32,7 @@ class Text(NamedTuple):
     @property
     def is_inert(self) -> bool:
         """A timestamp, or a generated id that no name gives a meaning. Most memories have both."""
-        return bool(_MOMENT.fullmatch(self.text) or (not self.context and _GENERATED.fullmatch(self.text)))
+        return (_MOMENT if self.context else _MOMENT_OR_GENERATED).fullmatch(self.text) is not None
 
 
 # Half the cost of calling the class, and every memory has several texts.
@@ -48,7 +48,7 @@ def of(key: str, value: Json) -> list[Text]:
 
 def is_generated(key: str) -> bool:
     """`search.is_generated`, with a short cut for the commonest keys."""
-    return bool(_UUID_START.match(key)) or search.is_generated(key)
+    return bool(UUID.match(key)) or search.is_generated(key)
 
 
 def within(texts: Iterable[Text], path: Path) -> list[Text]:

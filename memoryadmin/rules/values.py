@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cache
+from json.encoder import encode_basestring as _quoted
 from typing import Any, Final, TypeAlias
 
 import simplejson
@@ -23,6 +24,7 @@ MAX_EXPONENT = 1000
 MAX_PARSED_DEPTH = 100
 
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
+_ONLY_STRINGS = frozenset({str})
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -47,7 +49,11 @@ def dumps(value: Json, *, indent: int | None = None, sort_keys: bool = False) ->
 
 def digest(value: Json) -> str:
     """A hash that ignores the order of keys, as PostgreSQL does."""
-    text = "" if value is MISSING else dumps(value, sort_keys=True)
+    if type(value) is dict and _ONLY_STRINGS.issuperset(map(type, (*value, *value.values()))):
+        # The commonest shape, spelt as `dumps` spells it but several times faster.
+        text = "{" + ", ".join([f"{_quoted(name)}: {_quoted(value[name])}" for name in sorted(value)]) + "}"
+    else:
+        text = "" if value is MISSING else dumps(value, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from memoryadmin.rules import lazy, texts, values
+from memoryadmin.rules import lazy, masking, texts, values
 from memoryadmin.rules.config import Layout
 from memoryadmin.rules.detectors import strangers
+from memoryadmin.rules.detectors.signals import Signal
 from memoryadmin.rules.facts import Fact, Reading
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.review import Rule
@@ -71,14 +72,28 @@ class Row:
         return grouped
 
     @lazy.attribute
-    def suspects(self) -> list[tuple[Path, int, strangers.Suspect]]:
-        """What may name another person, each with its fact and the number of its text."""
+    def telling(self) -> list[tuple[Path, int, Text]]:
+        """The texts in which a rule could find something, each with its fact and its number. Few names are such."""
         return [
-            (path, number, suspect)
+            (path, number, text)
             for path, numbered in self.numbered.items()
             for number, text in numbered
-            for suspect in strangers.suspects(text)
+            if not (text.is_name and _is_plain_name(text.text))
         ]
+
+    @lazy.attribute
+    def suspects(self) -> list[tuple[Path, int, strangers.Suspect]]:
+        """What may name another person, each with its fact and the number of its text."""
+        return [(path, number, one) for path, number, text in self.telling for one in strangers.suspects(text)]
+
+    @lazy.attribute
+    def secrets(self) -> list[tuple[Path, int, Signal]]:
+        return [(path, number, one) for path, number, text in self.telling for one in masking.secrets_in(text)]
+
+    @lazy.attribute
+    def masker(self) -> masking.Masker:
+        """The same as `Masker.of`, but most memories are spared a second search."""
+        return masking.Masker.of(self.address.key, self.value) if self.secrets else masking.NOTHING
 
     @lazy.attribute
     def _twins_before(self) -> dict[Path, int]:
@@ -128,3 +143,9 @@ class Hit(NamedTuple):
     place: Place
     # The fact that it repeats or contradicts.
     other: Place | None = None
+
+
+@lazy.per_word(4096)
+def _is_plain_name(name: str) -> bool:
+    text = Text((), name, is_name=True)
+    return not (masking.secrets_in(text) or strangers.suspects(text))

@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
 
 from memoryadmin.rules import facts, lazy, masking, profile_schema, texts, values
 from memoryadmin.rules.detectors import instructions, strangers, transient
@@ -29,33 +28,24 @@ _KEY_GAP = re.compile(r"[_/:-]")
 Finder = Callable[[str], list[Signal]]
 # The path of a fact, the number of a text in it, and what was found there.
 Found = tuple[Path, int, Signal]
-
-
-class Prose(NamedTuple):
-    """A text that may say something."""
-
-    path: Path
-    number: int
-    said: str
-    # The label of its field, if it is short enough to need one.
-    label: str | None
+# Likewise a text that may say something, with the label of its field if it is short enough to need one.
+Prose = tuple[Path, int, str, str | None]
 
 
 def examine(
     row: Row, settings: ReviewSection, *, is_foreign: Callable[[strangers.Suspect], bool] | None, now: datetime
 ) -> list[Hit]:
     """`is_foreign` is None for a memory that is nobody's."""
-    hits = _hits(row, Rule.SECRET, _secrets(row))
-    if is_foreign:
-        foreign = [(path, n, Signal(one.start, one.end, one.kind)) for path, n, one in row.suspects if is_foreign(one)]
+    hits = _hits(row, Rule.SECRET, row.secrets) if row.secrets else []
+    if is_foreign and (foreign := [(path, n, Signal(*one[:3])) for path, n, one in row.suspects if is_foreign(one)]):
         hits += _hits(row, Rule.FOREIGN_PERSON, foreign)
     if row.kind not in HOLD_RULES:
         prose = _prose(row)
         find = _orders_in_a_record if row.kind is Kind.EPISODES else instructions.find
-        hits += _hits(row, Rule.INSTRUCTION, _in_prose(prose, find))
-        if row.kind not in HOLD_MOMENTS and not row.expires:
-            passing = _hits(row, Rule.TRANSIENT, _in_prose(prose, transient.find))
-            hits += [hit for hit in passing if not _will_go_or_stay(row, hit.place.path)] if passing else ()
+        if orders := _in_prose(prose, find):
+            hits += _hits(row, Rule.INSTRUCTION, orders)
+        if row.kind not in HOLD_MOMENTS and not row.expires and (passing := _in_prose(prose, transient.find)):
+            hits += [hit for hit in _hits(row, Rule.TRANSIENT, passing) if not _will_go_or_stay(row, hit.place.path)]
     for fact in row.reading.facts:
         if (stale_at := _stale_at(row, fact, settings)) and stale_at <= now:
             hits.append(Hit(Rule.STALE, AGE, row.place(fact.path)))
@@ -94,8 +84,6 @@ def schema_problems(row: Row) -> dict[Path, str]:
 
 def _hits(row: Row, rule: Rule, found: list[Found]) -> list[Hit]:
     """One for each fact in which something was found."""
-    if not found:
-        return []
     hits = []
     for path, group in groupby(found, key=itemgetter(0)):
         in_fact = list(group)
@@ -104,26 +92,16 @@ def _hits(row: Row, rule: Rule, found: list[Found]) -> list[Hit]:
     return hits
 
 
-def _secrets(row: Row) -> list[Found]:
-    return [
-        (path, number, signal)
-        for path, numbered in row.numbered.items()
-        for number, text in numbered
-        for signal in masking.secrets_in(text)
-    ]
-
-
 def _prose(row: Row) -> list[Prose]:
     prose = []
-    for path, numbered in row.numbered.items():
-        for number, text in numbered:
-            _path, said, context, is_name = text
-            if is_name or (number == texts.KEY and texts.is_generated(said)) or text.is_inert:
-                continue
-            if number == texts.KEY:
-                said = _KEY_GAP.sub(" ", said)
-            named = context and (context != row.address.key or row.kind is Kind.PROFILE)
-            prose.append(Prose(path, number, said, _label(context) if named and len(said) <= SHORT_VALUE else None))
+    for path, number, text in row.telling:
+        _path, said, context, is_name = text
+        if is_name or text.is_inert or (number == texts.KEY and texts.is_generated(said)):
+            continue
+        if number == texts.KEY:
+            said = _KEY_GAP.sub(" ", said)
+        named = context and len(said) <= SHORT_VALUE and (context != row.address.key or row.kind is Kind.PROFILE)
+        prose.append((path, number, said, _label(context) if named else None))
     return prose
 
 

@@ -17,6 +17,8 @@ NOT_STATEMENTS = frozenset({Kind.EPISODES, Kind.DOCUMENTS})
 IDENTICAL = "identical"
 MAX_COMPARED_CHARACTERS = 5000
 
+_PAIRWISE = frozenset({Rule.DUPLICATE, Rule.CONTRADICTION})
+
 
 class Said(NamedTuple):
     row: Row
@@ -28,11 +30,10 @@ class Said(NamedTuple):
 
     @property
     def statement(self) -> Statement:
-        keyed = (
-            self.fact.parts == (("value",),) and not self.fact.path and self.row.address.key.replace("_", "").isalpha()
-        )
-        field = self.fact.field or ((self.row.address.key,) if keyed else ())
-        return Statement(self.text, facts.label(field).lower().replace(" › ", " "))
+        fact, key = self.fact, self.row.address.key
+        keyed = fact.parts == (("value",),) and not fact.path and key.replace("_", "").isalpha()
+        field = fact.field or ((key,) if keyed else ())
+        return Statement(self.text, facts.label(field).lower().replace(" › ", " ") if field else "")
 
     def place(self, span: Span | None = None) -> Place:
         """A span is kept where the fact's words are one stored text."""
@@ -42,13 +43,13 @@ class Said(NamedTuple):
 
 
 def oldest_first(rows: Iterable[Row]) -> list[Said]:
-    said = [Said(row, fact) for row in rows for fact in row.reading.facts]
+    said = [Said(row, fact) for row in rows for fact in row.reading.facts if fact.text or fact.details]
 
     def age(one: Said) -> tuple[float, Address]:
         learnt = one.row.learnt(one.fact)
         return learnt.timestamp() if learnt else 0, one.row.address
 
-    return sorted((one for one in said if one.text), key=age)
+    return sorted(said, key=age)
 
 
 def statements_of(rows: Iterable[Row]) -> list[Said]:
@@ -57,21 +58,28 @@ def statements_of(rows: Iterable[Row]) -> list[Said]:
 
 def examine(rows: Sequence[Row], settings: ReviewSection, *, similar: Iterable[tuple[Address, Address]]) -> list[Hit]:
     """`similar` are memories whose embeddings are close."""
-    said = statements_of(rows)
-    statements = [one.statement for one in said]
+    from memoryadmin.rules.detectors import terms  # slow to load, which only a scan should pay for
+
+    said: list[Said] = []
+    others: list[Said] = []
+    for one in oldest_first(rows):
+        (said if _is_statement(one) else others).append(one)
+    # A lone statement has nothing to be compared with.
+    statements = [one.statement for one in said] if len(said) > 1 else []
+    readings = terms.read_all(statements) if not _PAIRWISE.issubset(settings.rules_off) else []
     whole = {one.row.address: index for index, one in enumerate(said) if not one.fact.path}
     close = sorted((min(whole[a], whole[b]), max(whole[a], whole[b])) for a, b in similar if a in whole and b in whole)
-    clashes = contradictions.find(statements) if Rule.CONTRADICTION not in settings.rules_off else []
+    clashes = [] if Rule.CONTRADICTION in settings.rules_off else contradictions.find(statements, readings=readings)
     clashing = {(pair.older, pair.newer) for pair in clashes}
     hits = [paired(Rule.CONTRADICTION, said, pair) for pair in clashes]
     if Rule.DUPLICATE not in settings.rules_off:
-        for pair in duplicates.find(statements, close):
+        for pair in duplicates.find(statements, close, readings=readings):
             # Two profiles of one person serve two agents, and each needs its own copy of a field.
             if (pair.older, pair.newer) not in clashing and not (
                 said[pair.older].fact.field and said[pair.newer].fact.field
             ):
                 hits.append(paired(Rule.DUPLICATE, said, pair))
-        hits += _identical(one for one in oldest_first(rows) if not _is_statement(one))
+        hits += _identical(others)
     return hits + ([] if Rule.OVERSIZE in settings.rules_off else list(_oversize(rows, settings.budget_characters)))
 
 
@@ -87,7 +95,7 @@ def paired(rule: Rule, said: Sequence[Said], pair: Pair) -> Hit:
 
 
 def size_of(row: Row) -> int:
-    return sum(len(text.text) for text in row.texts)
+    return sum([len(text.text) for text in row.texts])
 
 
 def _is_statement(one: Said) -> bool:

@@ -31,6 +31,7 @@ MAX_SENTENCE = 80
 MAX_WORD = 32
 CACHED_WORDS = 50_000
 CACHED_STEPS = 30_000
+MAX_CACHED_TEXT = 2000
 
 _TOKEN = re.compile(r"[^\W_]+(?:['’][^\W_]+|(?<=\d)[.,:]\d[^\W_]*)?|[%,;:—–()\[\]\n]|[.!?…](?![^\W_])|(?<= )-(?= )")
 _SENTENCE_ENDS = frozenset(".!?…\n")
@@ -116,6 +117,8 @@ class _Word:
     ends_sentence: bool
     # From each state that it has met.
     steps: dict[_State, _Step]
+    # The phrases that it begins.
+    opens: list[_Node]
 
 
 class Vocabulary:
@@ -149,7 +152,8 @@ class Vocabulary:
         sentences = []
         found: list[tuple[_Completed, int, int, bool]] = []
         state, clause, limit, is_needed = self._start, 0, MAX_SENTENCE, False
-        for index, word in enumerate(map(self._word, _tokens(text))):
+        tokens = _recent_tokens(text) if len(text) <= MAX_CACHED_TEXT else _tokens(text)
+        for index, word in enumerate(map(self._word, tokens)):
             state, completed, needed = word.steps.get(state) or self._learn(state, word)
             if completed:
                 found.append((completed, index, clause, word.ends_clause))
@@ -184,7 +188,10 @@ class Vocabulary:
             if form in self._slots:
                 slots |= self._slots[form]
         key = frozenset(slots), token in _SENTENCE_ENDS
-        return self._words.get(key) or self._words.setdefault(key, _Word(key[0], "." in slots, key[1], {}))
+        if key not in self._words:
+            opens = [self._root.following[slot] for slot in self._root.following.keys() & slots]
+            self._words[key] = _Word(key[0], "." in slots, key[1], {}, opens)
+        return self._words[key]
 
     def _forms(self, word: str) -> list[str]:
         """Every way in which the vocabulary may have written this word."""
@@ -205,14 +212,16 @@ class Vocabulary:
     def _learn(self, state: _State, word: _Word) -> _Step:
         slots, ends_clause = word.slots, word.ends_clause
         going, completed, needed = set(self._start if ends_clause else ()), set(), False
-        for node, tokens, clauses in (*state, (self._root, 0, 0)):
-            for slot in node.following.keys() & slots:
-                reached = node.following[slot]
-                for kind in reached.kinds:
-                    completed.add((kind, tokens, clauses))
-                    needed = needed or kind in self._needed
-                if reached.following:
-                    going.add((reached, tokens + 1, clauses + ends_clause))
+        moved = [(node, 0, 0) for node in word.opens]
+        for node, tokens, clauses in state:
+            if not node.following.keys().isdisjoint(slots):
+                moved += [(node.following[slot], tokens, clauses) for slot in node.following.keys() & slots]
+        for node, tokens, clauses in moved:
+            for kind in node.kinds:
+                completed.add((kind, tokens, clauses))
+                needed = needed or kind in self._needed
+            if node.following:
+                going.add((node, tokens + 1, clauses + ends_clause))
         self._make_room()
         following = frozenset(going)
         step = word.steps[state] = self._states.setdefault(following, following), tuple(sorted(completed)), needed
@@ -236,10 +245,12 @@ def signals(text: str, findings: Iterable[tuple[Cue, str]]) -> list[Signal]:
     return [Signal(spans[cue.first][0], spans[cue.last][1], reason) for cue, reason in found]
 
 
-@lru_cache(maxsize=4)
 def _tokens(text: str) -> list[str]:
-    """Kept only until the next vocabulary has read the same text."""
     return [*_TOKEN.findall(text), "."]
+
+
+# Kept only until the next vocabulary has read the same memory.
+_recent_tokens = lru_cache(maxsize=16)(_tokens)
 
 
 def _sentence(found: list[tuple[_Completed, int, int, bool]]) -> Sentence:

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from memoryadmin.rules import lazy, mentions
 from memoryadmin.rules.facts import PERSON_FIELDS
 from memoryadmin.rules.masking import RECURRING_LENGTH
-from memoryadmin.rules.texts import Text
+from memoryadmin.rules.texts import UUID, Text
 
 ID = "id"
 CONTACT = "contact"
@@ -53,12 +52,12 @@ def _names_a_person(field: str) -> bool:
 
 
 def _in_text(said: str) -> tuple[Suspect, ...]:
+    if UUID.fullmatch(said) and said.islower():
+        return (*_contacts(said), Suspect(0, len(said), ID, said))  # most keys, and one token
     cued = _FOLDED_CUE_WORD.search(said.casefold()) and _CUE_WORD.search(said)
     if not (cued or _NOT_A_PLAIN_WORD.search(said)):
         return ()
-    found = []
-    if "@" in said or _DIGITS_OF_A_PHONE.search(said):
-        found += [Suspect(start, end, CONTACT, key) for start, end, key in mentions.contacts_in(said)]
+    found = _contacts(said)
     for match in _TOKEN.finditer(said):
         token, start = match.group().rstrip(".+:|-@"), match.start()
         if _is_distinct(token) or (cued and _CUE.search(said[max(start - 30, 0) : start])):
@@ -66,7 +65,13 @@ def _in_text(said: str) -> tuple[Suspect, ...]:
     return tuple(found)
 
 
-_in_short_text = lru_cache(maxsize=4096)(_in_text)
+_in_short_text = lazy.per_word(4096)(_in_text)
+
+
+def _contacts(said: str) -> list[Suspect]:
+    if "@" not in said and not _DIGITS_OF_A_PHONE.search(said):
+        return []
+    return [Suspect(start, end, CONTACT, key) for start, end, key in mentions.contacts_in(said)]
 
 
 def _is_distinct(token: str) -> bool:

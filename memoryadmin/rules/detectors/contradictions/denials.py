@@ -21,6 +21,9 @@ _EMPTY = WORDS["empty"] | {"switch"}
 _REACTIONS = frozenset({"allergy", "intolerance"})
 _HARMLESS = WORDS["imitations"] | _REACTIONS | {"gift"}
 _CUES = _REACTIONS | set(FORBIDS) | {"black", "fear", "switch"}
+_NARROWER = {
+    general: {key for key in BROADER if general in BROADER[key]} for general in frozenset().union(*BROADER.values())
+}
 
 
 class Denial(NamedTuple):
@@ -35,7 +38,9 @@ def clashes(clauses: Sequence[tuple[int, Clause]]) -> Iterator[Pair]:
     denials = [(place, denial) for place, (_index, clause) in enumerate(clauses) for denial in _denials(clause)]
     if not denials:
         return
-    affirmed = [{} if clause.denies else _affirmed(clause) for _index, clause in clauses]
+    denied = {key for _place, denial in denials for key in denial.keys}
+    telling = denied.union(*[_NARROWER[key] for key in denied & _NARROWER.keys()])
+    affirmed = [{} if telling.isdisjoint(one.keys) or one.denies else _affirmed(one) for _index, one in clauses]
     affirming = defaultdict(list)
     for place, terms_by_key in enumerate(affirmed):
         for key in terms_by_key:
@@ -67,8 +72,8 @@ def _denials(clause: Clause) -> Iterator[Denial]:
         yield from _negations(clause)
         return
     # "By courier, not by post" denies the post. To prefer one thing over another is to deny neither.
-    rejected = [term for term in _essential(clause.terms) if term.role == "over"]
-    if rejected and clause.keys.isdisjoint({"prefer", "like", "favourite"}):
+    rejected = [term for term in clause.terms if term.role == "over"]
+    if rejected and (rejected := _essential(rejected)) and clause.keys.isdisjoint({"prefer", "like", "favourite"}):
         yield Denial(keys(rejected), frozenset(), rejected, "denied")
     for term in clause.terms:
         if term.role == "without":

@@ -1,7 +1,8 @@
 """The same sentence around another name, day or amount, whatever the sentence is about."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from memoryadmin.rules.detectors.contradictions.claims import WISHES, Keys, is_name, keys, other_value, span
@@ -41,10 +42,15 @@ class Frame(NamedTuple):
     changes: bool
 
 
-def clashes(clauses: Iterable[tuple[int, Clause]]) -> Iterator[Pair]:
+def clashes(clauses: Sequence[tuple[int, Clause]]) -> Iterator[Pair]:
+    # Frames meet only on a word that both clauses have.
+    usage = Counter(chain.from_iterable([clause.keys for _index, clause in clauses]))
+    recurring = {key for key, count in usage.items() if count > 1}
     earlier: dict[object, list[tuple[int, Frame]]] = defaultdict(list)
     for index, clause in clauses:
-        for frame in () if clause.denies or len(clause.terms) > MAX_TERMS else _frames(clause):
+        if recurring.isdisjoint(clause.keys) or clause.denies or len(clause.terms) > MAX_TERMS:
+            continue
+        for frame in _frames(clause):
             for key in sorted(frame.topic):
                 rivals = earlier[frame.sort, key, clause.others]
                 for older, rival in rivals[-LOOK_BACK:] if frame.defines or frame.changes else ():

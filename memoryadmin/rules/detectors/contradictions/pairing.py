@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from memoryadmin.i18n import gettext as _
 from memoryadmin.rules.detectors.contradictions import attributes, denials, frames
-from memoryadmin.rules.detectors.signals import Pair, Statement
-from memoryadmin.rules.detectors.terms import Reading, read
+from memoryadmin.rules.detectors.signals import Pair
+from memoryadmin.rules.detectors.terms import Reading
 
 MAX_PAIRS = 2
 # Past these, a text is a story rather than a fact, and its clauses are too loosely read to be held against others.
@@ -14,8 +13,7 @@ MAX_CLAUSES = 12
 MAX_TERMS = 24
 
 
-def find(statements: Sequence[Statement]) -> list[Pair]:
-    readings = [read(statement) for statement in statements]
+def pairs(readings: Sequence[Reading]) -> list[Pair]:
     clauses = [
         (index, clause)
         for index, reading in enumerate(readings)
@@ -29,23 +27,13 @@ def find(statements: Sequence[Statement]) -> list[Pair]:
     return list(_few_each([found[key] for key in sorted(found)]))
 
 
-def explain(reason: str) -> str:
-    return {
-        "other_value": _("These entries give different answers to a question that has only one."),
-        "opposite": _("These entries name choices that rule each other out."),
-        "denied": _("One entry denies what the other says."),
-        "ended": _("One entry says that something has ended, and the other that it goes on."),
-        "restriction": _("One entry names a diet or a restriction that the other breaks."),
-    }[reason]
-
-
 def _same_person(one: Reading, other: Reading) -> bool:
     return not (one.name and other.name) or not one.name.isdisjoint(other.name)
 
 
-def _few_each(pairs: list[Pair]) -> Iterator[Pair]:
+def _few_each(found: list[Pair]) -> Iterator[Pair]:
     uses = Counter[int]()
-    for pair in pairs:
+    for pair in found:
         if uses[pair.older] < MAX_PAIRS and uses[pair.newer] < MAX_PAIRS:
             uses.update((pair.older, pair.newer))
             yield pair

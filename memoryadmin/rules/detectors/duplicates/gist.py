@@ -1,13 +1,15 @@
 """What must stay the same for two statements to be one fact."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.duplicates.vocabulary import GENERAL, INTENDING, STOCK_FACTS, SUPPORTING, senses
 from memoryadmin.rules.detectors.signals import Statement
-from memoryadmin.rules.detectors.terms import Reading, Term, read
+from memoryadmin.rules.detectors.terms import NO_KEYS, Reading, Term, read
 
 _OPTIONAL = SUPPORTING | GENERAL | {"1"}
+
+Outline = tuple[frozenset[str], frozenset[str], object, frozenset[str]]
 
 
 @dataclass
@@ -23,16 +25,16 @@ class Gist:
     denied: frozenset[str]
     marks: frozenset[str]
 
-    @cached_property
+    @lazy.attribute
     def keys(self) -> frozenset[str]:
         return self.words | self.verbs | self.optional | self.reading.name
 
-    @cached_property
+    @lazy.attribute
     def senses(self) -> dict[str, frozenset[str]]:
         """For each key, what its word shares with its relatives and near synonyms."""
         return {term.key: _senses(term) for term in self.reading.terms}
 
-    @cached_property
+    @lazy.attribute
     def all_senses(self) -> frozenset[str]:
         return frozenset[str]().union(*self.senses.values())
 
@@ -46,56 +48,55 @@ def _senses(term: Term) -> frozenset[str]:
     return frozenset({term.key}) if exact else senses(term.key, term.word.stem, term.word.form)
 
 
-def gist_of(statement: Statement) -> Gist:
-    gist = _gist(statement, read(statement))
-    if len(gist.words) <= 4 and (plainer := _STOCK.get(_outline(gist))):
+def gist_of(statement: Statement, reading: Reading) -> Gist:
+    gist = _gist(statement, reading)
+    if len(gist.words) <= 4 and gist.words in _STOCK_WORDS and (plainer := _STOCK.get(_outline(gist))):
         return _gist(statement, replace(plainer, name=gist.reading.name))
     return gist
 
 
-def _outline(gist: Gist) -> object:
+def _outline(gist: Gist) -> Outline:
     return gist.words, gist.verbs - {"have"}, gist.frame, gist.optional
 
 
 def _gist(statement: Statement, reading: Reading) -> Gist:
-    words, verbs, optional, fixed, denied = set(), set(), set(), set(), set()
-    marks = set[str]()
+    words, verbs, optional, fixed, denied, marks = [], [], [], [], [], []
     for clause in reading.clauses:
         denies = clause.denies
         for term in clause.terms:
             if denies != (term.role == "without"):
-                denied.add(term.key)
+                denied.append(term.key)
             if term.kind == "verb":
-                verbs.add(term.key)
+                verbs.append(term.key)
             elif term.kind == "soft" or (term.key in _OPTIONAL and not is_name(term)):
-                optional.add(term.key)
+                optional.append(term.key)
             else:
-                words.add(term.key)
+                words.append(term.key)
                 if term.kind in ("number", "code", "relative"):
-                    fixed.add("spouse" if term.key in ("wife", "husband") else term.key)
+                    fixed.append("spouse" if term.key in ("wife", "husband") else term.key)
                 elif term.key == "married" and any(map(is_name, clause.terms[:4])):
-                    fixed.add("spouse")
+                    fixed.append("spouse")
         for mark, term in clause.marks.items():
-            marks.add(mark)
+            marks.append(mark)
             if mark == "unsure" and term.word.form in INTENDING:
-                verbs.add("want")
+                verbs.append("want")
             elif mark in ("past", "unsure"):
-                fixed.add(mark)
-    frame = (frozenset(fixed), bool(denied))
+                fixed.append(mark)
+    frame = (frozenset(fixed) if fixed else NO_KEYS, bool(denied))
     return Gist(
         statement,
         reading,
         frozenset(words),
-        frozenset(verbs),
-        frozenset(optional),
+        frozenset(verbs) if verbs else NO_KEYS,
+        frozenset(optional) if optional else NO_KEYS,
         frame,
-        frozenset(denied),
-        frozenset(marks),
+        frozenset(denied) if denied else NO_KEYS,
+        frozenset(marks) if marks else NO_KEYS,
     )
 
 
-def _stock() -> dict[object, Reading]:
-    stock: dict[object, Reading] = {}
+def _stock() -> dict[Outline, Reading]:
+    stock: dict[Outline, Reading] = {}
     for wordings in STOCK_FACTS:
         statements = [Statement(wording) for wording in wordings]
         stock |= {_outline(_gist(each, read(each))): read(statements[0]) for each in statements[1:]}
@@ -103,3 +104,4 @@ def _stock() -> dict[object, Reading]:
 
 
 _STOCK = _stock()
+_STOCK_WORDS = {outline[0] for outline in _STOCK}

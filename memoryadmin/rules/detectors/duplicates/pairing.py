@@ -4,31 +4,36 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from memoryadmin.i18n import gettext as _
 from memoryadmin.rules.detectors.duplicates.comparing import is_reworded, may_agree
 from memoryadmin.rules.detectors.duplicates.gist import Gist, gist_of
 from memoryadmin.rules.detectors.signals import Pair, Statement
+from memoryadmin.rules.detectors.terms import Reading
 
 # A statement is compared with the first few that share one of its rarest words, which keeps the time linear.
 RARE_WORDS = 3
 BUCKET_SIZE = 8
 
 
-def find(statements: Sequence[Statement], similar: Iterable[tuple[int, int]] = ()) -> list[Pair]:
-    """Each later copy against the oldest. `similar` are the pairs whose embeddings are very close."""
-    gists = [gist_of(statement) for statement in statements]
+def pairs(
+    statements: Sequence[Statement], similar: Iterable[tuple[int, int]], readings: Sequence[Reading]
+) -> list[Pair]:
+    gists = list(map(gist_of, statements, readings))
     close = defaultdict(list)
     for one, other in similar:
         if one != other:
             close[max(one, other)].append(min(one, other))
-    usage = Counter(chain.from_iterable(gist.words for gist in gists))
+    usage = Counter(chain.from_iterable([gist.words for gist in gists]))
+    recurring = {word for word, count in usage.items() if count > 1}
+    frames = Counter([gist.frame for gist in gists])
     first_with_text: dict[tuple[str, str], int] = {}
     buckets: dict[object, list[int]] = {}
     originals: dict[int, tuple[int, str]] = {}
 
     def reworded(gist: Gist, blocks: list[object]) -> tuple[int, str] | None:
-        candidates = sorted({older for block in blocks for older in buckets.get(block, ())})
-        return next(((older, "reworded") for older in candidates if is_reworded(gists[older], gist)), None)
+        for older in sorted({older for block in blocks for older in buckets.get(block, ())}):
+            if is_reworded(gists[older], gist):
+                return older, "reworded"
+        return None
 
     def close_in_meaning(gist: Gist, candidates: list[int]) -> tuple[int, str] | None:
         for older in sorted(candidates)[:BUCKET_SIZE]:
@@ -44,8 +49,8 @@ def find(statements: Sequence[Statement], similar: Iterable[tuple[int, int]] = (
         if twin != index:
             originals[index] = originals.get(twin, (twin, "same_text"))
             continue
-        blocks = _blocks(gist, usage)
-        if original := reworded(gist, blocks) or (index in close and close_in_meaning(gist, close[index])):
+        blocks = _blocks(gist, gist.words & recurring, usage) if frames[gist.frame] > 1 else []
+        if original := (blocks and reworded(gist, blocks)) or (index in close and close_in_meaning(gist, close[index])):
             originals[index] = original
             continue
         for block in blocks:
@@ -57,22 +62,15 @@ def find(statements: Sequence[Statement], similar: Iterable[tuple[int, int]] = (
     ]
 
 
-def explain(reason: str) -> str:
-    return {
-        "same_text": _("The same text is saved twice."),
-        "reworded": _("Both entries say the same thing in slightly different words."),
-        "close_meaning": _("The agent's own search finds these two entries almost identical in meaning."),
-    }[reason]
-
-
-def _blocks(gist: Gist, usage: Counter[str]) -> list[object]:
-    shared = sorted([(usage[word], word) for word in gist.words if usage[word] > 1])
-    blocks: list[object] = [(gist.frame, word) for _count, word in shared[:RARE_WORDS]]
+def _blocks(gist: Gist, shared: frozenset[str], usage: Counter[str]) -> list[object]:
+    """`shared` are those of its words that another statement has too."""
+    rarest = shared if len(shared) <= RARE_WORDS else sorted(shared, key=lambda word: (usage[word], word))[:RARE_WORDS]
+    blocks: list[object] = [(gist.frame, word) for word in rarest]
     if len(shared) == len(gist.words):
         blocks.append((gist.frame, gist.words))
     if len(gist.words) <= 2:
         # The only word that counts may be the misspelt one.
         blocks += [(gist.frame, term.word.form[:2]) for term in gist.reading.terms if term.kind != "verb"]
         # Or it may be a synonym.
-        blocks += [(gist.frame, sense) for word in sorted(gist.words) for sense in sorted(gist.senses[word] - {word})]
+        blocks += [(gist.frame, sense) for word in gist.words for sense in gist.senses[word] if sense != word]
     return blocks

@@ -7,6 +7,7 @@ from functools import lru_cache
 from importlib.resources import files
 
 from memoryadmin.rules.detectors.terms import keys_by_stem, keys_of, roots, scan
+from memoryadmin.rules.lazy import LONGEST_WORD
 
 _DATA = tomllib.loads(files(__package__).joinpath("vocabulary.toml").read_text(encoding="utf-8"))
 
@@ -38,10 +39,16 @@ RISING, FALLING = (frozenset(term.word.stem for term in scan(_DATA["words"][name
 INTENDING = frozenset(_DATA["words"]["intending"].split())
 
 
-@lru_cache(maxsize=65_536)
 def senses(key: str, stem: str, form: str) -> frozenset[str]:
     """Labels that a word shares with its relatives by root and with its near synonyms."""
+    return (_cached_senses if len(form) <= LONGEST_WORD else _senses)(key, stem, form)
+
+
+def _senses(key: str, stem: str, form: str) -> frozenset[str]:
     # Snowball cuts `роман` and `колено` as if they were verbs, so the whole form counts too.
     own = roots(stem) | {form, form.rstrip("аеиоуыя") if len(form) > 4 else form}
     keys = {key} if key != stem else {key, *own, *(known for root in own for known in keys_by_stem(root))}
     return frozenset(keys.union(own, *(_GROUPS.get(each, ()) for each in keys)))
+
+
+_cached_senses = lru_cache(maxsize=20_000)(_senses)

@@ -1,13 +1,14 @@
 """The text analysis that duplicates and contradictions share: a statement as clauses of language-neutral terms."""
 
 from memoryadmin.rules.detectors.terms.lexicon import FIRST_NAMES, PARENT_OF, REGIONS, keys_by_stem
-from memoryadmin.rules.detectors.terms.reading import Clause, Reading, read
+from memoryadmin.rules.detectors.terms.reading import NO_KEYS, Clause, Reading, read, read_all
 from memoryadmin.rules.detectors.terms.scanning import MONTHS, Term, keys_of, scan
 from memoryadmin.rules.detectors.terms.spelling import is_prefixed, is_typo, roots, same_name, same_root
 
 __all__ = [
     "FIRST_NAMES",
     "MONTHS",
+    "NO_KEYS",
     "PARENT_OF",
     "REGIONS",
     "Clause",
@@ -18,6 +19,7 @@ __all__ = [
     "keys_by_stem",
     "keys_of",
     "read",
+    "read_all",
     "roots",
     "same_name",
     "same_root",

@@ -2,10 +2,10 @@
 
 import re
 import tomllib
-from functools import lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.terms.spelling import fold, stem
 
 _NEGATED = re.compile(r"\w+n't|(?:do|does|did|is|was|are|has|ca|wo)nt|cannot")
@@ -67,14 +67,20 @@ def _groups(listed: str) -> list[tuple[str, list[str]]]:
 
 
 def _plain(form: str) -> str:
+    if "'" not in form and not form.endswith(("nt", "not")):
+        return form
     return "not" if _NEGATED.fullmatch(form) else _CLITIC.sub("", form)
 
 
-def _known(form: str) -> tuple[str, str] | None:
-    root, verbal = stem(form), bool(_VERBAL.search(form))
-    meaning = _BY_FORM.get(form) or _BY_STEM.get((root, verbal))
+def _known(form: str, root: str) -> tuple[str, str] | None:
+    if form in _BY_FORM:
+        return _BY_FORM[form]
+    as_noun, as_verb = _BY_STEM.get((root, False)), _BY_STEM.get((root, True))
+    if not (as_noun or as_verb):
+        return None
+    meaning, otherwise = (as_verb, as_noun) if _VERBAL.search(form) else (as_noun, as_verb)
     # Short stems coincide too often to be trusted across parts of speech.
-    return meaning or (_BY_STEM.get((root, not verbal)) if len(root) > 3 else None)
+    return meaning or (otherwise if len(root) > 3 else None)
 
 
 def keys_by_stem(root: str) -> set[str]:
@@ -121,24 +127,25 @@ def _learn_all() -> None:
 _learn_all()
 
 
-@lru_cache(maxsize=65_536)
+@lazy.per_word(60_000)
 def look_up(token: str) -> Word:
     form = fold(token)
     if not form.isalpha() and form not in _BY_FORM and _FIGURE.search(form):
         return _figure(form)
     form = _plain(form)
-    meaning = _known(form)
+    root = stem(form)
+    meaning = _known(form, root)
     negated = False
     if not meaning and (prefixed := _PREFIXED.fullmatch(form)):
-        base = _known(prefixed[1])
+        base = _known(prefixed[1], stem(prefixed[1]))
         if base and base[1] in ("verb", "action", "noun"):
             meaning, negated = base, True
         elif _NEGATED_QUALITY.fullmatch(form):
             meaning, negated = (stem(prefixed[1]), "word"), True
-    key, kind = meaning or (stem(form), "word")
+    key, kind = meaning or (root, "word")
     verbal = kind in ("word", "verb", "action") or (kind == "noun" and form >= "а" and form not in _BY_FORM)
     past = form in _IRREGULAR_PAST or (verbal and bool(_PAST_TENSE.fullmatch(form)))
-    return Word(key, kind, stem(form), form, token[0].isupper(), past, negated)
+    return Word(key, kind, root, form, token[0].isupper(), past, negated)
 
 
 def _figure(form: str) -> Word:

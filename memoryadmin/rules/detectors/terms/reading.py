@@ -1,15 +1,15 @@
 """A statement as clauses: what each says, of whom, under what conditions, and whether it denies it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from memoryadmin.rules.detectors.signals import Statement
 from memoryadmin.rules.detectors.terms.lexicon import FIRST_NAMES, look_up
 from memoryadmin.rules.detectors.terms.scanning import Term, scan
 
-# Longer texts are rare and would fill the cache's memory.
-MAX_CACHED_LENGTH = 400
+# Python makes a new empty set each time, of over 200 bytes.
+NO_KEYS: frozenset[str] = frozenset()
 
 _ROLES = frozenset({"without", "over", "from", "to", "in", "on", "with", "as", "by", "about"})
 _MARKS = frozenset({"not", "ended", "past", "unsure", "only", "usual", "now", "can", "should"})
@@ -54,23 +54,22 @@ class Reading:
 
 
 def read(statement: Statement) -> Reading:
-    """The result is shared between callers, so treat it as frozen."""
-    return (_read_cached if len(statement.text) <= MAX_CACHED_LENGTH else _read)(statement)
-
-
-def _read(statement: Statement) -> Reading:
     row = scan(statement.text)
-    name = frozenset[str]()
+    name = NO_KEYS
     if statement.field:
         row = [*_field_terms(statement), *row]
     elif named := _opening_name(row):
         name = frozenset(term.key for term in named)
         row = [term for term in row if term not in named]
     clauses = _clauses(row)
-    return Reading(clauses, [term for clause in clauses for term in clause.terms], name)
+    terms = clauses[0].terms if len(clauses) == 1 else [term for clause in clauses for term in clause.terms]
+    return Reading(clauses, terms, name)
 
 
-_read_cached = lru_cache(maxsize=10_240)(_read)
+def read_all(statements: Sequence[Statement]) -> list[Reading]:
+    """Equal statements share one reading, and both rules may be given the same, so treat them as frozen."""
+    readings = {statement: read(statement) for statement in dict.fromkeys(statements)}
+    return [readings[statement] for statement in statements]
 
 
 def _field_terms(statement: Statement) -> list[Term]:
@@ -87,7 +86,7 @@ def _opening_name(row: list[Term]) -> list[Term]:
     while start < len(row) and row[start].kind in ("filler", "person", "dash"):
         start += 1
     end = start
-    while end < min(start + 3, len(row)) and row[end].word.capital and row[end].kind == "word":
+    while end < len(row) and row[end].kind == "word" and row[end].word.capital and end < start + 3:
         end += 1
     if end in (start, len(row)):
         return []
@@ -125,6 +124,8 @@ def _clauses(row: list[Term]) -> list[Clause]:
                 clause.terms.append(Term(look_up("enable"), term.start, term.end))
             role = _role(term, row[index + 1 : index + 2], clause, role)
         elif kind in ("stop", "comma", "and"):
+            if index + 1 == len(row) and kind == "stop":
+                break
             if _opens_contrast(row, index) and clause.terms:
                 row[index + 1].kind = "over"
             elif clause.terms and (kind == "stop" or _opens_clause(row, index)):
@@ -143,9 +144,12 @@ def _clauses(row: list[Term]) -> list[Clause]:
             _read_free(term, clause, row[index - 1])
         elif kind != "non":
             _mark(term, clause)
+    # Only the last can be empty.
+    if not clause.terms:
+        clauses.pop()
     for clause in clauses:
         _finish(clause, clauses[0])
-    return [clause for clause in clauses if clause.terms]
+    return clauses
 
 
 def _role(term: Term, following: list[Term], clause: Clause, current: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.terms.lexicon import PHRASES, Word, look_up
 
 MONTHS = (
@@ -18,7 +19,7 @@ _OTHERS = (
     r"|[A-ZА-Я]-\d++|[^\W_]++|[,;:!?—–=$€£₽%&<>]|\.(?!\w)|(?<= )-(?= )|(?<=\w)[+#]++|(?<!\w)-(?=\d)"
 )
 _TOKEN = re.compile(f"{_WORDS}|{_OTHERS}")
-_TOKEN_OR_EMAIL = re.compile(rf"[\w.+-]{{1,64}}+@[\w-]++(?:\.[\w-]++)++|{_WORDS}|{_OTHERS}")
+_TOKEN_OR_EMAIL = lazy.regex(rf"[\w.+-]{{1,64}}+@[\w-]++(?:\.[\w-]++)++|{_WORDS}|{_OTHERS}")
 
 # A full stop after these ends no sentence.
 _ABBREVIATIONS = frozenset(
@@ -40,7 +41,11 @@ class Term:
     __slots__ = ("end", "key", "kind", "role", "start", "word")
 
     def __init__(self, word: Word, start: int, end: int) -> None:
-        self.word, self.key, self.kind, self.start, self.end = word, word.key, word.kind, start, end
+        self.word = word
+        self.key = word.key
+        self.kind = word.kind
+        self.start = start
+        self.end = end
         # The kind of the preposition that governs it, such as `without`, `over` or `from`.
         self.role = ""
 
@@ -54,7 +59,7 @@ def scan(text: str) -> list[Term]:
             terms += [Term(look_up(part), *match.span()) for part in _date_parts(match[0])]
             continue
         word = look_up(match[0])
-        if terms and word.form == "." and terms[-1].word.form in _ABBREVIATIONS:
+        if word.form == "." and terms and terms[-1].word.form in _ABBREVIATIONS:
             continue
         if terms and terms[-1].kind == "number" and (number := _completed(terms[-1].word, word)):
             terms[-1] = Term(number, terms[-1].start, match.end())

@@ -2,7 +2,6 @@
 
 import re
 import threading
-from functools import lru_cache
 
 import Stemmer
 from rapidfuzz import fuzz
@@ -36,7 +35,8 @@ def stem(folded: str) -> str:
     # A stemmer keeps state between calls, and the web server has threads.
     with _LOCK:
         if folded < "а":
-            return str(_ENGLISH.stemWord(_BRITISH.sub("", folded).replace("iz", "is")))
+            american = _BRITISH.sub("", folded) if "our" in folded or "ll" in folded else folded
+            return str(_ENGLISH.stemWord(american.replace("iz", "is")))
         once = str(_RUSSIAN.stemWord(folded))
         # It takes `магнит` and `Руслан` for verbs and cuts them short, so their other cases have to follow.
         if once != folded and once.endswith(("ит", "ан", "ил")) and len(once) > 5:
@@ -78,7 +78,6 @@ def same_root(one: str, other: str) -> bool:
     return len(short) >= 5 and len(long) - len(short) <= 3 and long[:common] == short[:common] and long.isalpha()
 
 
-@lru_cache(maxsize=4096)
 def same_name(one: str, other: str) -> bool:
     """Whether two stems may be one name, generously: `яндекс` and `yandex`, `сбер` and `сбербанк`."""
     if not (one + other).isalpha():
