@@ -76,7 +76,7 @@ def main() -> None:
     if options.errors and options.half == "test":
         parser.error("the test half is held out, so its errors are not listed: add --half dev")
     try:
-        facts, pairs = _read(options.half, "facts"), _read(options.half, "pairs")
+        facts, pairs = read_labelled(options.half, "facts"), read_labelled(options.half, "pairs")
     except FileNotFoundError as error:
         parser.error(f"{error.filename} is missing")
     if options.errors:
@@ -89,7 +89,7 @@ def main() -> None:
     _print_presidio(facts)
 
 
-def _read(half: str, name: str) -> list[Entry]:
+def read_labelled(half: str, name: str) -> list[Entry]:
     files = [LABELLED / half / f"{name}.jsonl", *sorted((LABELLED / half).glob(f"{name}-*.jsonl"))]
     return [json.loads(line) for file in files for line in file.read_text(encoding="utf-8").split("\n") if line.strip()]
 
@@ -180,7 +180,7 @@ def _print_presidio(facts: list[Entry]) -> None:
         print("\nTo compare with Presidio, install it: python -m pip install -r benchmarks/requirements.txt")
         return
     recognisers = [getattr(predefined_recognizers, name)() for name in PRESIDIO_RECOGNISERS]
-    dev = _read("dev", "facts")
+    dev = read_labelled("dev", "facts")
     threshold, own_threshold = _best_threshold(recognisers, dev), _best_threshold(recognisers, _presidio_kinds(dev))
     presidio = _presidio(recognisers, threshold)
     rows = [

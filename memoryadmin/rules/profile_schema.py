@@ -3,10 +3,6 @@
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
-from jsonschema import Draft202012Validator, SchemaError
-from referencing import Registry
-from referencing.exceptions import Unresolvable
-
 from memoryadmin.i18n import gettext as _
 from memoryadmin.rules import values
 from memoryadmin.rules.values import Json, Path
@@ -18,6 +14,8 @@ MAX_NESTING = 6
 
 def check_definition(schema: Json) -> None:
     """Raise ValueError unless `schema` can build a form."""
+    from jsonschema import Draft202012Validator, SchemaError  # slow to import, and few layouts have a schema
+
     try:
         Draft202012Validator.check_schema(schema)
     except SchemaError as error:
@@ -40,6 +38,10 @@ def no_such_field() -> str:
 
 def violations(schema: Schema, document: Json) -> set[tuple[Path, str]]:
     """What is wrong with a profile, and where. A field that the schema does not declare is always wrong."""
+    from jsonschema import Draft202012Validator
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
     # An empty registry: by default, jsonschema would fetch references over the network.
     validator = Draft202012Validator(schema, registry=Registry(), format_checker=Draft202012Validator.FORMAT_CHECKER)
     found = {(path, no_such_field()) for path in _unknown(schema, schema, document, ())}

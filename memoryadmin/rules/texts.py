@@ -19,7 +19,7 @@ UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}
 
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.+Z-]{0,20}")
 _VERB = re.compile(r"^(?:has|uses|set|verify|check|enter|submit|save|confirm|имеет)[ _]+|[ _]is$", re.IGNORECASE)
-_MOMENT_OR_GENERATED = re.compile(rf"{UUID.pattern}|{_MOMENT.pattern}|(?=\d*[a-f])[0-9a-f]{{32}}")
+_GENERATED = re.compile(rf"{UUID.pattern}|(?=\d*[a-f])[0-9a-f]{{32}}")
 
 
 class Text(NamedTuple):
@@ -32,7 +32,10 @@ class Text(NamedTuple):
     @property
     def is_inert(self) -> bool:
         """A timestamp, or a generated id that no name gives a meaning. Most memories have both."""
-        return (_MOMENT if self.context else _MOMENT_OR_GENERATED).fullmatch(self.text) is not None
+        _path, text, context, _is_name = self
+        if text[4:5] == "-":
+            return bool(_MOMENT.fullmatch(text))
+        return not context and 32 <= len(text) <= 36 and bool(_GENERATED.fullmatch(text))
 
 
 # Half the cost of calling the class, and every memory has several texts.

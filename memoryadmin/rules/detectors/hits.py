@@ -73,12 +73,12 @@ class Row:
 
     @lazy.attribute
     def telling(self) -> list[tuple[Path, int, Text]]:
-        """The texts in which a rule could find something, each with its fact and its number. Few names are such."""
+        """The texts in which a rule could find something, each with its fact and its number. Most are not such."""
         return [
             (path, number, text)
             for path, numbered in self.numbered.items()
             for number, text in numbered
-            if not (text.is_name and _is_plain_name(text.text))
+            if not (_is_plain_name(text.text) if text.is_name else _is_plain_moment(text))
         ]
 
     @lazy.attribute
@@ -122,8 +122,10 @@ class Row:
 
     def last_known(self, fact: Fact) -> datetime | None:
         """When somebody last said that the fact holds."""
+        if not (self.standings or fact.provenance.confirmed):
+            return self.learnt(fact)
         moments = (self.learnt(fact), fact.provenance.confirmed, self.standing(fact).confirmed)
-        return max(filter(None, moments)) if moments[1] or moments[2] else moments[0]
+        return max(filter(None, moments), default=None)
 
 
 class Place(NamedTuple):
@@ -149,3 +151,11 @@ class Hit(NamedTuple):
 def _is_plain_name(name: str) -> bool:
     text = Text((), name, is_name=True)
     return not (masking.secrets_in(text) or strangers.suspects(text))
+
+
+def _is_plain_moment(text: Text) -> bool:
+    """A short one is still searched for secrets, and any value of a field such as `user_id` is an id."""
+    _path, said, context, _is_name = text
+    if not context or len(said) <= masking.RECURRING_LENGTH:
+        return False
+    return text.is_inert and not strangers.names_a_person(context)

@@ -142,7 +142,7 @@ def _will_go_or_stay(row: Row, path: Path) -> bool:
 
 def _stale_at(row: Row, fact: facts.Fact, settings: ReviewSection) -> datetime | None:
     days, known = settings.days_until_stale(row.kind), row.last_known(fact)
-    if not (days and known) or row.standing(fact).pinned or known.year > 9000:
+    if not (days and known) or (row.standings and row.standing(fact).pinned) or known.year > 9000:
         return None
     return known + timedelta(days)
 

@@ -43,11 +43,11 @@ def suspects(text: Text) -> Sequence[Suspect]:
         found: tuple[Suspect, ...] = ()
     else:
         found = _in_short_text(said) if len(said) <= RECURRING_LENGTH else _in_text(said)
-    return (Suspect(0, len(said), ID, said), *found) if context and _names_a_person(context) else found
+    return (Suspect(0, len(said), ID, said), *found) if context and names_a_person(context) else found
 
 
 @lazy.per_word(4096)
-def _names_a_person(field: str) -> bool:
+def names_a_person(field: str) -> bool:
     return field in PERSON_FIELDS or bool(_PERSON_FIELD.search(field))
 
 

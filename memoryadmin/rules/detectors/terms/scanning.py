@@ -59,12 +59,13 @@ def scan(text: str) -> list[Term]:
             terms += [Term(look_up(part), *match.span()) for part in _date_parts(match[0])]
             continue
         word = look_up(match[0])
+        start, end = match.span()
         if word.form == "." and terms and terms[-1].word.form in _ABBREVIATIONS:
             continue
         if terms and terms[-1].kind == "number" and (number := _completed(terms[-1].word, word)):
-            terms[-1] = Term(number, terms[-1].start, match.end())
+            terms[-1] = Term(number, terms[-1].start, end)
         else:
-            terms.append(Term(word, match.start(), match.end()))
+            terms.append(Term(word, start, end))
     _join_phrases(terms)
     return terms
 
