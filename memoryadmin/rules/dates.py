@@ -34,20 +34,24 @@ _TIME = (
     r"(?:(?:T|,? )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?(?: ?(?P<half>[ap])m)?"
     r"(?: ?(?:Z|(?P<sign>[+-])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?))?)?"
 )
-_SPELLINGS = [
-    lazy.regex(rf"(?<!\d){spelling}(?!\d){_TIME}", re.IGNORECASE)
-    for spelling in (
+# The spellings are slow to search for, so each group stands behind a quick expression that it cannot do without.
+_GROUPS = {
+    r"\d[-/._]\d\d?[-/._]\d": (
         r"(?P<year>\d{4})(?P<gap>[-/._])(?P<month>\d\d?)(?P=gap)(?P<day>\d\d?)",
         r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})",
         r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",
         r"(?P<day>\d\d?)(?P<unsure>[-/])(?P<month>\d\d?)(?P=unsure)(?P<year>\d{4})",
-        rf"{_DAY}[ -]{_MONTH},?[ -](?P<year>\d{{4}})",
-        rf"{_MONTH} {_DAY},? (?P<year>\d{{4}})",
-        r"(?<![^\W_])(?P<year>20\d\d)(?P<month>\d\d)(?P<day>\d\d)(?![a-su-z])",
-    )
+    ),
+    r"[ -]\d{4}(?!\d)": (rf"{_DAY}[ -]{_MONTH},?[ -](?P<year>\d{{4}})",),
+    r" \d{4}(?!\d)": (rf"{_MONTH} {_DAY},? (?P<year>\d{{4}})",),
+    r"20\d{6}(?!\d)": (r"(?<![^\W_])(?P<year>20\d\d)(?P<month>\d\d)(?P<day>\d\d)(?![a-su-z])",),
+}
+_SPELLINGS = [
+    (lazy.regex(gate), [lazy.regex(rf"(?<!\d){spelling}(?!\d){_TIME}", re.IGNORECASE) for spelling in spellings])
+    for gate, spellings in _GROUPS.items()
 ]
-# Every spelling has three numbers in a row, a year after a month's name, or eight digits. So has an epoch.
-_MAY_HOLD_DATE = re.compile(r"\d(?:[-/._]\d\d?[-/._]\d|(?<=[ -]\d)\d{3}(?!\d)|\d{7})")
+# Only the epochs of recent years: other long numbers are tickets and phones.
+_EPOCH_INSIDE = lazy.regex(r"1(?<![^\W_]1)(?<!\+1)[5-9]\d{8}(\d{3})?(?![^\W_])")
 _EPOCH = re.compile(r"\d{9,}(\.\d+)?")
 
 
@@ -68,12 +72,9 @@ def parse(value: Json) -> datetime | None:
 def find(text: str) -> tuple[datetime | None, str]:
     """The date inside a text such as `chat-2026-10-04`, and the text without it."""
     text = text[:MAX_LENGTH]
-    if not _MAY_HOLD_DATE.search(text):
-        return None, text
     for moment, (start, end) in _spelled(text):
         return moment, text[:start] + text[end:]
-    # Only the epochs of recent years: other long numbers are tickets and phones.
-    if epoch := re.search(r"(?<![^\W_])(?<!\+)1[5-9]\d{8}(\d{3})?(?![^\W_])", text):
+    if epoch := _EPOCH_INSIDE.search(text):
         return _from_epoch(float(epoch.group())), text[: epoch.start()] + text[epoch.end() :]
     return None, text
 
@@ -102,10 +103,11 @@ def _from_other_spelling(text: str) -> datetime | None:
 
 
 def _spelled(text: str) -> Iterator[tuple[datetime, tuple[int, int]]]:
-    for spelling in _SPELLINGS:
-        for match in spelling.finditer(text):
-            if moment := _from_parts(match.groupdict("")):
-                yield moment, match.span()
+    for gate, spellings in _SPELLINGS:
+        for spelling in spellings if gate.search(text) else ():
+            for match in spelling.finditer(text):
+                if moment := _from_parts(match.groupdict("")):
+                    yield moment, match.span()
 
 
 def _from_parts(parts: dict[str, str]) -> datetime | None:

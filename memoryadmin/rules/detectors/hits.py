@@ -73,7 +73,7 @@ class Row:
 
     @lazy.attribute
     def telling(self) -> list[tuple[Path, int, Text]]:
-        """The texts in which a rule could find something, each with its fact and its number. Most are not such."""
+        """The texts that a rule has to read, each with its fact and its number: not ordinary names and timestamps."""
         return [
             (path, number, text)
             for path, numbered in self.numbered.items()

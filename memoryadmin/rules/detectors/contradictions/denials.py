@@ -38,8 +38,7 @@ def clashes(clauses: Sequence[tuple[int, Clause]]) -> Iterator[Pair]:
     denials = [(place, denial) for place, (_index, clause) in enumerate(clauses) for denial in _denials(clause)]
     if not denials:
         return
-    denied = {key for _place, denial in denials for key in denial.keys}
-    telling = denied.union(*[_NARROWER[key] for key in denied & _NARROWER.keys()])
+    telling = _at_issue({key for _place, denial in denials for key in denial.keys})
     affirmed = [{} if telling.isdisjoint(one.keys) or one.denies else _affirmed(one) for _index, one in clauses]
     affirming = defaultdict(list)
     for place, terms_by_key in enumerate(affirmed):
@@ -57,6 +56,11 @@ def clashes(clauses: Sequence[tuple[int, Clause]]) -> Iterator[Pair]:
                 if _goes_against(denial, clause, other, terms):
                     older, newer = sorted([(index, span(denial.terms)), (other_index, span(terms))])
                     yield Pair(older[0], newer[0], denial.reason, older[1], newer[1])
+
+
+def _at_issue(denied: set[str]) -> set[str]:
+    """A clause with none of these keys affirms nothing that is denied."""
+    return denied.union(*[_NARROWER[key] for key in denied & _NARROWER.keys()])
 
 
 def _essential(terms: list[Term]) -> list[Term]:

@@ -43,9 +43,7 @@ class Frame(NamedTuple):
 
 
 def clashes(clauses: Sequence[tuple[int, Clause]]) -> Iterator[Pair]:
-    # Frames meet only on a word that both clauses have.
-    usage = Counter(chain.from_iterable([clause.keys for _index, clause in clauses]))
-    recurring = {key for key, count in usage.items() if count > 1}
+    recurring = _recurring(clauses)
     earlier: dict[object, list[tuple[int, Frame]]] = defaultdict(list)
     for index, clause in clauses:
         if recurring.isdisjoint(clause.keys) or clause.denies or len(clause.terms) > MAX_TERMS:
@@ -57,6 +55,12 @@ def clashes(clauses: Sequence[tuple[int, Clause]]) -> Iterator[Pair]:
                     if older != index and _replaces(frame, rival):
                         yield Pair(older, index, "other_value", span(rival.values), span(frame.values))
                 rivals.append((index, frame))
+
+
+def _recurring(clauses: Sequence[tuple[int, Clause]]) -> set[str]:
+    """Frames meet only on a word that two clauses have."""
+    usage = Counter(chain.from_iterable([clause.keys for _index, clause in clauses]))
+    return {key for key, count in usage.items() if count > 1}
 
 
 def _replaces(newer: Frame, older: Frame) -> bool:
