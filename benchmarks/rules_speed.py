@@ -5,6 +5,7 @@ Run from the checkout: python -m benchmarks.rules_speed
 Every text is seen once, after a warm-up on other texts, so no cache of sentences can help.
 """
 
+import gc
 import json
 import time
 import uuid
@@ -40,6 +41,7 @@ def main() -> None:
     for name, people in (("One sentence, a source and a date", sentences()), ("The demo shop", shop())):
         warm_up = len(people) * 2 // 3
         measure(people[:warm_up])
+        gc.collect()  # or one full collection, rare in a long run, may fall into this short one
         spent, count = measure(people[warm_up:]), sum(map(len, people[warm_up:]))
         catalog = spent["reading"] + spent["entry"]
         scan = spent["reading"] + spent["one memory"] + spent["one person"]
