@@ -21,6 +21,9 @@ _EMPTY = WORDS["empty"] | {"switch"}
 _REACTIONS = frozenset({"allergy", "intolerance"})
 _HARMLESS = WORDS["imitations"] | _REACTIONS | {"gift"}
 _CUES = _REACTIONS | set(FORBIDS) | {"black", "fear", "switch"}
+_NARROWER = {
+    general: {key for key in BROADER if general in BROADER[key]} for general in frozenset().union(*BROADER.values())
+}
 
 
 class Denial(NamedTuple):
@@ -35,7 +38,8 @@ def clashes(clauses: Sequence[tuple[int, Clause]]) -> Iterator[Pair]:
     denials = [(place, denial) for place, (_index, clause) in enumerate(clauses) for denial in _denials(clause)]
     if not denials:
         return
-    affirmed = [{} if clause.denies else _affirmed(clause) for _index, clause in clauses]
+    telling = _at_issue({key for _place, denial in denials for key in denial.keys})
+    affirmed = [{} if telling.isdisjoint(one.keys) or one.denies else _affirmed(one) for _index, one in clauses]
     affirming = defaultdict(list)
     for place, terms_by_key in enumerate(affirmed):
         for key in terms_by_key:
@@ -54,6 +58,11 @@ def clashes(clauses: Sequence[tuple[int, Clause]]) -> Iterator[Pair]:
                     yield Pair(older[0], newer[0], denial.reason, older[1], newer[1])
 
 
+def _at_issue(denied: set[str]) -> set[str]:
+    """A clause with none of these keys affirms nothing that is denied."""
+    return denied.union(*[_NARROWER[key] for key in denied & _NARROWER.keys()])
+
+
 def _essential(terms: list[Term]) -> list[Term]:
     return [term for term in terms if term.kind not in ("verb", "soft") and term.key not in _EMPTY]
 
@@ -67,8 +76,8 @@ def _denials(clause: Clause) -> Iterator[Denial]:
         yield from _negations(clause)
         return
     # "By courier, not by post" denies the post. To prefer one thing over another is to deny neither.
-    rejected = [term for term in _essential(clause.terms) if term.role == "over"]
-    if rejected and clause.keys.isdisjoint({"prefer", "like", "favourite"}):
+    rejected = [term for term in clause.terms if term.role == "over"]
+    if rejected and (rejected := _essential(rejected)) and clause.keys.isdisjoint({"prefer", "like", "favourite"}):
         yield Denial(keys(rejected), frozenset(), rejected, "denied")
     for term in clause.terms:
         if term.role == "without":
