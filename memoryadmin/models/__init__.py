@@ -1,6 +1,6 @@
 """Our own tables, in the schema `memoryadmin`."""
 
-from memoryadmin.models.accounts import Account, Role
+from memoryadmin.models.accounts import Account, Role, SignInPolicy
 from memoryadmin.models.audit import Action, AuditEntry, AuditHead
 from memoryadmin.models.catalog import CatalogEntry, Conversation, Person, SyncState
 from memoryadmin.models.configuration import Configuration
@@ -55,6 +55,7 @@ __all__ = [
     "RunItem",
     "ScanState",
     "Sighting",
+    "SignInPolicy",
     "Sweep",
     "SyncState",
     "Tally",

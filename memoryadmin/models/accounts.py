@@ -15,6 +15,45 @@ class Role(models.TextChoices):
 
 class Account(AbstractUser):
     roles = ArrayField(models.TextField(choices=Role), default=list)
+    # Empty: as the browser says.
+    language = models.TextField(default="", blank=True)
+    time_zone = models.TextField(default="", blank=True)
+    # Who this is at the OpenID Connect provider. An issuer alone means that an admin has handed the account over
+    # to the provider's user of the same name, who has not signed in yet.
+    issuer = models.TextField(default="", blank=True)
+    subject = models.TextField(default="", blank=True)
+    # Of the one link that can set the password.
+    link_hash = models.TextField(default="", blank=True)
+    link_expires_at = models.DateTimeField(null=True, blank=True)
+    # Raised to end every session.
+    session_epoch = models.IntegerField(default=0)
 
     class Meta:
-        constraints = [models.UniqueConstraint(Lower("username"), name="account_name_ignores_case")]
+        constraints = [
+            models.UniqueConstraint(Lower("username"), name="account_name_ignores_case"),
+            models.UniqueConstraint(
+                fields=["issuer", "subject"], condition=~models.Q(subject=""), name="account_one_per_subject"
+            ),
+        ]
+
+    @property
+    def role_labels(self) -> list[str]:
+        return [str(role.label) for role in Role if role in self.roles]
+
+
+class SignInPolicy(models.Model):
+    """A single row. Until there is one, the defaults hold."""
+
+    class SecondFactor(models.TextChoices):
+        OPTIONAL = "optional", _("Optional")
+        WITH_PASSWORD = "with_password", _("Required for accounts with a password")
+        EVERYONE = "everyone", _("Required for everyone, also after single sign-on")
+
+    second_factor = models.TextField(choices=SecondFactor, default=SecondFactor.OPTIONAL)
+    idle_minutes = models.IntegerField(default=30)
+    session_hours = models.IntegerField(default=12)
+
+    def requires_second_factor(self, account: Account) -> bool:
+        if self.second_factor == self.SecondFactor.WITH_PASSWORD:
+            return not account.issuer
+        return self.second_factor == self.SecondFactor.EVERYONE

@@ -4,15 +4,16 @@ from typing import Any, cast
 from django.contrib.auth.views import redirect_to_login
 from django.db import Error
 from django.http import HttpRequest, HttpResponse
+from django.utils import timezone, translation
 from django.utils.cache import add_never_cache_headers
 from django.utils.translation import gettext as _
 
 from memoryadmin.api import problems, v1
 from memoryadmin.errors import InvalidInput, MemoryAdminError, NotAllowed
 from memoryadmin.models import Account
-from memoryadmin.services import failures
+from memoryadmin.services import failures, sign_in_policy
 from memoryadmin.services.access import Actor, Permission
-from memoryadmin.web import errors, routes
+from memoryadmin.web import errors, locales, reauthentication, routes, second_factor, sessions
 from memoryadmin.web.http import Request
 
 CONTENT_SECURITY_POLICY = (
@@ -40,7 +41,11 @@ class Gate:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        response = self.get_response(request)
+        if problems.concerns(request):
+            translation.activate("en")
+        # Threads are reused, and an account's zone must not outlast its request.
+        with timezone.override(None):
+            response = self.get_response(request)
         if response.status_code == 405 and problems.concerns(request):
             return problems.wrong_method(response["Allow"])
         return response
@@ -58,19 +63,29 @@ class Gate:
         return errors.refusal(request, known) if known else None
 
     def _admit(self, request: Request) -> HttpResponse | None:
-        rule = routes.RULES.get(request.resolver_match.url_name or "") if request.resolver_match else None
+        rule = routes.RULES.get(routes.name_of(request))
         if "\x00" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             raise InvalidInput(_("The address holds a NUL character, which nothing stored can match."))
         if rule is routes.Open.TO_EVERYONE or (request.resolver_match and request.resolver_match.namespace == v1.NAME):
             return None
-        if not isinstance(request.user, Account):
-            if request.htmx:
-                # A redirect would replace the page, and with it whatever was typed.
-                return errors.page(request, 401, _("You are signed out. Sign in again in another tab, then retry."))
-            return redirect_to_login(request.get_full_path())
-        request.actor = Actor.of(request.user)
+        if not isinstance(account := request.user, Account):
+            return _to_sign_in(request)
+        locales.activate(request, account)
+        policy = sign_in_policy.current()
+        if not sessions.continues(request, account, policy):
+            return _to_sign_in(request)
+        if enrolment := second_factor.demand(request, account, policy):
+            return enrolment
+        request.actor = Actor.of(account)
         if isinstance(rule, Permission):
             request.actor.require(rule)
         elif rule is not routes.Open.TO_ANY_ACCOUNT:
             raise NotAllowed(_("This page has no access rule, so nobody may open it."))
-        return None
+        return reauthentication.demand(request, account)
+
+
+def _to_sign_in(request: Request) -> HttpResponse:
+    if request.htmx:
+        # A redirect would replace the page, and with it whatever was typed.
+        return errors.page(request, 401, _("You are signed out. Sign in again in another tab, then retry."))
+    return redirect_to_login(request.get_full_path())

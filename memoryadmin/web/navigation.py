@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.db import Error
 from django.http import HttpRequest
 from django.urls import reverse
@@ -10,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from memoryadmin.models import Role
 from memoryadmin.services import background
 from memoryadmin.services.access import Actor, Permission
+from memoryadmin.web import routes
 
 # A heading, then each page's route, label and permission.
 SECTIONS = (
@@ -55,11 +57,15 @@ PARENTS = {
 
 def context(request: HttpRequest) -> dict[str, Any]:
     theme = request.COOKIES.get("theme", "")
-    common = {"theme": theme if theme in ("light", "dark") else ""}
+    common = {
+        "theme": theme if theme in ("light", "dark") else "",
+        "single_sign_on": settings.SINGLE_SIGN_ON,
+        "password_sign_in": settings.PASSWORD_SIGN_IN,
+    }
     actor: Actor | None = getattr(request, "actor", None)
     if actor is None:
         return common
-    word = ((request.resolver_match and request.resolver_match.url_name) or "").partition("_")[0]
+    word = routes.name_of(request).partition("_")[0]
     current = PARENTS.get(word, word)
     navigation = [
         (heading, [(name, label, reverse(name), name == current) for name, label, needs in pages if actor.can(needs)])

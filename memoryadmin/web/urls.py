@@ -3,12 +3,17 @@
 import os
 
 from allauth.account import views as allauth
+from allauth.mfa.base import views as mfa
+from allauth.mfa.recovery_codes import views as recovery_codes
+from allauth.mfa.totp import views as totp
 from django.urls import URLPattern, URLResolver, path
+from django.views.i18n import set_language
 
 from memoryadmin import environment
 from memoryadmin.api import reference, v1
 from memoryadmin.services.access import Permission
 from memoryadmin.web import (
+    account_settings,
     additions,
     audit,
     browse,
@@ -22,8 +27,10 @@ from memoryadmin.web import (
     facts,
     forgetting,
     history,
+    invitations,
     meaning,
     monitoring,
+    my_account,
     overview,
     people,
     policies,
@@ -34,7 +41,9 @@ from memoryadmin.web import (
     review,
     review_decisions,
     runs,
+    second_factor,
     settings,
+    single_sign_on,
     standing,
     sweeps,
     timeline,
@@ -54,7 +63,24 @@ for_customers = [
 for_staff = [
     route("accounts/login/", allauth.login, "account_login", Open.TO_EVERYONE),
     route("accounts/logout/", allauth.logout, "account_logout", Open.TO_ANY_ACCOUNT),
-    route("accounts/password/", allauth.password_change, "account_change_password", Open.TO_ANY_ACCOUNT),
+    route("accounts/password/", my_account.change_password, "account_change_password", Open.TO_ANY_ACCOUNT),
+    route("accounts/login/code/", mfa.authenticate, "mfa_authenticate", Open.TO_EVERYONE),
+    route("accounts/language/", set_language, "set_language", Open.TO_EVERYONE),
+    route("accounts/invitation/<str:token>/", invitations.accept, "invitation", Open.TO_EVERYONE),
+    route("accounts/sso/", single_sign_on.start, "sso_start", Open.TO_EVERYONE),
+    route("accounts/sso/confirm/", single_sign_on.confirm, "sso_confirm", Open.TO_ANY_ACCOUNT),
+    route("accounts/<str:provider_id>/callback/", single_sign_on.callback, "openid_connect_callback", Open.TO_EVERYONE),
+    route("accounts/me/", my_account.index, "my_account", Open.TO_ANY_ACCOUNT),
+    route("accounts/active/", my_account.still_here, "account_active", Open.TO_ANY_ACCOUNT),
+    route("accounts/second-factor/", totp.activate_totp, "mfa_activate_totp", Open.TO_ANY_ACCOUNT),
+    route("accounts/second-factor/remove/", second_factor.remove, "mfa_deactivate_totp", Open.TO_ANY_ACCOUNT),
+    route("accounts/codes/", recovery_codes.view_recovery_codes, "mfa_view_recovery_codes", Open.TO_ANY_ACCOUNT),
+    route(
+        "accounts/codes/new/",
+        recovery_codes.generate_recovery_codes,
+        "mfa_generate_recovery_codes",
+        Open.TO_ANY_ACCOUNT,
+    ),
     route("", overview.overview, "overview", Open.TO_ANY_ACCOUNT),
     route("search/", browse.search, "search", Permission.READ),
     route("namespaces/", browse.namespaces, "namespaces", Permission.READ),
@@ -139,6 +165,40 @@ for_staff = [
     route("audit/verify/", audit.verify, "audit_verify", Permission.READ_LOG),
     route("settings/", settings.index, "settings", Permission.CONFIGURE),
     route("settings/preview/", settings.preview, "settings_preview", Permission.CONFIGURE),
+    route("settings/accounts/", account_settings.index, "settings_accounts", Permission.CONFIGURE),
+    route("settings/accounts/invite/", account_settings.invite, "settings_account_invite", Permission.CONFIGURE),
+    route("settings/accounts/policy/", account_settings.policy, "settings_sign_in_policy", Permission.CONFIGURE),
+    route("settings/accounts/<int:account_id>/", account_settings.change, "settings_account", Permission.CONFIGURE),
+    route(
+        "settings/accounts/<int:account_id>/disable/",
+        account_settings.disable,
+        "settings_account_disable",
+        Permission.CONFIGURE,
+    ),
+    route(
+        "settings/accounts/<int:account_id>/enable/",
+        account_settings.enable,
+        "settings_account_enable",
+        Permission.CONFIGURE,
+    ),
+    route(
+        "settings/accounts/<int:account_id>/link/",
+        account_settings.new_link,
+        "settings_account_link",
+        Permission.CONFIGURE,
+    ),
+    route(
+        "settings/accounts/<int:account_id>/reset/",
+        account_settings.reset_second_factor,
+        "settings_account_reset",
+        Permission.CONFIGURE,
+    ),
+    route(
+        "settings/accounts/<int:account_id>/sso/",
+        account_settings.hand_over,
+        "settings_account_sso",
+        Permission.CONFIGURE,
+    ),
     route("settings/tokens/", tokens.index, "settings_tokens", Permission.CONFIGURE),
     route("settings/tokens/new/", tokens.new, "settings_token_new", Permission.CONFIGURE),
     route("settings/tokens/<int:token_id>/revoke/", tokens.revoke, "settings_token_revoke", Permission.CONFIGURE),

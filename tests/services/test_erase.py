@@ -244,6 +244,7 @@ def test_it_is_all_or_nothing(agent, monkeypatch):
 def test_every_table_with_free_text_has_an_eraser_or_a_reason_not_to():
     without_personal_data = {
         "Account",
+        "SignInPolicy",
         "AuditEntry",
         "AuditHead",
         "Configuration",

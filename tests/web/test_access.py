@@ -18,6 +18,13 @@ EVERYONE = ACCOUNTS | {"anonymous"}
 ALLOWED = {
     **dict.fromkeys(["health", "account_login"], EVERYONE),
     **dict.fromkeys(["account_logout", "account_change_password"], ACCOUNTS),
+    **dict.fromkeys(["mfa_authenticate", "set_language", "invitation", "sso_start"], EVERYONE),
+    "openid_connect_callback": EVERYONE,
+    **dict.fromkeys(["my_account", "account_active", "sso_confirm", "mfa_activate_totp"], ACCOUNTS),
+    **dict.fromkeys(["mfa_deactivate_totp", "mfa_view_recovery_codes", "mfa_generate_recovery_codes"], ACCOUNTS),
+    **dict.fromkeys(["settings_accounts", "settings_account", "settings_account_invite"], {"admin"}),
+    **dict.fromkeys(["settings_account_disable", "settings_account_enable", "settings_account_link"], {"admin"}),
+    **dict.fromkeys(["settings_account_reset", "settings_account_sso", "settings_sign_in_policy"], {"admin"}),
     "overview": STAFF | {"auditor"},
     **dict.fromkeys(["search", "namespaces", "memories", "sources", "conversations", "people", "person"], STAFF),
     **dict.fromkeys(["memory", "memory_add", "memory_edit", "memory_json", "memory_expiry", "memory_confirm"], STAFF),

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from memoryadmin.management import base
-from memoryadmin.services import accounts
+from memoryadmin.services import accounts, second_factors
 from memoryadmin.services.access import COMMAND_LINE
 
 
@@ -11,11 +11,17 @@ class Command(base.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", metavar="NAME")
-        parser.add_argument("--undo", action="store_true", help="let it sign in again; its tokens stay revoked")
+        instead = parser.add_mutually_exclusive_group()
+        instead.add_argument("--undo", action="store_true", help="let it sign in again; its tokens stay revoked")
+        instead.add_argument("--second-factor", action="store_true", help="only remove its lost second factor")
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["undo"]:
             self.say(f"{accounts.enable(COMMAND_LINE, options['name']).username} can sign in.")
+        elif options["second_factor"]:
+            account = accounts.named(COMMAND_LINE, options["name"])
+            second_factors.reset(COMMAND_LINE, account.pk)
+            self.say(f"The second factor of {account.username} is removed, and its sessions have ended.")
         else:
             account, revoked = accounts.disable(COMMAND_LINE, options["name"])
             self.say(f"{account.username} is disabled. API tokens revoked: {revoked}.")
