@@ -4,6 +4,13 @@ import html
 import re
 
 from bs4 import BeautifulSoup
+from django.urls import get_resolver, reverse
+
+
+def address(name):
+    """Of a route, with its arguments made up."""
+    [route] = (route for route in get_resolver().url_patterns if getattr(route, "name", "") == name)
+    return reverse(name, args=["u" if name == "person" else 1] * len(route.pattern.converters))
 
 
 def soup(response):

@@ -1,6 +1,6 @@
 import pytest
 from django.test import Client
-from django.urls import get_resolver, reverse
+from django.urls import get_resolver
 
 from memoryadmin.models import Account, AuditEntry
 from memoryadmin.web import links
@@ -64,11 +64,6 @@ def routes():
     return [route for route in get_resolver().url_patterns if getattr(route, "namespace", "") != "api"]
 
 
-def address(name):
-    [route] = (route for route in routes() if route.name == name)
-    return reverse(name, args=["u" if name == "person" else 1] * len(route.pattern.converters))
-
-
 def test_every_route_has_a_rule():
     assert sorted(route.name for route in routes()) == sorted(ALLOWED) == sorted(RULES)
 
@@ -86,7 +81,7 @@ def test_every_route_with_every_role(agent, sign_in, role):
     # Signing out comes last, so that one session serves for all.
     for name, allowed in sorted(ALLOWED.items(), key=lambda one: one[0] == "account_logout"):
         for method in ("get", "post"):
-            response = getattr(client, method)(address(name) + query)
+            response = getattr(client, method)(pages.address(name) + query)
             turned_away = response.status_code == 403 or "/accounts/login/?next=" in response.get("Location", "")
             assert turned_away == (role not in allowed), (name, method, response.status_code)
             assert response.status_code < 500
