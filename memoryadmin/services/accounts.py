@@ -73,7 +73,7 @@ def change(actor: Actor, account_id: int, *, roles: Sequence[str], email: str) -
     """New roles hold from the account's next request."""
     with keeping_an_admin(actor):
         account = get(actor, account_id)
-        if not roles or not set(roles) <= set(Role.values):
+        if not (roles or account.issuer) or not set(roles) <= set(Role.values):
             raise InvalidField("roles", _("Choose at least one role."))
         if account.issuer and set(roles) != set(account.roles):
             raise InvalidField("roles", _("This account's roles come from its groups at the provider."))

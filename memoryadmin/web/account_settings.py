@@ -80,7 +80,8 @@ def invite(request: http.Request) -> HttpResponse:
 def change(request: http.Request, account_id: int) -> HttpResponse:
     account = accounts.get(request.actor, account_id)
     form = AccountForm(http.posted(request), initial={"email": account.email, "roles": account.roles})
-    form.fields["roles"].disabled = bool(account.issuer)
+    if account.issuer:
+        form.fields["roles"].disabled, form.fields["roles"].required = True, False
     if form.is_valid():
         with http.errors_into(form):
             accounts.change(request.actor, account_id, **form.cleaned_data)

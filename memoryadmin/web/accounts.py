@@ -29,7 +29,7 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
 
     def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:
         """allauth counts per Host header, so each of our names and ports would get five attempts of its own."""
-        return str(credentials.get("username", "")).lower()
+        return str(credentials.get("username", "")).upper()  # as PostgreSQL compares names
 
     def respond_user_inactive(self, request: HttpRequest, user: Account) -> HttpResponse:
         from memoryadmin.web import errors  # it imports most services, and every command imports this module
