@@ -1,6 +1,6 @@
 import pytest
 from django.test import Client
-from django.urls import get_resolver, reverse
+from django.urls import get_resolver
 
 from memoryadmin.models import Account, AuditEntry
 from memoryadmin.web import links
@@ -18,6 +18,13 @@ EVERYONE = ACCOUNTS | {"anonymous"}
 ALLOWED = {
     **dict.fromkeys(["health", "account_login"], EVERYONE),
     **dict.fromkeys(["account_logout", "account_change_password"], ACCOUNTS),
+    **dict.fromkeys(["mfa_authenticate", "set_language", "invitation", "sso_start"], EVERYONE),
+    "openid_connect_callback": EVERYONE,
+    **dict.fromkeys(["my_account", "account_active", "sso_confirm", "mfa_activate_totp"], ACCOUNTS),
+    **dict.fromkeys(["mfa_deactivate_totp", "mfa_view_recovery_codes", "mfa_generate_recovery_codes"], ACCOUNTS),
+    **dict.fromkeys(["settings_accounts", "settings_account", "settings_account_invite"], {"admin"}),
+    **dict.fromkeys(["settings_account_disable", "settings_account_enable", "settings_account_link"], {"admin"}),
+    **dict.fromkeys(["settings_account_reset", "settings_account_sso", "settings_sign_in_policy"], {"admin"}),
     "overview": STAFF | {"auditor"},
     **dict.fromkeys(["search", "namespaces", "memories", "sources", "conversations", "people", "person"], STAFF),
     **dict.fromkeys(["memory", "memory_add", "memory_edit", "memory_json", "memory_expiry", "memory_confirm"], STAFF),
@@ -57,11 +64,6 @@ def routes():
     return [route for route in get_resolver().url_patterns if getattr(route, "namespace", "") != "api"]
 
 
-def address(name):
-    [route] = (route for route in routes() if route.name == name)
-    return reverse(name, args=["u" if name == "person" else 1] * len(route.pattern.converters))
-
-
 def test_every_route_has_a_rule():
     assert sorted(route.name for route in routes()) == sorted(ALLOWED) == sorted(RULES)
 
@@ -79,7 +81,7 @@ def test_every_route_with_every_role(agent, sign_in, role):
     # Signing out comes last, so that one session serves for all.
     for name, allowed in sorted(ALLOWED.items(), key=lambda one: one[0] == "account_logout"):
         for method in ("get", "post"):
-            response = getattr(client, method)(address(name) + query)
+            response = getattr(client, method)(pages.address(name) + query)
             turned_away = response.status_code == 403 or "/accounts/login/?next=" in response.get("Location", "")
             assert turned_away == (role not in allowed), (name, method, response.status_code)
             assert response.status_code < 500
