@@ -20,6 +20,7 @@ COMMANDS = (
     *("demo", "inspect", "migrate", "configure", "adduser", "disable-user", "token", "serve", "worker"),
     *("sync", "scan", "findings", "capture", "embeddings", "export-store", "import-store"),
     *("erase", "export", "sweep", "ledger", "customer-link", "public-key", "verify-receipt", "verify-audit"),
+    *("doctor", "keys", "uninstall"),
 )
 WITHOUT_DATABASE = frozenset({"help", "verify_receipt", "makemessages", "compilemessages"})
 INTERRUPTED = 130

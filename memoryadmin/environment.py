@@ -1,5 +1,6 @@
 """What the environment says: where the databases and the state folder are, and the keys kept there."""
 
+import ipaddress
 import os
 import secrets
 import tempfile
@@ -25,9 +26,30 @@ SMTP_URL = "MEMORYADMIN_SMTP_URL"
 MAIL_FROM = "MEMORYADMIN_MAIL_FROM"
 DASHBOARD_URL = "MEMORYADMIN_DASHBOARD_URL"
 HOME = "MEMORYADMIN_HOME"
+PROXIES = "MEMORYADMIN_PROXIES"
+METRICS_TOKEN = "MEMORYADMIN_METRICS_TOKEN"
+LOG_FORMAT = "MEMORYADMIN_LOG_FORMAT"
+LOG_LEVEL = "MEMORYADMIN_LOG_LEVEL"
+LANGSMITH = "MEMORYADMIN_LANGSMITH"
+
+SESSION_KEY, AUDIT_KEY, PERSON_KEY, RECEIPT_KEY = "session.key", "audit.key", "person.key", "receipt.key"
+KEY_BYTES = 48
+MIN_TOKEN_LENGTH = 16
+TRACING_SWITCHES = (
+    *("LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING", "LANGCHAIN_TRACING_V2", "LANGCHAIN_HANDLER"),
+)
 
 # Start-up options, because a session-level SET could leak to the agents through a pooler.
-CONNECTION_OPTIONS = f"-c search_path={SCHEMA} -c TimeZone=UTC -c statement_timeout=120s -c lock_timeout=15s -c jit=off"
+CONNECTION_SETTINGS = {
+    "search_path": SCHEMA,
+    "TimeZone": "UTC",
+    "statement_timeout": "120s",
+    "lock_timeout": "15s",
+    "jit": "off",
+}
+CONNECTION_OPTIONS = " ".join(f"-c {name}={value}" for name, value in CONNECTION_SETTINGS.items())
+
+Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
 
 def variable(name: str) -> str:
@@ -40,13 +62,42 @@ def variable(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
+def choice(name: str, *choices: str, default: str) -> str:
+    if (value := variable(name).lower() or default) not in choices:
+        raise SetupError(f"{name} is {value!r}, but must be one of: {', '.join(choices)}.")
+    return value
+
+
 def home() -> Path:
     return Path(os.environ.get(HOME) or platformdirs.user_data_dir("memoryadmin")).expanduser().absolute()
 
 
-def secret(name: str, *, length: int = 48) -> str:
+def keys_folder() -> Path:
+    return home() / "keys"
+
+
+def unusable_home(error: Exception) -> SetupError:
+    return SetupError(f"The state folder cannot be used: {error}. Set {HOME} to a folder you can write.")
+
+
+def stored_key(name: str) -> str:
+    """Empty when there is none."""
+    try:
+        return (keys_folder() / name).read_text(errors="replace").strip()
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise unusable_home(error) from None
+
+
+def key(name: str) -> str:
+    """Only the database can tell a lost key from a first start. Until it has, a missing key has an unsaved stand-in."""
+    return stored_key(name) or secrets.token_urlsafe(KEY_BYTES)
+
+
+def secret(name: str, *, length: int = KEY_BYTES) -> str:
     """A random value kept in the state folder, made on first use."""
-    path = home() / "keys" / name
+    path = keys_folder() / name
     try:
         if not path.exists():
             home().mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -54,7 +105,7 @@ def secret(name: str, *, length: int = 48) -> str:
             _create(path, secrets.token_urlsafe(length))
         value = path.read_text().strip()
     except OSError as error:
-        raise SetupError(f"The state folder cannot be used: {error}. Set {HOME} to a folder you can write.") from None
+        raise unusable_home(error) from None
     if not value:
         raise SetupError(f"{path} is empty. Restore it from your backup of the state folder.")
     return value
@@ -75,7 +126,7 @@ def database_settings(url: str, *, source: str) -> dict[str, Any]:
     if not options.get("dbname"):
         raise SetupError(f"{source} names no database. Write postgresql://USER:PASSWORD@HOST:5432/NAME.")
     return {
-        "ENGINE": "django.db.backends.postgresql",
+        "ENGINE": "memoryadmin.backend",
         "NAME": options.pop("dbname"),
         **{name.upper(): options.pop(name, "") for name in ("user", "password", "host", "port")},
         "CONN_MAX_AGE": 300,
@@ -101,6 +152,28 @@ def mail() -> mail_server.Mail | None:
         raise SetupError(f"The ca option of {SMTP_URL} names a file that cannot be read.")
     sender = mail_server.sender(variable(MAIL_FROM), source=MAIL_FROM)
     return mail_server.Mail(server, sender, mail_server.dashboard_url(variable(DASHBOARD_URL), source=DASHBOARD_URL))
+
+
+def proxies() -> list[Network]:
+    """The TLS proxies whose word we take on who the client is."""
+    try:
+        return [ipaddress.ip_network(one, strict=False) for one in variable(PROXIES).replace(",", " ").split()]
+    except ValueError as error:
+        raise SetupError(f"{PROXIES} takes addresses and networks, such as 127.0.0.1, 10.0.0.0/24: {error}.") from None
+
+
+def metrics_token() -> str:
+    if 0 < len(token := variable(METRICS_TOKEN)) < MIN_TOKEN_LENGTH:
+        raise SetupError(f"{METRICS_TOKEN} needs at least {MIN_TOKEN_LENGTH} characters.")
+    return token
+
+
+def silence_libraries() -> None:
+    """We may inherit the agents' environment, where tracing would send the judge's questions to LangSmith."""
+    if choice(LANGSMITH, "on", "off", default="off") == "off":
+        for name in TRACING_SWITCHES:
+            os.environ.pop(name, None)
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 def _create(path: Path, value: str) -> None:

@@ -1,4 +1,7 @@
-"""The real settings, pointed at a throwaway state folder with a private PostgreSQL of its own."""
+"""The real settings, pointed at a throwaway state folder with a private PostgreSQL of its own.
+
+TEST_POSTGRESQL chooses that PostgreSQL: a major version, or the folder of its programs.
+"""
 
 import atexit
 import os
@@ -10,11 +13,14 @@ from pathlib import Path
 from psycopg.conninfo import make_conninfo
 
 from memoryadmin import private_postgres
+from tests.support import servers
 
 for _name in [name for name in os.environ if name.startswith("MEMORYADMIN_")]:
     del os.environ[_name]
 TEST_HOME = Path(tempfile.mkdtemp(prefix="memoryadmin-test-"))
 atexit.register(shutil.rmtree, TEST_HOME, ignore_errors=True)
+if servers.CHOSEN:
+    servers.create_cluster(TEST_HOME, servers.CHOSEN)
 os.environ["MEMORYADMIN_HOME"] = str(TEST_HOME)
 os.environ["MEMORYADMIN_DATABASE_URL"] = make_conninfo(private_postgres.connection_url(TEST_HOME), dbname="test")
 os.environ["MEMORYADMIN_EMBEDDINGS"] = "memoryadmin.demo.embedder:embed"

@@ -9,22 +9,24 @@ from django.db import connections
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.django_connector import DjangoConnector
 
-from memoryadmin.services import captured
+from memoryadmin.services import captured, install
 
 CONCURRENCY = 5
 DRAIN_SECONDS = 1
 RETRY_SECONDS = 3
 GRACE_SECONDS = 3
+POLL_SECONDS, POOLED_POLL_SECONDS = 5, 1
 
 logger = logging.getLogger(__name__)
 
 
 def run() -> None:
     """Until SIGINT or SIGTERM."""
+    pooled = install.is_pooled()
     connections.close_all()
     threading.Thread(target=_keep_draining, daemon=True).start()
     with suppress(asyncio.CancelledError):
-        asyncio.run(_keep_working())
+        asyncio.run(_keep_working(pooled))
 
 
 def _keep_draining() -> None:
@@ -42,7 +44,7 @@ def _keep_draining() -> None:
         time.sleep(DRAIN_SECONDS if is_on else RETRY_SECONDS)
 
 
-async def _keep_working() -> None:
+async def _keep_working(pooled: bool) -> None:
     """Procrastinate's worker gives up when the database is away for long; this one comes back."""
     working = asyncio.current_task()
     assert working
@@ -57,6 +59,9 @@ async def _keep_working() -> None:
                         delete_jobs="always",
                         shutdown_graceful_timeout=GRACE_SECONDS,
                         install_signal_handlers=False,
+                        # LISTEN belongs to a session, which a pooler lends to others.
+                        listen_notify=not pooled,
+                        fetch_job_polling_interval=POOLED_POLL_SECONDS if pooled else POLL_SECONDS,
                     )
         except Exception:
             logger.exception("The worker stopped, and will start again.")

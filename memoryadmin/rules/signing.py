@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 from typing import Any
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
@@ -31,6 +32,10 @@ def from_pem(text: str) -> Ed25519PublicKey:
     if not isinstance(key, Ed25519PublicKey):
         raise InvalidInput(_("This is not an Ed25519 public key in PEM form."))
     return key
+
+
+def all_from_pem(text: str) -> list[Ed25519PublicKey]:
+    return [from_pem(block) for block in re.findall(r"-----BEGIN.*?-----END[A-Z ]*-----", text, re.DOTALL) or [text]]
 
 
 def key_id(key: Ed25519PublicKey) -> str:

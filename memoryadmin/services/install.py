@@ -8,8 +8,9 @@ from django.db.migrations.executor import MigrationExecutor
 from django.utils.translation import gettext as _
 
 from memoryadmin import environment
+from memoryadmin.backend import base as backend
 from memoryadmin.errors import SetupError
-from memoryadmin.services import audit
+from memoryadmin.services import keyring
 from memoryadmin.services.attachment import WRITE_LOCK, likely_schema
 from memoryadmin.store import database, sampling, tables
 
@@ -26,10 +27,13 @@ def create_schema() -> None:
 @contextmanager
 def migration_lock() -> Iterator[None]:
     """Two servers that start together must not both migrate. Held on a connection of its own."""
+    _check_connection()
     other = connection.copy()
     try:
         with other.cursor() as cursor:
-            cursor.execute("BEGIN; SET LOCAL lock_timeout = 0; SET LOCAL statement_timeout = 0")
+            cursor.execute("BEGIN")
+            for timeout in ("lock", "statement", "idle_in_transaction_session"):
+                cursor.execute(f"SET LOCAL {timeout}_timeout = 0")
             cursor.execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
         yield
     finally:
@@ -47,19 +51,28 @@ def is_migrated() -> bool:
     return not executor.migration_plan(executor.loader.graph.leaf_nodes())
 
 
-def require_ready() -> None:
+def is_from_a_later_release() -> bool:
+    loader = MigrationExecutor(connection).loader
+    return any(key[0] == "memoryadmin" and key not in loader.disk_migrations for key in loader.applied_migrations)
+
+
+def is_pooled() -> bool:
+    return backend.is_pooled(connection)
+
+
+def require_migrated() -> None:
     if not is_migrated():
         raise SetupError(_("Our schema is missing or out of date in this database. Run `memoryadmin migrate`."))
-    audit.check_keys()
+
+
+def require_ready() -> None:
+    require_migrated()
+    keyring.check()
 
 
 def _check_connection() -> None:
     database.connect(database.MAIN)
-    # A pooler may drop start-up options, and Django would then write into the agents' schema.
-    if database.scalar("SHOW search_path") != environment.SCHEMA:
-        raise SetupError(
-            _("Our search_path did not reach the database. Connect to PostgreSQL directly, not through a pooler.")
-        )
+    backend.require_settings(connection)
     if grant := sampling.schema_grant_needed():
         raise SetupError(
             _("The database role cannot create our tables. Ask its administrator to run:\n%(grant)s") % {"grant": grant}

@@ -2,15 +2,13 @@
 
 import json
 import os
-import tempfile
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from memoryadmin import environment
+from memoryadmin import environment, private_files
 from memoryadmin.errors import InvalidInput, SetupError
 from memoryadmin.models import Action, LedgerEntry
 from memoryadmin.rules import signing, text_files
@@ -38,7 +36,7 @@ def export(actor: Actor, path: Path) -> int:
             "audit_head": audit.head(),
         }
         signed = signing.sign(document | {"entries": [lines[key] for key in sorted(lines)]}, keys.signing_key())
-        _write(path, json.dumps(signed, indent=1))
+        private_files.write(path, f"{json.dumps(signed, indent=1)}\n".encode())
     except OSError as error:
         raise InvalidInput(_("Cannot write %(path)s: %(cause)s.") % {"path": path, "cause": error.strerror}) from None
     except InvalidInput as error:
@@ -58,7 +56,7 @@ def export_on_schedule() -> None:
 
 def read(text: str) -> list[LedgerEntry]:
     document = signing.read(text, kind=KIND, newest_format=FORMAT)
-    if not signing.is_genuine(document, keys.signing_key().public_key()):
+    if not any(signing.is_genuine(document, key) for key in keys.public_keys()):
         raise InvalidInput(_("This ledger was altered, or made with other keys than those in the state folder."))
     return [
         LedgerEntry(
@@ -82,17 +80,3 @@ def _line(entry: LedgerEntry) -> dict[str, object]:
 
 def _identity(entry: LedgerEntry) -> tuple[datetime, tuple[str, ...]]:
     return entry.at, tuple(entry.people)
-
-
-def _write(path: Path, text: str) -> None:
-    """Whole or not at all."""
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(descriptor, "w") as file:
-            file.write(text + "\n")
-            file.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(path)
-    finally:
-        with suppress(FileNotFoundError):
-            Path(draft).unlink()

@@ -111,12 +111,21 @@ def of_requests(request_ids: Sequence[int]) -> list[tuple[Request, Receipt | Non
 
 
 def public_key() -> str:
-    return signing.to_pem(keys.signing_key().public_key())
+    """The present key, then any retired ones, which older receipts need."""
+    return "".join(map(signing.to_pem, keys.public_keys()))
 
 
 def verify(text: str, key: Ed25519PublicKey | None = None) -> tuple[signing.Document, bool]:
-    """Needs no database. A receipt cannot vouch for its own key, so one must be given or be in the state folder."""
+    document, signer = signed_by(text, [key] if key else [])
+    return document, signer is not None
+
+
+def signed_by(text: str, given: Sequence[Ed25519PublicKey]) -> tuple[signing.Document, int | None]:
+    """Which key signed it, if any: 0 is the present one.
+
+    Needs no database. A receipt cannot vouch for its own key, so keys must be given or be in the state folder.
+    """
     document = signing.read(text, kind=KIND, newest_format=FORMAT)
-    if not (key := key or keys.own_public_key()):
+    if not (trusted := given or keys.public_keys()):
         raise SetupError(_("Give the issuer's public key with --public-key. `memoryadmin public-key` prints it there."))
-    return document, signing.is_genuine(document, key)
+    return document, next((age for age, key in enumerate(trusted) if signing.is_genuine(document, key)), None)

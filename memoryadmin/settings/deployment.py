@@ -1,17 +1,29 @@
-"""Keys, hosts, databases and logs."""
+"""Keys, hosts, proxies, databases, metrics and logs."""
 
-from memoryadmin import environment, private_postgres
+from memoryadmin import environment, logs, private_postgres
 
-middleware: list[str] = []
+environment.silence_libraries()
+
+middleware = ["memoryadmin.web.observing.observe", "memoryadmin.web.proxies.behind_proxy"]
 
 DEBUG = False
-SECRET_KEY = environment.secret("session.key")
-AUDIT_KEY = environment.secret("audit.key")
-PERSON_KEY = environment.secret("person.key")
+SECRET_KEY = environment.key(environment.SESSION_KEY)
+AUDIT_KEY = environment.key(environment.AUDIT_KEY)
+PERSON_KEY = environment.key(environment.PERSON_KEY)
+RECEIPT_KEY = environment.key(environment.RECEIPT_KEY)
 _hosts = environment.variable(environment.ALLOWED_HOSTS).replace(",", " ").split()
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *_hosts]
 # Behind a proxy that ends TLS, a form's origin is https while the request that we see is not.
 CSRF_TRUSTED_ORIGINS = [f"https://{host}" for host in _hosts]
+
+PROXIES = environment.proxies()
+if PROXIES:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = LANGUAGE_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+METRICS_TOKEN = environment.metrics_token()
 
 _url = environment.variable(environment.DATABASE_URL)
 PRIVATE_DATABASE = not _url
@@ -29,14 +41,6 @@ EMBEDDINGS = environment.variable(environment.EMBEDDINGS) if _url else "memoryad
 JUDGE = environment.variable(environment.JUDGE)
 MAIL = environment.mail()
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"discreet": {"()": "memoryadmin.logs.DiscreetFormatter"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {
-        "django": {"handlers": [], "propagate": True, "level": "WARNING"},
-        "django.request": {"level": "ERROR"},
-    },
-}
+LOGGING = logs.configuration(
+    {"django": {"handlers": [], "propagate": True, "level": "WARNING"}, "django.request": {"level": "ERROR"}}
+)

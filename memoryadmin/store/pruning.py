@@ -1,7 +1,7 @@
 """Cutting a conversation down to its latest checkpoint, by LangGraph's own rules for what a run needs to resume."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import psycopg
@@ -14,8 +14,11 @@ from memoryadmin.store.tables import CheckpointTables
 
 DELTA = "delta"
 SHALLOW = "shallow"
-# Far below PostgreSQL's `deadlock_timeout`, so that in a conflict we give way and the agent does not.
-TIMEOUTS = "-c lock_timeout=50ms -c statement_timeout=60s -c idle_in_transaction_session_timeout=30s"
+# The lock timeout is far below PostgreSQL's `deadlock_timeout`, so that in a conflict we give way, not the agent.
+SETTINGS = """
+    SELECT set_config('search_path', %s, true), set_config('lock_timeout', '50ms', true),
+           set_config('statement_timeout', '60s', true), set_config('idle_in_transaction_session_timeout', '30s', true)
+"""
 CONFLICTS = (psycopg.errors.LockNotAvailable, psycopg.errors.SerializationFailure, psycopg.errors.DeadlockDetected)
 
 # A DeltaChannel counts its updates in the metadata. Just after a snapshot, only a `true` that has a blob shows it.
@@ -51,7 +54,7 @@ def prune(tables: CheckpointTables, thread_id: str) -> None:
     if tables.shallow:
         raise CannotPrune(SHALLOW)
     try:
-        with _connect(tables) as connection:
+        with _transaction(tables) as connection:
             PostgresSaver(connection).prune([thread_id], strategy="keep_latest")
     except NotImplementedError:
         raise CannotPrune(DELTA) from None
@@ -59,14 +62,17 @@ def prune(tables: CheckpointTables, thread_id: str) -> None:
         raise database.Contended from error
 
 
-def _connect(tables: CheckpointTables) -> psycopg.Connection[DictRow]:
-    """`prune` sets an isolation level and names no schema, so it cannot run on Django's connection."""
+@contextmanager
+def _transaction(tables: CheckpointTables) -> Iterator[psycopg.Connection[DictRow]]:
+    """`prune` names no schema, and sets an isolation level, which PostgreSQL allows only if ours is the same already.
+
+    Every setting ends with the transaction, so that none reaches a pooler's next client.
+    """
     params: dict[str, Any] = connections[tables.alias].get_connection_params()
     for djangos_own in ("context", "cursor_factory"):
         params.pop(djangos_own, None)
-    quoted = '"' + tables.checkpoints.schema.replace('"', '""') + '"'
-    path = re.sub(r"[\\\s]", r"\\\g<0>", quoted)
-    # Of two values for one setting, the later wins.
-    params["options"] = f"{params.get('options', '')} -c search_path={path} {TIMEOUTS}"
-    params["prepare_threshold"] = None
-    return psycopg.connect(**params, autocommit=True, row_factory=dict_row)
+    path = '"' + tables.checkpoints.schema.replace('"', '""') + '"'
+    with psycopg.connect(**params | {"prepare_threshold": None}, row_factory=dict_row) as connection:
+        connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+        connection.execute(SETTINGS, [path])
+        yield connection

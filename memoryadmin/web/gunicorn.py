@@ -1,6 +1,6 @@
-"""Gunicorn's settings under `serve`. There is no access log, because URLs hold people's ids."""
+"""Gunicorn's settings under `serve`. Its access log is off, because URLs hold people's ids."""
 
-from memoryadmin import processes
+from memoryadmin import logs, processes
 
 wsgi_app = "memoryadmin.web.wsgi:application"
 preload_app = True
@@ -9,15 +9,12 @@ threads = 4
 graceful_timeout = 3
 limit_request_line = 8190
 control_socket_disable = True
-logconfig_dict = {
-    "formatters": {"discreet": {"()": "memoryadmin.logs.DiscreetFormatter"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {
+logconfig_dict = logs.configuration(
+    {
         "gunicorn.error": {"level": "ERROR", "propagate": True, "handlers": []},
         "gunicorn.access": {"level": "ERROR", "propagate": False, "handlers": []},
-    },
-}
+    }
+)
 
 
 def when_ready(server: object) -> None:

@@ -1,10 +1,18 @@
 import os
+from contextlib import suppress
 from importlib import import_module
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+from django.db import connections
+
+from memoryadmin.errors import Unreachable
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "memoryadmin.settings"
 application = get_wsgi_application()
 # Once, before gunicorn forks, instead of in each worker's first request.
 import_module(settings.ROOT_URLCONF)
+# A database that is away may come back, and pages say so meanwhile. Wrong keys or a wrong search path must not serve.
+with suppress(Unreachable):
+    import_module("memoryadmin.services.install").require_ready()
+connections.close_all()

@@ -16,11 +16,14 @@ class Command(base.Command):
         parser.add_argument("--public-key", metavar="PEM", help="default: the key in the state folder")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        key = signing.from_pem(base.read_text(options["public_key"], limit=4096)) if options["public_key"] else None
-        receipt, genuine = receipts.verify(base.read_text(options["file"], limit=receipts.MAX_BYTES), key)
-        if not genuine:
+        pem = options["public_key"]
+        given = signing.all_from_pem(base.read_text(pem, limit=receipts.MAX_BYTES)) if pem else []
+        receipt, age = receipts.signed_by(base.read_text(options["file"], limit=receipts.MAX_BYTES), given)
+        if age is None:
             self.say("The signature is wrong: the receipt was altered, or signed with another key.")
             sys.exit(1)
         self.say(
             f"The receipt is genuine. Request {receipt['request']}, {receipt['recounted_at']}: {receipt['outcome']}."
         )
+        if age:
+            self.say(f"It was signed with the key {receipt['key_id']}, which has since been retired.")
