@@ -1,4 +1,4 @@
-FROM python:3.13-slim AS build
+FROM python:3.11-slim AS build
 WORKDIR /source
 RUN python -m venv /opt/memoryadmin
 COPY requirements.txt ./
@@ -7,7 +7,7 @@ COPY pyproject.toml README.md ./
 COPY memoryadmin memoryadmin
 RUN /opt/memoryadmin/bin/pip install --no-cache-dir --no-deps .
 
-FROM python:3.13-slim
+FROM python:3.11-slim
 RUN useradd --uid 10001 --user-group --home-dir /var/lib/memoryadmin --shell /usr/sbin/nologin memoryadmin \
     && install --directory --owner memoryadmin --group memoryadmin --mode 700 /var/lib/memoryadmin
 COPY --from=build /opt/memoryadmin /opt/memoryadmin

@@ -76,10 +76,18 @@ def check(*, learn: bool = True) -> None:
         database.execute(LEARN, [new, [present[name] for name in new]])
 
 
+def secret(name: str) -> str:
+    """A further key, made on first use. Once the database has seen it, a lost or different one is an error."""
+    if not database.rows("SELECT FROM memoryadmin_keyprint WHERE name = %s", [name]):
+        environment.secret(name)
+    check()
+    return environment.stored_key(name)
+
+
 def is_backed_up() -> bool:
-    """Since the last rotation, as far as the audit log knows."""
-    entries = AuditEntry.objects.filter(action__in=[Action.KEYS_BACKED_UP, Action.KEYS_ROTATED])
-    return entries.order_by("-id").values_list("action", flat=True).first() == Action.KEYS_BACKED_UP
+    """As they are now, as far as the audit log knows."""
+    last = AuditEntry.objects.filter(action__in=[Action.KEYS_BACKED_UP, Action.KEYS_ROTATED]).order_by("-id").first()
+    return bool(last and last.counts.get("files", 0) >= len(keys.files()))
 
 
 def back_up(actor: Actor, path: Path, *, passphrase: str | None = None) -> int:

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import hmac
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -61,12 +62,15 @@ def public_keys() -> list[Ed25519PublicKey]:
 
 
 def files() -> dict[str, bytes]:
+    found, folder = {}, environment.keys_folder()
     try:
-        return {path.name: path.read_bytes() for path in sorted(environment.keys_folder().iterdir()) if path.is_file()}
-    except FileNotFoundError:
-        return {}
+        for path in sorted(folder.iterdir()) if folder.exists() else ():
+            # Another process's draft may go at any moment.
+            with suppress(FileNotFoundError, IsADirectoryError):
+                found[path.name] = path.read_bytes()
     except OSError as error:
         raise environment.unusable_home(error) from None
+    return found
 
 
 def retired(folder: Mapping[str, bytes]) -> list[Generation]:

@@ -88,7 +88,7 @@ def uninstall(actor: Actor, choices: Choices, report: Callable[[str], None] = la
     if planned.obstacles:
         raise InvalidInput("\n".join(planned.obstacles))
     if planned.schema:
-        if choices.keys_lost:
+        if choices.keys_lost and not audit.has_our_keys():
             audit.abandon_keys()
         report(_("Putting back what was asked for"))
         _put_back(actor, choices, done)

@@ -72,7 +72,8 @@ def _transaction(tables: CheckpointTables) -> Iterator[psycopg.Connection[DictRo
     for djangos_own in ("context", "cursor_factory"):
         params.pop(djangos_own, None)
     path = '"' + tables.checkpoints.schema.replace('"', '""') + '"'
-    with psycopg.connect(**params | {"prepare_threshold": None}, row_factory=dict_row) as connection:
+    params["prepare_threshold"] = None
+    with psycopg.connect(**params, row_factory=dict_row) as connection:
         connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
         connection.execute(SETTINGS, [path])
         yield connection

@@ -83,12 +83,14 @@ def test_a_retired_key_writes_nothing_and_an_interrupted_rotation_can_be_finishe
 
 
 def test_lost_keys_are_named_never_remade_and_come_back_from_a_backup(agent, folder, tmp_path):
-    environment.secret("totp.key")
+    keyring.secret("totp.key")
     (phrase := tmp_path / "phrase").write_text("right horse battery\r\n")
     run("keys", "backup", stale := tmp_path / "stale")
     run("keys", "rotate")
+    assert not keyring.is_backed_up()
     run("keys", "backup", backup := tmp_path / "backup", "--passphrase-file", phrase)
     files = keys.files()
+    assert keyring.is_backed_up()
     assert backup.stat().st_mode & 0o077 == 0 and "files" not in json.loads(backup.read_text())
     assert "left alone" in run("keys", "backup", stale, code=2)
 
@@ -115,6 +117,8 @@ def test_lost_keys_are_named_never_remade_and_come_back_from_a_backup(agent, fol
     assert next(folder.parent.glob("keys-replaced-*/person.key")).read_text().strip() == other
 
     (folder / "totp.key").unlink()
+    with pytest.raises(SetupError, match="No new ones were made"):
+        keyring.secret("totp.key")
     assert "Restore it" in run("keys", "give-up", "person.key", code=2)
     run("keys", "give-up", "totp.key")
     run("sync")

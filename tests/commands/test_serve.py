@@ -8,6 +8,7 @@ from urllib.request import urlopen
 
 from memoryadmin.models import Account, CatalogEntry
 from memoryadmin.services import sweep
+from tests.support.commands import run
 from tests.support.processes import CHECKOUT, eventually, serving
 from tests.support.staff import ADMIN
 
@@ -37,6 +38,14 @@ def test_serve_seeds_nothing_restarts_its_worker_and_takes_its_children_along(ag
         assert len(started) == 2
         server.process.kill()
         eventually(lambda: not started & set(processes()))
+
+
+def test_serve_can_leave_out_its_worker(agent):
+    assert "1 to 64" in run("serve", "--web-processes", 0, code=2)
+    with serving("serve", "--no-worker", "--web-processes", "1") as server:
+        [web] = children(server)
+        assert [parent for parent, _line in processes().values()].count(web) == 1
+        assert urlopen(f"{server.url}/healthz").read() == b"ok\n"
 
 
 def test_the_wheel_runs_the_demo_outside_the_checkout_and_keeps_its_data(tmp_path):
