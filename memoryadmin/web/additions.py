@@ -17,7 +17,7 @@ class AddForm(ReasonForm):
     text = TextField(label=gettext_lazy("What should the agent remember?"), widget=forms.Textarea({"rows": 3}))
     expires = DayField(
         label=gettext_lazy("Expires at the end of"),
-        help_text=gettext_lazy("A fixed date, in UTC: the agent's reads do not renew it."),
+        help_text=gettext_lazy("A fixed date, in your time zone: the agent's reads do not renew it."),
     )
     target = forms.ChoiceField(label=gettext_lazy("Where"))
 

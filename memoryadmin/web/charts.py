@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from django.utils.formats import date_format
+from memoryadmin.web.moments import spelled
 
 WIDTH, HEIGHT = 720, 220
 HALF_WIDTH = 396
@@ -40,13 +40,13 @@ class Columns:
 
 
 def by_month(series: Sequence[tuple[date, int]]) -> Columns:
-    return columns([((date_format(month, "F Y"), date_format(month, "M")), count) for month, count in series])
+    return columns([((spelled(month, "LLLL y"), spelled(month, "LLL")), count) for month, count in series])
 
 
 def by_day(series: Sequence[tuple[date, int]]) -> Columns:
     """Only some days are named on the axis, the last among them."""
     named = {day for day, _count in series[::-DAYS_BETWEEN_LABELS]}
-    labels = {day: (date_format(day, "j F"), date_format(day, "j M") if day in named else "") for day, _count in series}
+    labels = {day: (spelled(day, "d MMMM"), spelled(day, "d MMM") if day in named else "") for day, _count in series}
     return columns([(labels[day], count) for day, count in series], HALF_WIDTH)
 
 

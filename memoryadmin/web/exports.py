@@ -6,16 +6,20 @@ from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput
 from memoryadmin.services import export
-from memoryadmin.web import spreadsheets
+from memoryadmin.services.english import in_english
+from memoryadmin.web import spreadsheets, stored_words
 
 CONTENT_TYPES = {"json": "application/json", "csv": "text/csv", "html": "text/html"}
 
 
 def spelled(copy: export.Export, file_format: str) -> str:
     if file_format == "csv":
-        return "".join(spreadsheets.lines([export.COLUMNS, *(line.values() for line in copy.table)]))
+        with in_english():
+            return "".join(spreadsheets.lines([export.COLUMNS, *(line.values() for line in copy.table)]))
     if file_format == "html":
-        return render_to_string("exports/person.html", {"document": copy.document, "table": copy.table})
+        masked = stored_words.MASKED_CONTACT
+        table = [line | {"text": line["text"].replace(masked, _(masked))} for line in copy.table]
+        return render_to_string("exports/person.html", {"document": copy.document, "table": table})
     if file_format == "json":
         return copy.text
     raise InvalidInput(_("An export can be JSON, CSV or HTML."))

@@ -29,7 +29,7 @@ class AskForm(forms.Form):
 class ExpireForm(ReasonForm):
     expires = DayField(
         label=gettext_lazy("Expires at the end of"),
-        help_text=gettext_lazy("A fixed date, in UTC: the agent's reads do not renew it."),
+        help_text=gettext_lazy("A fixed date, in your time zone: the agent's reads do not renew it."),
     )
 
 

@@ -31,7 +31,9 @@ class ExpiryForm(ReasonForm):
     expires = DayField(
         label=gettext_lazy("Expires at the end of"),
         required=False,
-        help_text=gettext_lazy("A fixed date, in UTC: the agent's reads do not renew it. Leave it empty for never."),
+        help_text=gettext_lazy(
+            "A fixed date, in your time zone: the agent's reads do not renew it. Leave it empty for never."
+        ),
     )
 
 

@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 from django.views.decorators.http import require_POST
 
 from memoryadmin.errors import InvalidInput, SetupError
@@ -26,7 +27,7 @@ WHY = {
 }
 PROBLEMS = {
     "missing": (
-        _("Missing"),
+        pgettext_lazy("embeddings", "Missing"),
         _("The agent's search by meaning cannot find these. It may have stored some so on purpose."),
     ),
     "outdated": (_("Older than the text"), _("The agent may find these by what they used to say.")),

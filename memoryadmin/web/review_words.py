@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import ngettext
+from django.utils.translation import ngettext, pgettext_lazy
 
 from memoryadmin.rules.review import Act, Policy, Rule, Subject
 from memoryadmin.web.words import KINDS
@@ -26,7 +26,7 @@ REVIEW_TABS = {
     "age": _("Old facts"),
     "later": _("Snoozed and asked"),
     "dismissed": _("Dismissed"),
-    "quarantine": _("Quarantine"),
+    "quarantine": pgettext_lazy("place", "Quarantine"),
 }
 # What staff can do to a fact.
 ACTS: dict[str, Any] = {
@@ -98,4 +98,5 @@ def in_words(policy: Policy) -> str:
         "rule": rule_name(policy.rule or ""),
     }
     scope = [str(KINDS[policy.kind]) if policy.kind else "", policy.layout or ""]
-    return f"{said} {_('Only in: %(scope)s.') % {'scope': ', '.join(filter(None, scope))}}" if any(scope) else said
+    only = _("Only in: %(scope)s.") % {"scope": ", ".join(filter(None, scope))}
+    return f"{said} {only}" if any(scope) else said

@@ -6,10 +6,9 @@ from urllib.parse import urlencode
 from django import template
 from django.templatetags.static import static
 from django.urls import reverse
-from django.utils import formats, timezone
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
-from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
 
 from memoryadmin.rules import facts, masking, search, values
@@ -17,7 +16,7 @@ from memoryadmin.rules.facts import Fact
 from memoryadmin.services import revise
 from memoryadmin.services.attachment import Examined
 from memoryadmin.services.paging import Page
-from memoryadmin.web import links, review_words, words
+from memoryadmin.web import links, moments, review_words, stored_words, words
 
 register = template.Library()
 
@@ -35,6 +34,13 @@ register.filter(review_words.rule_name)
 register.filter(review_words.act_name)
 register.filter(review_words.consequence)
 register.filter(review_words.in_words)
+register.filter("stored", stored_words.sentence)
+register.filter(stored_words.actor)
+register.filter(moments.day)
+register.filter(moments.long_day)
+register.filter(moments.own_day)
+register.filter(moments.minute)
+register.filter(moments.exactly)
 
 
 @register.simple_tag
@@ -65,24 +71,25 @@ def when(moment: datetime | None) -> str:
     """Relative, with the exact time on hover."""
     if not moment or moment.timestamp() == 0:
         return _("unknown")
-    now = timezone.now()
-    if abs(now - moment) < timedelta(minutes=1):
-        text = _("just now") if moment <= now else _("in a moment")
-    elif moment < now:
-        text = _("%(time)s ago") % {"time": timesince(moment, now, depth=1)}
-    else:
-        text = _("in %(time)s") % {"time": timesince(now, moment, depth=1)}
-    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exactly(moment), text)
+    text = moments.relative(moment, timezone.now())
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), moments.exactly(moment), text)
 
 
 @register.filter
-def exactly(moment: datetime | None) -> str:
-    return formats.date_format(timezone.localtime(moment), "j M Y, H:i:s T") if moment else "—"
+def wording(fact: Fact) -> str:
+    if isinstance(fact.value, bool):
+        return _("yes") if fact.value else _("no")
+    return fact.text
+
+
+@register.filter
+def numbered(number: int) -> str:
+    return _("#%(number)s") % {"number": number}
 
 
 @register.filter
 def just_before(moment: datetime) -> str:
-    return (moment - timedelta(microseconds=1)).isoformat()
+    return timezone.localtime(moment - timedelta(microseconds=1)).isoformat()
 
 
 @register.filter

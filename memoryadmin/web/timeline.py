@@ -7,8 +7,9 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.utils import timezone
+from django.utils.functional import lazy
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
 from memoryadmin.services import alerts, capture, captured, subjects, timeline
@@ -26,10 +27,12 @@ class MomentField(forms.DateTimeField):
         return end_of(moment.date()) if moment and ":" not in str(value) else moment
 
 
+def _as_of() -> str:
+    return _("As of (%(zone)s)") % {"zone": timezone.get_current_timezone_name()}
+
+
 class MomentForm(forms.Form):
-    at = MomentField(
-        label=gettext_lazy("As of (UTC)"), widget=forms.DateTimeInput({"type": "datetime-local", "step": "1"})
-    )
+    at = MomentField(label=lazy(_as_of, str)(), widget=forms.DateTimeInput({"type": "datetime-local", "step": "1"}))
 
 
 def events(request: http.Request) -> HttpResponse:

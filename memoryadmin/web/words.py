@@ -1,8 +1,11 @@
 """Translated names for the codes that the rules use."""
 
+from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
-from memoryadmin.services import erasure_plan, sources
+from memoryadmin.models import Consent, Role
+from memoryadmin.services import erasure_plan, import_report, sources
 
 KINDS = {
     "profile": _("Profile"),
@@ -13,7 +16,12 @@ KINDS = {
     "documents": _("Documents"),
 }
 OWNERS = {"owned": _("One person's"), "shared": _("Shared"), "unassigned": _("Unassigned"), "ambiguous": _("Ambiguous")}
-EXPIRIES = {"expired": _("Expired"), "soon": _("Within a week"), "set": _("Has one"), "never": _("Never")}
+EXPIRIES = {
+    "expired": _("Expired"),
+    "soon": _("Within a week"),
+    "set": _("Has one"),
+    "never": pgettext_lazy("expiry", "Never"),
+}
 AGES = {name: label for name, label, _days in sources.AGES}
 MISSING = {"source": _("No source"), "date": _("No date of its own")}
 LABELS = {"sensitive": _("Sensitive")}
@@ -37,12 +45,12 @@ GROUNDS = {
     "consent": _("Consent withdrawn or purpose achieved"),
 }
 REQUEST_VIEWS = {
-    "open": _("Open"),
-    "overdue": _("Overdue"),
+    "open": pgettext_lazy("requests", "Open"),
+    "overdue": pgettext_lazy("requests", "Overdue"),
     "due": _("Due soon"),
     "proposed": _("To approve"),
     "mine": _("Mine"),
-    "closed": _("Closed"),
+    "closed": pgettext_lazy("requests", "Closed"),
 }
 LINE_STATES = {
     "would_erase": _("Will be erased"),
@@ -60,7 +68,52 @@ RESTRICTING = _(
 )
 LIFTING = _("Everything goes back exactly as it was. Where the agent has written a newer version, that one stays.")
 
-_ALL = SPEAKERS | THINGS | KINDS | OWNERS | AGES | REGIMES | GROUNDS | LINE_STATES | erasure_plan.CATEGORIES
+BASES = dict(Consent.Basis.choices)
+
+_ALL = BASES | SPEAKERS | THINGS | KINDS | OWNERS | AGES | REGIMES | GROUNDS | LINE_STATES | erasure_plan.CATEGORIES
+_COUNTS = {
+    **erasure_plan.CATEGORIES,
+    **dict(Role.choices),
+    **{f"skipped_{cause}": format_lazy("{} ({})", _("Skipped"), why) for cause, why in import_report.SKIPS.items()},
+    "account": _("Account"),
+    "added": _("Added"),
+    "assignee_addresses": _("Assignee addresses"),
+    "cleaned": _("Cleaned"),
+    "days": _("Days"),
+    "entries": _("Entries"),
+    "erase": _("Erase"),
+    "events": _("Events"),
+    "expired": _("Expired"),
+    "history": _("History"),
+    "items": _("Items"),
+    "keep": _("Keep"),
+    "layouts": _("Layouts"),
+    "legal_bases": _("Legal bases"),
+    "links": _("Links"),
+    "mail_recipients": _("Mail recipients"),
+    "new": _("New"),
+    "new_address": _("New address"),
+    "new_secret": _("New secret"),
+    "overwritten": _("Overwritten"),
+    "paused": _("Paused"),
+    "people": _("People"),
+    "redact": _("Redact"),
+    "remaining": _("Remaining"),
+    "removed": _("Removed"),
+    "request": _("Request"),
+    "requests": _("Requests"),
+    "resumed": _("Resumed"),
+    "retried": _("Retried"),
+    "revisions": _("Revisions"),
+    "run": _("Run"),
+    "superseded": _("Superseded"),
+    "sweep": _("Sweep"),
+    "tested": _("Tested"),
+    "token": _("Token"),
+    "unchanged": _("Unchanged"),
+    "version": _("Version"),
+    "webhook": _("Webhook"),
+}
 
 
 def word(code: str) -> str:
@@ -69,4 +122,4 @@ def word(code: str) -> str:
 
 def count_name(code: str) -> str:
     """The name of a number in an audit entry."""
-    return str(erasure_plan.CATEGORIES.get(code, code.replace("_", " ").capitalize()))
+    return str(_COUNTS.get(code, code.replace("_", " ").capitalize()))

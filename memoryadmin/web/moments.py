@@ -1,0 +1,75 @@
+"""Dates and times in the reader's language and time zone. Babel knows the cases that Russian needs; Django does not."""
+
+from datetime import UTC, date, datetime, time, timedelta
+
+from babel import dates
+from django.conf import settings
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+
+# What a stored document or an export gives is in ISO 8601.
+Moment = datetime | date | str | None
+
+
+def spelled(moment: Moment, pattern: str) -> str:
+    """`pattern` is in CLDR's notation. Text that is no date stays as it is."""
+    if isinstance(moment, str):
+        try:
+            moment = datetime.fromisoformat(moment)
+        except ValueError:
+            return str(moment)
+    if not moment:
+        return ""
+    return dates.parse_pattern(pattern).apply(_local(moment), _language())
+
+
+def day(moment: Moment) -> str:
+    return spelled(moment, "d MMM y")
+
+
+def long_day(moment: Moment) -> str:
+    return spelled(moment, "d MMMM y")
+
+
+def own_day(moment: datetime) -> str:
+    """A date that was stored without a time is read as midnight in UTC, and is the same day everywhere."""
+    in_utc = moment.astimezone(UTC)
+    return day(in_utc.date() if in_utc.time() == time.min else moment)
+
+
+def minute(moment: Moment) -> str:
+    return spelled(moment, "d MMM y, HH:mm")
+
+
+def exactly(moment: datetime | str | None) -> str:
+    if not moment:
+        return "—"
+    local = _local(datetime.fromisoformat(moment) if isinstance(moment, str) else moment)
+    # Most zones have no abbreviation, only an offset such as +05.
+    return f"{spelled(local, 'd MMM y, HH:mm:ss')} {'UTC' if f'{local:%Z}'.startswith(('+', '-')) else ''}{local:%Z}"
+
+
+def relative(moment: datetime, now: datetime) -> str:
+    """In the largest whole unit."""
+    seconds = abs(moment - now).total_seconds()
+    if seconds < 60:
+        return _("just now") if moment <= now else _("in a moment")
+    unit = next(size for _name, size in dates.TIMEDELTA_UNITS if size <= seconds)
+    whole = timedelta(seconds=seconds // unit * unit)
+    return dates.format_timedelta(
+        whole if moment > now else -whole, threshold=1, add_direction=True, locale=_language()
+    )
+
+
+def _local(moment: date) -> date:
+    if not isinstance(moment, datetime) or timezone.is_naive(moment):
+        return moment
+    try:
+        return timezone.localtime(moment)
+    except OverflowError:
+        # The last hours of the year 9999, which some agents write for “never”.
+        return moment
+
+
+def _language() -> str:
+    return (translation.get_language() or settings.LANGUAGE_CODE).partition("-")[0]
