@@ -18,7 +18,7 @@ from memoryadmin.errors import MemoryAdminError
 
 COMMANDS = (
     *("demo", "inspect", "migrate", "configure", "adduser", "disable-user", "token", "serve", "worker"),
-    *("sync", "scan", "findings", "capture", "embeddings", "export-store", "import-store"),
+    *("sync", "scan", "findings", "capture", "index", "embeddings", "export-store", "import-store"),
     *("erase", "export", "sweep", "ledger", "customer-link", "public-key", "verify-receipt", "verify-audit"),
     *("doctor", "keys", "uninstall"),
 )

@@ -17,7 +17,8 @@ FILL = "INSERT INTO store SELECT * FROM arriving ORDER BY updated_at"
 CONVERSATIONS = """
     INSERT INTO checkpoints
     SELECT thread, checkpoint_ns, checkpoint_id, parent_checkpoint_id, type,
-           checkpoint || jsonb_build_object('ts', at), metadata || jsonb_strip_nulls(jsonb_build_object('user_id', person))
+           checkpoint || jsonb_build_object('ts', at),
+           metadata || jsonb_strip_nulls(jsonb_build_object('user_id', person))
     FROM checkpoints, threads ORDER BY at;
     INSERT INTO checkpoint_blobs SELECT thread, checkpoint_ns, channel, version, type, blob
     FROM checkpoint_blobs, threads ORDER BY at;

@@ -1,5 +1,6 @@
 import asyncio
 import logging
+import os
 import signal
 import threading
 import time
@@ -9,9 +10,10 @@ from django.db import connections
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.django_connector import DjangoConnector
 
-from memoryadmin.services import captured, install
+from memoryadmin import helper_process
+from memoryadmin.services import background, captured, install
 
-CONCURRENCY = 5
+QUEUES = {"default": 5, background.BULK_QUEUE: 1}
 DRAIN_SECONDS = 1
 RETRY_SECONDS = 3
 GRACE_SECONDS = 3
@@ -24,6 +26,7 @@ def run() -> None:
     """Until SIGINT or SIGTERM."""
     pooled = install.is_pooled()
     connections.close_all()
+    os.nice(helper_process.NICENESS)
     threading.Thread(target=_keep_draining, daemon=True).start()
     with suppress(asyncio.CancelledError):
         asyncio.run(_keep_working(pooled))
@@ -53,17 +56,24 @@ async def _keep_working(pooled: bool) -> None:
     while not working.cancelling():
         try:
             with app.replace_connector(DjangoConnector().get_worker_connector()):
-                async with app.open_async():
-                    await app.run_worker_async(
-                        concurrency=CONCURRENCY,
-                        delete_jobs="always",
-                        shutdown_graceful_timeout=GRACE_SECONDS,
-                        install_signal_handlers=False,
-                        # LISTEN belongs to a session, which a pooler lends to others.
-                        listen_notify=not pooled,
-                        fetch_job_polling_interval=POOLED_POLL_SECONDS if pooled else POLL_SECONDS,
-                    )
+                async with app.open_async(), asyncio.TaskGroup() as group:
+                    for queue, concurrency in QUEUES.items():
+                        group.create_task(_work_on(queue, concurrency, pooled))
         except Exception:
             logger.exception("The worker stopped, and will start again.")
         if not working.cancelling():
             await asyncio.sleep(RETRY_SECONDS)
+
+
+async def _work_on(queue: str, concurrency: int, pooled: bool) -> None:
+    await app.run_worker_async(
+        queues=[queue],
+        concurrency=concurrency,
+        delete_jobs="always",
+        shutdown_graceful_timeout=GRACE_SECONDS,
+        install_signal_handlers=False,
+        # LISTEN belongs to a session, which a pooler lends to others.
+        listen_notify=not pooled,
+        fetch_job_polling_interval=POOLED_POLL_SECONDS if pooled else POLL_SECONDS,
+    )
+    raise ConnectionError(f"The queue {queue} is no longer served.")

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, fie
 
 from memoryadmin.errors import InvalidInput
 from memoryadmin.i18n import gettext as _
-from memoryadmin.rules import profile_schema
+from memoryadmin.rules import library_messages, profile_schema
 from memoryadmin.rules.deadlines import DEFAULTS, Deadline, Regime, check_country
 from memoryadmin.rules.guard import GuardSection
 from memoryadmin.rules.patterns import ANY_LABEL, ANY_TAIL, PERSON, NamespacePattern, namespace_pattern, split
@@ -256,4 +256,4 @@ def _explain(problem: Mapping[str, Any]) -> str:
         return _("Unknown key %(key)s.") % {"key": where}
     if problem["type"] == "tuple_type":
         return _("%(key)s: must be a list.") % {"key": where}
-    return f"{where}: {problem['msg'].removeprefix('Value error, ')}."
+    return f"{where}: {library_messages.translated(problem['msg'].removeprefix('Value error, '))}."

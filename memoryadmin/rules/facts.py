@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from memoryadmin.i18n import gettext as _
 from memoryadmin.rules import lazy, profile_schema, provenance, values
 from memoryadmin.rules.config import Kind, Layout
 from memoryadmin.rules.detectors import sensitive
@@ -164,7 +163,7 @@ def readable(value: Json) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, bool):
-        return _("yes") if value else _("no")
+        return "yes" if value else "no"
     if isinstance(value, list):
         return ", ".join(map(readable, value))
     if isinstance(value, dict):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from memoryadmin.i18n import gettext as _
-from memoryadmin.rules import values
+from memoryadmin.rules import library_messages, values
 from memoryadmin.rules.values import Json, Path
 
 Schema: TypeAlias = dict[str, Any]
@@ -50,7 +50,7 @@ def violations(schema: Schema, document: Json) -> set[tuple[Path, str]]:
             if error.validator != "additionalProperties":
                 # Under "this or null", what matters is why it is not this.
                 cause = next((inner for inner in error.context or () if inner.validator_value != "null"), error)
-                found.add((tuple(cause.absolute_path), cause.message))
+                found.add((tuple(cause.absolute_path), library_messages.translated(cause.message)))
     except (Unresolvable, RecursionError):
         found.add(((), _("the profile's schema refers to itself without end")))
     return found

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from memoryadmin.errors import SetupError
 from memoryadmin.models import CatalogEntry, Configuration
-from memoryadmin.rules import config, facts, masking
+from memoryadmin.rules import config, facts, lazy, masking
 from memoryadmin.rules.config import Config, Kind, StoreSection
 from memoryadmin.rules.masking import Masker
 from memoryadmin.rules.ownership import Owner, Ownership, Spellings, Status, kind_of
@@ -42,16 +42,16 @@ class Examined:
     def address(self) -> Address:
         return self.memory.address
 
-    @cached_property
+    @lazy.attribute
     def reading(self) -> facts.Reading:
         """Its words have secrets masked. Its values and fingerprints are the stored ones."""
         return self.masker.reading(self.unmasked)
 
-    @cached_property
+    @lazy.attribute
     def unmasked(self) -> facts.Reading:
         return facts.read(self.address.key, self.memory.value, self.owner.layout, self.kind)
 
-    @cached_property
+    @lazy.attribute
     def masker(self) -> Masker:
         found = Masker.of(self.address.key, self.memory.value)
         return Masker([*found.secrets, *self.secrets]) if self.secrets else found
@@ -65,7 +65,7 @@ class Examined:
     def shown_value(self) -> Json:
         return self.masker.value(self.memory.value)
 
-    @cached_property
+    @lazy.attribute
     def by_fingerprint(self) -> dict[str, list[facts.Fact]]:
         found: dict[str, list[facts.Fact]] = {}
         for fact in self.reading.facts:

@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from memoryadmin.errors import InvalidInput, NotFound, SetupError
 from memoryadmin.models import Action, CustomerLink, Protection, Request, Role
@@ -123,7 +124,7 @@ def ask_for_erasure(token: str) -> None:
     person = _link(token).person
     with write_lock():
         if person not in approval.unfinished([person]):
-            details = requests.Details(reference=_("From the customer's page"))
+            details = requests.Details(reference=gettext_noop("From the customer's page"))
             requests.open_request(CUSTOMER, [person], details, resolve=False)
 
 

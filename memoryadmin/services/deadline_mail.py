@@ -1,13 +1,13 @@
 """The digest of requests that are due soon or overdue. It leaves the building, so it names no person or reference."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 from django.conf import settings
 from django.db import transaction
-from django.utils import timezone
+from django.utils import formats, timezone, translation
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidField, InvalidInput, SetupError
@@ -62,9 +62,11 @@ def send_test(actor: Actor) -> int:
     everybody = (*current.state.recipients, *filter(_is_address, current.assignees.values()))
     if not (addresses := {address.lower(): address for address in everybody}):
         raise InvalidInput(_("Add a recipient first."))
-    text = _("This address gets the deadlines of privacy requests from %(url)s") % {"url": current.mail.dashboard_url}
     for address in addresses.values():
-        smtp.send(current.mail, address, _("A test from memoryadmin"), text)
+        with translation.override(_language_of(address)):
+            subject = _("A test from memoryadmin")
+            text = _("This address gets the deadlines of privacy requests from %(url)s")
+        smtp.send(current.mail, address, subject, text % {"url": current.mail.dashboard_url})
     # The server works, so a digest that failed need not wait.
     _note(failed_at=None, error="")
     return len(addresses)
@@ -86,7 +88,9 @@ def send_digests(now: datetime) -> str:
             with transaction.atomic():
                 theirs = among.filter(assignee__any=assigned_to) if assigned_to else among
                 if untold := reminders.claim(keys.token("mail", address.lower()), theirs, today):
-                    smtp.send(mail, address, *_digest(untold, today, mail.dashboard_url))
+                    with translation.override(_language_of(address)):
+                        digest = _digest(untold, today, mail.dashboard_url)
+                    smtp.send(mail, address, *digest)
                     _note(sent_at=now)
         except smtp.NotSent as failure:
             errors.append(str(failure))
@@ -126,8 +130,16 @@ def _digest(untold: Sequence[Request], today: date, url: str) -> tuple[str, str]
 
 
 def _line(request: Request, url: str) -> str:
-    said = {"kind": request.get_kind_display(), "id": request.pk, "date": request.due_on.isoformat()}
+    due = formats.date_format(request.due_on, "Y-m-d" if translation.get_language() == "en" else "SHORT_DATE_FORMAT")
+    said = {"kind": request.get_kind_display(), "id": request.pk, "date": due}
     return _("%(kind)s #%(id)d, due %(date)s") % said + f"  {url}/requests/{request.pk}/"
+
+
+def _language_of(address: str) -> str:
+    """Its account's choice, or else the one that most accounts have made."""
+    chosen = Account.objects.filter(is_active=True).exclude(language="").order_by("language")
+    languages = Counter((chosen.filter(email__iexact=address) or chosen).values_list("language", flat=True))
+    return languages.most_common(1)[0][0] if languages else settings.LANGUAGE_CODE
 
 
 def _assignees() -> dict[str, str]:

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from memoryadmin.models import CatalogEntry, Finding, MemoryScan, Person, PersonScan
 from memoryadmin.models.base import among
-from memoryadmin.rules.detectors import one_memory, one_person, strangers
+from memoryadmin.rules.detectors import one_memory, one_person
 from memoryadmin.rules.detectors.hits import JUDGED, Hit, Row
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.review import Rule
@@ -98,25 +98,18 @@ def _due_among(entry_ids: Collection[int]) -> list[int]:
 
 def _examine(attachment: Attachment, rows: list[Row], found: dict[Address, Examined]) -> dict[Address, Result]:
     rules, review, now = attachment.rules, attachment.config.review, timezone.now()
-    suspects = {
-        row.address: [
-            one for numbered in row.numbered.values() for _n, text in numbered for one in strangers.suspects(text)
-        ]
-        for row in rows
-        if found[row.address].owner.person
-    }
-    known = known_people.KnownPeople(rules, (suspect for listed in suspects.values() for suspect in listed))
+    # Stage by stage, which keeps each rule's tables in the processor's cache.
+    suspects = {row.address: [one for *_place, one in row.suspects] for row in rows if found[row.address].owner.person}
+    different = {(one.kind, one.spelling): one for listed in suspects.values() for one in listed}.values()
+    known, hashes = known_people.KnownPeople(rules, different), known_people.hashes_of_suspects(rules, different)
     results = {}
     for row in rows:
-        examined, own = found[row.address], suspects.get(row.address, ())
-        is_foreign = known.foreign_to(examined.owner.person)
-        hits = one_memory.examine(
-            row, review, is_foreign=is_foreign if is_foreign and any(map(is_foreign, own)) else None, now=now
-        )
+        examined = found[row.address]
+        hits = one_memory.examine(row, review, is_foreign=known.foreign_to(examined.owner.person), now=now)
         results[row.address] = Result(
-            [findings.columns(hit, examined, Finding.Origin.MEMORY) for hit in hits],
+            [findings.columns(hit, examined, Finding.Origin.MEMORY, has_secret=bool(row.secrets)) for hit in hits],
             one_memory.next_look(row, review, now=now),
-            known_people.hashes_of_suspects(rules, own) if own else None,
+            sorted({hashes[one.kind, one.spelling] for one in suspects.get(row.address, ())}) or None,
         )
     return results
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from functools import partial
 
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from memoryadmin.errors import MemoryAdminError
 from memoryadmin.models import Request, Revision, VaultItem
@@ -36,7 +36,7 @@ def execute(actor: Actor, request: Request) -> None:
         # One that was deleted or edited meanwhile lives on in the history.
         for address in {ref.address for ref in refs if ref not in present}:
             forget.forget_history(actor, address)
-    note = _("The person's other memories, and their conversations, which may hold the same words.")
+    note = gettext_noop("The person's other memories, and their conversations, which may hold the same words.")
     not_reached = [note, *erasure_plan.not_reached(actor)]
     audit.seal(wait=True)
     with write_lock():

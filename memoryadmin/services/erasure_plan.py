@@ -14,6 +14,7 @@ from memoryadmin.services import captured, clues, holdings, keys, loose_ends, pe
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach
 from memoryadmin.services.clues import Clues
+from memoryadmin.services.english import in_english
 from memoryadmin.services.erasers import CATALOG, DERIVED, ERASERS, FINDINGS, REQUEST_NOTES, Eraser, in_use
 from memoryadmin.services.holdings import Holdings, Leads
 from memoryadmin.services.known_ids import KnownIds
@@ -194,6 +195,7 @@ def prepare(actor: Actor, ids: Sequence[str]) -> Attachment:
     return attachment
 
 
+@in_english()
 def not_reached(actor: Actor) -> list[str]:
     """What an erasure leaves, for the person who has to answer for it."""
     attachment = prepare(actor, [])

@@ -15,6 +15,7 @@ from memoryadmin.rules.values import Json
 from memoryadmin.services import audit, captured, citations, holdings, quarantine, snapshots, vault
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
+from memoryadmin.services.english import in_english
 from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.store import whole_rows
 
@@ -89,7 +90,8 @@ def export(actor: Actor, ids: Sequence[str], *, now: datetime, with_held_copies:
     about = {name: getattr(privacy, name) for name in ("operator_name", "purposes", "recipients", "retention")}
     withheld = {"memories": len(held.ambiguous_memories), "conversations": len(held.ambiguous_conversations)}
     heading = {"format": FORMAT, "person": held.person, "ids": list(ids), "exported_at": _moment(now), "about": about}
-    return Export(heading | others_masked(parts, held.aliases)(parts) | {"withheld": withheld})
+    with in_english():
+        return Export(heading | others_masked(parts, held.aliases)(parts) | {"withheld": withheld})
 
 
 def others_masked(content: Json, own_ids: Collection[str]) -> Mask:

@@ -38,9 +38,9 @@ def build(hit: Hit, examined: Examined, origin: Finding.Origin, **more: Any) -> 
     return Finding(**columns(hit, examined, origin) | more)
 
 
-def columns(hit: Hit, examined: Examined, origin: Finding.Origin) -> Columns:
+def columns(hit: Hit, examined: Examined, origin: Finding.Origin, *, has_secret: bool = True) -> Columns:
     place, other = hit.place, hit.other
-    fact = examined.reading.at(place.path)
+    reading = examined.reading if has_secret else examined.unmasked
     subject = [examined.owner.person, place.fingerprint] if hit.rule is Rule.OVERSIZE else _identity(place)
     return {
         **attribution(examined.owner),
@@ -52,7 +52,7 @@ def columns(hit: Hit, examined: Examined, origin: Finding.Origin) -> Columns:
         "reason": hit.reason,
         "severity": 0 if hit.reason == AGE else SEVERITIES[hit.rule],
         "kind": examined.kind,
-        "source": (fact or examined.reading).provenance.source,
+        "source": (reading.at(place.path) or reading).provenance.source,
     }
 
 

@@ -46,7 +46,9 @@ GAUGES = (
     Gauge(
         "workers",
         "Workers heard from in the last minute.",
-        f"SELECT count(*) FROM procrastinate_workers WHERE last_heartbeat > now() - interval '{SILENT_SECONDS} s'",
+        # Each registers once for each of its two queues.
+        "SELECT ceil(count(*) / 2.0) FROM procrastinate_workers "
+        f"WHERE last_heartbeat > now() - interval '{SILENT_SECONDS} s'",
     ),
     Gauge("waiting_jobs", "Jobs in the queue.", "SELECT count(*) FROM procrastinate_jobs WHERE status = 'todo'"),
     Gauge(

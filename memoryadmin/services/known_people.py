@@ -45,8 +45,12 @@ class KnownPeople:
         return is_foreign if person and self._whose else None
 
 
-def hashes_of_suspects(rules: Ownership, suspects: Iterable[Suspect]) -> list[int]:
-    return sorted({_hash(rules.label(one.spelling) if one.kind == ID else one.spelling) for one in suspects})
+def hashes_of_suspects(rules: Ownership, suspects: Iterable[Suspect]) -> dict[tuple[str, str], int]:
+    """By kind and spelling."""
+    return {
+        (one.kind, one.spelling): _hash(rules.label(one.spelling) if one.kind == ID else one.spelling)
+        for one in suspects
+    }
 
 
 def hashes_of_person(rules: Ownership, person: Person) -> list[int]:

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, time
 from typing import Generic, TypeVar
 
 from django.db.models import Model, QuerySet
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput
@@ -98,11 +99,12 @@ def numbered(rows: QuerySet[M, T], cursor: str, *, at_most: int | None = None) -
 
 
 def between(rows: QuerySet[M], field: str, since: date | None, until: date | None) -> QuerySet[M]:
-    """Both days are included."""
+    """Both days are included, and are the reader's."""
+    zone = timezone.get_current_timezone()
     if since:
-        rows = rows.filter(**{f"{field}__gte": datetime.combine(since, time.min, UTC)})
+        rows = rows.filter(**{f"{field}__gte": datetime.combine(since, time.min, zone)})
     if until:
-        rows = rows.filter(**{f"{field}__lte": datetime.combine(until, time.max, UTC)})
+        rows = rows.filter(**{f"{field}__lte": datetime.combine(until, time.max, zone)})
     return rows
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from memoryadmin.errors import NotFound, SetupError
 from memoryadmin.models import Action, Outcome, Receipt, Request, RequestFact
@@ -34,7 +35,8 @@ class Findings:
     def exceptions(self) -> list[dict[str, object]]:
         kept = dict(self.kept)
         if redacted := self.deleted.get("redacted_conversations"):
-            kept["redacted_conversations", _("Their ids and contacts were removed; the other words stay.")] = redacted
+            reason = gettext_noop("Their ids and contacts were removed; the other words stay.")
+            kept["redacted_conversations", reason] = redacted
         return [{"category": category, "count": count, "reason": reason} for (category, reason), count in kept.items()]
 
     @property

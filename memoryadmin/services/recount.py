@@ -4,7 +4,7 @@ from collections import Counter
 from contextlib import suppress
 from functools import partial
 
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from memoryadmin.errors import MemoryAdminError
 from memoryadmin.models import Request
@@ -79,7 +79,9 @@ def findings(request: Request, plan: Plan) -> receipts.Findings:
     kept: Counter[tuple[str, str]] = Counter()
     clean = 0
     if flagged := len(plan.held.updated_since):
-        kept["updated_since", _("They may hold what a returning customer said, and await a decision.")] = flagged
+        kept["updated_since", gettext_noop("They may hold what a returning customer said, and await a decision.")] = (
+            flagged
+        )
     for end in plan.loose_ends:
         decision = _decision(request, end)
         if decision is Decision.KEEP:

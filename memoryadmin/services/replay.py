@@ -7,6 +7,7 @@ from datetime import datetime
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from memoryadmin.models import Action, CatalogEntry, Conversation, LedgerEntry, Outcome, Request
 from memoryadmin.rules.mentions import Sought
@@ -162,5 +163,5 @@ def _known_ids() -> set[str]:
 
 
 def _decisions(entry: LedgerEntry) -> dict[str, dict[str, str]]:
-    reason = _("Kept by the decision made at the original erasure.")
+    reason = gettext_noop("Kept by the decision made at the original erasure.")
     return {token: {"decision": kind, "reason": reason} for kind, tokens in entry.decisions.items() for token in tokens}

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Count, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from memoryadmin.errors import InvalidField, InvalidInput, NotFound
 from memoryadmin.models import (
@@ -189,7 +190,9 @@ def complete(actor: Actor, request_id: int, *, nothing_found: bool = False) -> N
         raise InvalidInput(_("An erasure request is closed by executing or refusing it."))
     if request.kind == Request.Kind.RESTRICTION and not nothing_found:
         for person in request.people:
-            vault.protect(actor, person, Protection.Kind.RESTRICTION, reason=_("Request %(id)d") % {"id": request.pk})
+            vault.protect(
+                actor, person, Protection.Kind.RESTRICTION, reason=gettext_noop("Request %(id)d") % {"id": request.pk}
+            )
     with write_lock():
         _close(actor, _open(actor, request_id), Outcome.NOTHING_FOUND if nothing_found else Outcome.FULFILLED, "")
 

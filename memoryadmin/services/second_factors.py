@@ -8,10 +8,9 @@ from cryptography.fernet import Fernet, InvalidToken
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from memoryadmin import environment
 from memoryadmin.errors import InvalidInput, NotAllowed
 from memoryadmin.models import Account, Action
-from memoryadmin.services import accounts, audit
+from memoryadmin.services import accounts, audit, keyring
 from memoryadmin.services.access import Actor, Permission
 
 KEY = "totp.key"
@@ -57,4 +56,4 @@ def decrypt(stored: str) -> str:
 
 
 def _fernet() -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(hashlib.sha256(environment.secret(KEY).encode()).digest()))
+    return Fernet(base64.urlsafe_b64encode(hashlib.sha256(keyring.secret(KEY).encode()).digest()))

@@ -26,7 +26,8 @@ CONTENT_HASH = "left(encode(sha256(convert_to(s.value::text, 'UTF8')), 'hex'), 3
 SAME_CONTENT = f"AND c.content_hash = {CONTENT_HASH}"
 RECENT = """
     SELECT s.prefix, s.key, s.size
-    FROM (SELECT prefix, key, updated_at, pg_column_size(value) AS size FROM {store} WHERE updated_at >= %(since)s OFFSET 0) s
+    FROM (SELECT prefix, key, updated_at, pg_column_size(value) AS size FROM {store}
+          WHERE updated_at >= %(since)s OFFSET 0) s
     WHERE NOT EXISTS (SELECT FROM {catalog} c
                       WHERE c.prefix = s.prefix AND c.key = s.key AND c.updated_at = s.updated_at OFFSET 0)
     LIMIT %(limit)s

@@ -36,7 +36,8 @@ def count_between(tables: StoreTables, since: datetime | None, until: datetime, 
 def dividing_times(tables: StoreTables, *, before: datetime, rows_apart: int) -> list[datetime]:
     """The expiry of every so many rows."""
     sql = f"""SELECT DISTINCT expires_at FROM (SELECT expires_at, row_number() OVER (ORDER BY expires_at) AS place
-              FROM {tables.store} WHERE expires_at < %s) expired WHERE place %% %s = 0 AND expires_at > 'epoch' ORDER BY 1"""
+              FROM {tables.store} WHERE expires_at < %s) expired
+              WHERE place %% %s = 0 AND expires_at > 'epoch' ORDER BY 1"""
     return [moment for (moment,) in database.rows(sql, [before, rows_apart])] if tables.has_expiry else []
 
 

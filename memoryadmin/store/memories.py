@@ -4,10 +4,9 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from typing import Any
 
-from memoryadmin.rules import patterns, values
+from memoryadmin.rules import lazy, patterns, values
 from memoryadmin.rules.config import Layout
 from memoryadmin.rules.ownership import Ownership
 from memoryadmin.rules.patterns import PERSON, Address
@@ -46,11 +45,11 @@ class Memory:
     ttl_minutes: int | None = None
     fields: dict[str, Json] = field(default_factory=dict)
 
-    @cached_property
+    @lazy.attribute
     def value(self) -> Json:
         return values.loads(self.raw)
 
-    @cached_property
+    @lazy.attribute
     def fingerprint(self) -> str:
         return values.digest(self.value)
 

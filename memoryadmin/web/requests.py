@@ -62,7 +62,9 @@ def detail(request: http.Request, request_id: int) -> HttpResponse:
     language = "ru" if request.GET.get("reply", "ru" if file.request.regime == "152-fz" else "en") == "ru" else "en"
     reply = render_to_string(f"replies/{language}.txt", {"file": file, "request": file.request}).strip()
     return render(
-        request, "requests/detail.html", {"file": file, "item": file.request, "reply": reply, "language": language}
+        request,
+        "requests/detail.html",
+        {"file": file, "item": file.request, "reply": reply, "reply_language": language},
     )
 
 

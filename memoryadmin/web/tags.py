@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
 from django import template
+from django.contrib.humanize.templatetags import humanize
 from django.templatetags.static import static
 from django.urls import reverse
 from django.utils import timezone
@@ -15,7 +16,7 @@ from memoryadmin.rules import facts, masking, search, values
 from memoryadmin.rules.facts import Fact
 from memoryadmin.services import revise
 from memoryadmin.services.attachment import Examined
-from memoryadmin.services.paging import Page
+from memoryadmin.services.paging import Estimate, Page
 from memoryadmin.web import links, moments, review_words, stored_words, words
 
 register = template.Library()
@@ -73,6 +74,12 @@ def when(moment: datetime | None) -> str:
         return _("unknown")
     text = moments.relative(moment, timezone.now())
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), moments.exactly(moment), text)
+
+
+@register.filter
+def intcomma(number: object) -> str:
+    """Django's, but an estimate is marked wherever it is shown."""
+    return ("≈\N{NO-BREAK SPACE}" if isinstance(number, Estimate) else "") + str(humanize.intcomma(number))  # type: ignore[arg-type]
 
 
 @register.filter

@@ -55,7 +55,7 @@ def as_of(request: http.Request) -> HttpResponse:
                 request, timeline.roll_back(actor, person, at, tokens=tokens, reason=reason), _("Rolled back.")
             )
     past = timeline.as_of(actor, person, at, cursors=request.GET.dict())
-    shown = MomentForm({"at": f"{at:%Y-%m-%dT%H:%M:%S}"})
+    shown = MomentForm({"at": f"{timezone.localtime(at):%Y-%m-%dT%H:%M:%S}"})
     context = {
         "subject": past.subject,
         "past": past,

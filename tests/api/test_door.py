@@ -174,4 +174,4 @@ def test_the_description_is_open_and_local():
 def test_the_customers_server_has_no_api(monkeypatch):
     monkeypatch.setenv(environment.CUSTOMERS_ONLY, "1")
     routes = runpy.run_path(urls.__file__)["urlpatterns"]
-    assert {str(route.pattern).partition("/")[0] for route in routes} == {"healthz", "me"}
+    assert {str(route.pattern).partition("/")[0] for route in routes} == {"healthz", "me", "metrics"}

@@ -150,3 +150,16 @@ def test_a_malformed_value_names_its_variable_and_no_password(mail, name, value)
     with pytest.raises(SetupError, match=f"MEMORYADMIN_{name.upper()}") as raised:
         mail(value) if name == "smtp_url" else mail("smtp://mail.test", **{name: value})
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_digest_is_in_its_readers_language(mailbox):
+    for name, language in (("olga", "ru"), ("ivan", "ru"), ("dora", "en")):
+        Account.objects.create(username=name, roles=["compliance"], email=f"{name}@example.test", language=language)
+    due_in(0, assignee="dora")
+    send()
+    [text] = (message.get_content() for message in mailbox.messages if message["To"] == DESK)
+    assert f"срок — {timezone.localdate():%d.%m.%Y}" in text
+    assert dict(mailbox.take()) == {
+        DESK: "Обращения по персональным данным: срок близко — 1",
+        "dora@example.test": "Privacy requests: 1 due soon",
+    }

@@ -208,10 +208,11 @@ def test_history_from_before_the_layouts_is_erased(agent):
 def test_the_recount_notices_a_write_in_flight(agent, monkeypatch):
     agent.put("u.facts", "a", "x")
     configure()
-    real = writes.delete
-    monkeypatch.setattr(writes, "delete", lambda *given: real(*given) or agent.put("u.facts", "late", "x"))
+    real, keys = writes.delete, iter(["late", "later"])
+    monkeypatch.setattr(writes, "delete", lambda *given: real(*given) or agent.put("u.facts", next(keys), "x"))
     record = erase_now("u")
-    assert (record["outcome"], record["remaining"]["memories"]) == ("incomplete", 1)
+    assert (record["outcome"], record["deleted"]["memories"], record["remaining"]["memories"]) == ("incomplete", 2, 1)
+    assert agent.addresses() == {("u.facts", "later")}
 
 
 def test_it_never_holds_one_row_while_waiting_for_another(agent):
@@ -259,6 +260,8 @@ def test_every_table_with_free_text_has_an_eraser_or_a_reason_not_to():
     # What admins set up, hashes of tokens and keys, and events that name a request by its number.
     without_personal_data |= {"Token", "IdempotencyKey", "Webhook", "Delivery", "Reminder", "AnnouncedReturn"}
     without_personal_data |= {"MailState", "RateWindow", "RefusalCount"}
+    # Triggers drop a row with the last of what it counts.
+    without_personal_data |= {"Total", "Source", "OldFacts"}
     with_text = {
         model.__name__
         for model in apps.get_app_config("memoryadmin").get_models()

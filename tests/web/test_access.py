@@ -16,7 +16,7 @@ EVERYONE = ACCOUNTS | {"anonymous"}
 
 # Written out apart from the product's own table, so that the two check each other.
 ALLOWED = {
-    **dict.fromkeys(["health", "account_login"], EVERYONE),
+    **dict.fromkeys(["health", "metrics", "account_login"], EVERYONE),
     **dict.fromkeys(["account_logout", "account_change_password"], ACCOUNTS),
     **dict.fromkeys(["mfa_authenticate", "set_language", "invitation", "sso_start"], EVERYONE),
     "openid_connect_callback": EVERYONE,

@@ -7,9 +7,9 @@ from django.utils import timezone, translation
 from jsonschema import Draft202012Validator
 from pydantic import PositiveInt, TypeAdapter, ValidationError
 
-from memoryadmin.models import Receipt
+from memoryadmin.models import AuditEntry, Receipt, Request
 from memoryadmin.rules import library_messages
-from memoryadmin.services import customer, scan
+from memoryadmin.services import customer, export, paging, scan
 from memoryadmin.services.access import COMMAND_LINE
 from memoryadmin.web import charts, moments, stored_words
 from tests.support import pages
@@ -92,7 +92,9 @@ def test_russian_pages_hold_no_english_and_a_receipt_stays_as_signed(shop, sign_
         assert (url, page.html["lang"], english - {"ada"}) == (url, "ru", set())
     assert "1 запись без владельца" in pages.text(client.get(receipt))
     assert client.get(pages.link(client.get(receipt), "JSON с подписью")).json() == signed
-    reply = pages.text(client.get(f"/requests/{signed['request']}/?reply=en"), "textarea")
+    request = client.get(f"/requests/{signed['request']}/?reply=en")
+    assert pages.text(request, "main [aria-current]") == "Английский"
+    reply = pages.text(request, "textarea")
     assert "we erased" in reply and not re.search("[а-я]", reply)
 
 
@@ -106,3 +108,23 @@ def test_the_customers_page_follows_the_browser_until_it_is_switched(shop):
     assert pages.text(client.get(url), "h1") == "What the assistant remembers about you"
     assert '<html lang="en">' in client.post(f"{url}download/", {"format": "html"}).text
     assert "This link has expired" in pages.text(client.get("/me/gone/"))
+
+
+def test_what_is_stored_signed_or_exported_is_english_whoever_caused_it(agent, shop):
+    agent.put("3.profile", "1", {"email": "three@example.com"})
+    agent.put("1.facts", "2", {"text": "Сестра: three@example.com"})
+    scan.scan_now(ADMIN)
+    english = export.export(ADMIN, ["1"], now=NOW).text
+    assert stored_words.MASKED_CONTACT in english
+    with translation.override("ru"):
+        assert export.export(ADMIN, ["1"], now=NOW).text == english
+        customer.ask_for_erasure(customer.issue(ADMIN, "1").token)
+        assert not re.search("[а-я]", Request.objects.get().reference + str(erase_now("2")))
+    days = [
+        AuditEntry.objects.earliest("at").at.astimezone(timezone.get_fixed_timezone(hours * 60)) for hours in (14, -12)
+    ]
+    for here, there in (days, days[::-1]):
+        with timezone.override(here.tzinfo):
+            first = AuditEntry.objects.filter(at=here)
+            found = [paging.between(first, "at", one.date(), one.date()).exists() for one in (here, there)]
+        assert found == [True, False]

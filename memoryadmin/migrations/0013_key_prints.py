@@ -4,7 +4,7 @@ from django.db import migrations
 
 
 class Migration(migrations.Migration):
-    dependencies = [("memoryadmin", "0009_action_choices")]
+    dependencies = [("memoryadmin", "0012_accounts")]
 
     operations = [
         migrations.RunSQL(

@@ -4,7 +4,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("auth", "0012_alter_user_first_name_max_length"),
-        ("memoryadmin", "0009_action_choices"),
+        ("memoryadmin", "0011_totals_triggers"),
     ]
 
     operations = [
