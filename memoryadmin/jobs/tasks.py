@@ -19,6 +19,7 @@ from memoryadmin.services import (
     run_steps,
     runs,
     scan,
+    side_by_side,
     sweep,
     sync,
     upkeep,
@@ -31,7 +32,7 @@ EVERY_TWENTY_SECONDS = "* * * * * */20"
 
 @app.task(name=background.SYNC)
 def sync_now() -> None:
-    sync.sync(thorough=False)
+    sync.sync(thorough=False, processes=side_by_side.usual_processes())
     background.request(background.SCAN)
 
 

@@ -1,6 +1,7 @@
 """What our commands share. Results go to standard output and progress to standard error."""
 
 import sys
+from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,9 @@ from django.core.management.base import BaseCommand
 
 from memoryadmin.errors import InvalidInput
 from memoryadmin.rules import text_files
-from memoryadmin.services import install
+from memoryadmin.services import install, side_by_side
+
+MAX_PROCESSES = 32
 
 
 class Command(BaseCommand):
@@ -50,3 +53,8 @@ def read_text(name: str, *, limit: int) -> str:
 def printable(text: str) -> str:
     """Stored text must not be able to steer the terminal."""
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def add_processes_argument(parser: ArgumentParser) -> None:
+    usual, allowed = side_by_side.usual_processes(), range(1, MAX_PROCESSES + 1)
+    parser.add_argument("--processes", type=int, choices=allowed, default=usual, metavar="N", help="for a large store")

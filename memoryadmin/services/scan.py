@@ -113,7 +113,7 @@ def scan_now(
     judge.check()
     if everything:
         ScanState.objects.update(settings="")
-    sync.sync()
+    sync.sync(processes=processes)
     return scan_side_by_side(progress, processes=processes)
 
 

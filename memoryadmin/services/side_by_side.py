@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, as_completed, wait
 from typing import Any, TypeVar
 
 from django.db.models import F, QuerySet
@@ -30,6 +30,13 @@ def each(work: Callable[[T], R], parts: Iterable[T], *, processes: int) -> Itera
     """In new processes, which give way to others that want the processor."""
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), initializer=helper_process.start)
     try:
-        yield from pool.map(work, parts)
+        # Few at a time, as the parts may be many and large.
+        started: set[Future[R]] = set()
+        for part in parts:
+            started.add(pool.submit(work, part))
+            if len(started) > processes:
+                done, started = wait(started, return_when=FIRST_COMPLETED)
+                yield from (future.result() for future in done)
+        yield from (future.result() for future in as_completed(started))
     finally:
         pool.shutdown(cancel_futures=True)

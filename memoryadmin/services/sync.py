@@ -22,13 +22,21 @@ from memoryadmin.models import (
 from memoryadmin.models.guard import ABOUT_FACTS
 from memoryadmin.rules.ownership import Spellings
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import background, captured, catalog, conversation_catalog, people, sources
+from memoryadmin.services import (
+    background,
+    captured,
+    catalog,
+    conversation_catalog,
+    indexing,
+    people,
+    side_by_side,
+    sources,
+)
 from memoryadmin.services.attachment import Attachment, attach, current_version
 from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.store import catalog_joins, database, memories
 
 BATCH = 2000
-BATCH_BYTES = 1_000_000
 PEOPLE_BATCH = 500
 # `updated_at` is when the writer's transaction began, which may be well before it commits.
 OVERLAP = timedelta(minutes=5)
@@ -57,7 +65,7 @@ class Status:
     building: bool
 
 
-def sync(*, thorough: bool = True, progress: Progress = lambda indexed: None) -> Synced:
+def sync(*, thorough: bool = True, progress: Progress = lambda indexed: None, processes: int = 1) -> Synced:
     """Compares every row. A quick sync compares dates; a thorough one also content, and rereads the directory."""
     started, read_until, is_first = time.monotonic(), database.now(), not Person.objects.exists()
     synced = Synced()
@@ -67,12 +75,10 @@ def sync(*, thorough: bool = True, progress: Progress = lambda indexed: None) ->
         try:
             spellings = KnownIds(attachment)
             _outdate_respelled(attachment, spellings)
-            for drift in _drifts(attachment, thorough):
-                _index(attachment, drift.stale, drift.vanished, spellings)
-                synced.indexed += len(drift.stale)
-                synced.removed += len(drift.vanished)
-                if drift.stale or drift.vanished:
-                    progress(synced.indexed)
+            pending = indexing.batches(attachment, _outdated(attachment, thorough, synced), spellings)
+            for indexed in indexing.index_all(pending, processes=processes):
+                synced.indexed += indexed
+                progress(synced.indexed)
             conversation_catalog.sync(attachment)
             if (thorough or state().rules != attachment.version) and not is_first:
                 _sync_people(attachment)
@@ -101,7 +107,8 @@ def sync_recent() -> Synced:
         return sync(thorough=False)
     with suppress(database.Contended):  # the configuration changed, and a whole sync follows
         if stale:
-            _index(attachment, dict(sorted(stale.items())), [], KnownIds(attachment))
+            for batch in indexing.batches(attachment, sorted(stale.items()), KnownIds(attachment)):
+                indexing.index(batch)
         conversation_catalog.sync_recent(attachment, since)
         seconds = time.monotonic() - started
         SyncState.objects.update(read_until=read_until, recent_at=timezone.now(), recent_seconds=seconds)
@@ -115,7 +122,8 @@ def sync_if_due() -> None:
         return not since or now - since >= timedelta(seconds=seconds * REST_FACTOR)
 
     if rested(last.finished_at, last.seconds) or last.rules != current_version():
-        sync(thorough=not last.thorough_at or now - last.thorough_at > THOROUGH_EVERY)
+        thorough = not last.thorough_at or now - last.thorough_at > THOROUGH_EVERY
+        sync(thorough=thorough, processes=side_by_side.usual_processes())
     elif rested(last.recent_at, last.recent_seconds):
         sync_recent()
 
@@ -142,33 +150,18 @@ def status() -> Status:
     return Status(attachment.confirmed, building=state().rules != attachment.version)
 
 
-def _drifts(attachment: Attachment, thorough: bool) -> Iterator[catalog_joins.Drift]:
+def _outdated(attachment: Attachment, thorough: bool, synced: Synced) -> Iterator[tuple[Address, int]]:
+    """Each memory about which the catalog is wrong, with its size."""
     after = None
     while True:
         drift = catalog_joins.drift(
             attachment.store, after=after, limit=BATCH, rules=attachment.version, compare_content=thorough
         )
-        yield drift
+        synced.removed += len(drift.vanished)
+        yield from drift.stale.items()
+        yield from ((address, 0) for address in drift.vanished)
         if (after := drift.end) is None:
             return
-
-
-def _index(attachment: Attachment, stale: dict[Address, int], vanished: list[Address], spellings: Spellings) -> None:
-    """The lock is taken only to write, and memory holds a bounded number of bytes."""
-    batches: list[list[Address]] = [[]]
-    size = 0
-    for address, stored in stale.items():
-        if size > BATCH_BYTES or len(batches[-1]) == BATCH:
-            batches.append([])
-            size = 0
-        batches[-1].append(address)
-        size += stored
-    for batch in filter(None, [*batches, vanished]):
-        entries = catalog.read(
-            attachment, memories.fetch(attachment.store, attachment.rules, batch).values(), spellings
-        )
-        with attachment.writing():
-            catalog.write(attachment, batch, entries, spellings)
 
 
 def _outdate_respelled(attachment: Attachment, spellings: Spellings) -> None:

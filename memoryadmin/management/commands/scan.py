@@ -5,10 +5,8 @@ from typing import Any
 from django.utils import timezone
 
 from memoryadmin.management import base
-from memoryadmin.services import review, scan, side_by_side
+from memoryadmin.services import review, scan
 from memoryadmin.services.access import COMMAND_LINE
-
-MAX_PROCESSES = 32
 
 
 class Command(base.Command):
@@ -16,11 +14,7 @@ class Command(base.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--all", action="store_true", help="also over what has not")
-        usual = side_by_side.usual_processes()
-        choices = range(1, MAX_PROCESSES + 1)
-        parser.add_argument(
-            "--processes", type=int, choices=choices, default=usual, metavar="N", help="for a large scan"
-        )
+        base.add_processes_argument(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
         scanned = scan.scan_now(COMMAND_LINE, self._show, everything=options["all"], processes=options["processes"])
