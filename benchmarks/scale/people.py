@@ -63,8 +63,6 @@ person_field = "customer.id"
 namespace = "handbook.**"
 kind = "documents"
 
-[retention]
-sweep_expired = false
 """
 
 _SYLLABLES = {

@@ -1,0 +1,139 @@
+"""Erasures and sweeps, beside LangGraph's own ways to delete."""
+
+import io
+import json
+import statistics
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from typing import Any
+from unittest import mock
+
+import psycopg
+from django.core.management import call_command
+from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.store.postgres import PostgresStore
+from psycopg.rows import dict_row
+
+from benchmarks.scale import load, measuring, people
+from benchmarks.scale.measuring import Bench, apart
+from memoryadmin.services import attachment, sweep, sync
+from memoryadmin.services.access import COMMAND_LINE
+
+MANY = 1000
+SWEPT = 100_000
+RUNS = 5
+STORE_SCAN = "SELECT count(*) FROM store WHERE strpos(concat_ws(' ', prefix, key, value), %s) > 0"
+# Only so many are to have expired. The others get their date back afterwards.
+PUT_OFF = """
+    UPDATE store SET expires_at = expires_at + interval '100 years' WHERE expires_at < now()
+    AND expires_at > (SELECT expires_at FROM store WHERE expires_at < now() ORDER BY 1 OFFSET %s LIMIT 1)
+"""
+BRING_BACK = (
+    "UPDATE store SET expires_at = expires_at - interval '100 years' WHERE expires_at > now() + interval '50 years'"
+)
+
+
+def erase_one(bench: Bench) -> None:
+    numbers = [number for number in still_there(bench, 3 * RUNS) if people.has_only_prefixes(number)][: RUNS + 1]
+    ids = list(map(people.person_id, numbers))
+    plain = measuring.median_of(RUNS, lambda: bench.sql(STORE_SCAN, ids[0]))
+    previews = [measuring.timed(lambda: _erase([one], "--dry-run")) for one in ids]  # noqa: B023
+    whole, deletions = [], []
+    for one in ids:
+        with transactions() as held:
+            whole.append(measuring.timed(lambda: erased([one])))  # noqa: B023
+        deletions.append(max(held))
+    name = "one SQL scan of `store` for the id"
+    measuring.within("Erasing one person, with receipt", statistics.median(whole[1:]), name, plain, times=1.5)
+    measuring.within("The preview before it", statistics.median(previews[1:]), name, plain, times=None)
+    measuring.under("The deletion itself, prefix layouts", statistics.median(deletions[1:]), 0.1)
+
+
+def erase_many(bench: Bench) -> None:
+    numbers = still_there(bench, 2 * min(MANY, bench.people // 5))
+    # In turns of ten, so that both get the same mix of layouts.
+    theirs, ours = ([number for place, number in enumerate(numbers) if place // 10 % 2 == side] for side in (0, 1))
+    loop = measuring.timed(lambda: _loop(bench, theirs))
+    with measuring.agent_at_work(bench, "a bulk erasure"):
+        ran = apart(erased, list(map(people.person_id, ours)))
+    work = f"Erasing {len(ours):,} people, with receipts"
+    measuring.faster(work, ran.seconds, "`search`, `delete`, `delete_thread`", loop, times=5)
+    measuring.memory("bulk erasure", ran.megabytes)
+
+
+def sweep_expired(bench: Bench) -> None:
+    bench.sql(PUT_OFF, SWEPT - 1)
+    sync.sync(thorough=False)
+    bench.settle()
+    with psycopg.connect(bench.url, row_factory=dict_row, autocommit=True) as connection:
+        with connection.transaction(force_rollback=True):
+            theirs = measuring.timed(PostgresStore(connection).sweep_ttl)
+        connection.execute("VACUUM store")
+    with measuring.agent_at_work(bench, "a sweep"):
+        ran = apart(_sweep)
+    bench.sql(BRING_BACK)
+    deleted, longest = ran.result
+    measuring.within(f"Sweeping {deleted:,} expired rows", ran.seconds, "`sweep_ttl`", theirs, times=10)
+    measuring.under("Its longest transaction", longest, 0.25)
+    measuring.memory("sweep", ran.megabytes)
+
+
+def still_there(bench: Bench, count: int) -> list[int]:
+    """People whom no earlier run erased, from the end, since the pages show the first."""
+    numbers = range(bench.people - 1, max(bench.people - 20 * MANY, 0), -1)
+    prefixes = {".".join([*people.head_of(number), "profile"]): number for number in numbers}
+    found = bench.sql("SELECT prefix FROM store WHERE prefix = ANY(%s)", list(prefixes))
+    return sorted((prefixes[prefix] for (prefix,) in found), reverse=True)[:count]
+
+
+def erased(ids: list[str]) -> None:
+    reports = _erase(ids, "--yes")
+    assert all(report["receipt"]["deleted"]["memories"] for report in reports)
+    # A namesake in a relation is left for somebody to decide.
+    assert all(set(report["remaining"]) <= {"connections"} for report in reports)
+
+
+@contextmanager
+def transactions() -> Iterator[list[float]]:
+    """How long each transaction under the write lock took."""
+    held, real = [], attachment.write_lock
+
+    @contextmanager
+    def watched(**options: Any) -> Iterator[None]:
+        started = time.perf_counter()
+        with real(**options):
+            yield
+        held.append(time.perf_counter() - started)
+
+    with mock.patch.object(attachment, "write_lock", watched):
+        yield held
+
+
+def _erase(ids: list[str], *flags: str) -> list[dict[str, Any]]:
+    with redirect_stdout(io.StringIO()) as output, redirect_stderr(io.StringIO()):
+        try:
+            call_command("erase", *ids, "--json", *flags)
+        except SystemExit as stopped:
+            assert stopped.code == 1
+    return json.loads(output.getvalue())["people"]
+
+
+def _loop(bench: Bench, numbers: list[int]) -> None:
+    """It is told where each person's rows are, which a real one would have to find out."""
+    with PostgresStore.from_conn_string(bench.url) as store, PostgresSaver.from_conn_string(bench.url) as saver:
+        for number in numbers:
+            person = people.person_id(number)
+            places: list[tuple[tuple[str, ...], Any]] = [(people.head_of(number), None)]
+            if not people.has_only_prefixes(number):
+                places += [(("memories", category, person), None) for category in people.CATEGORIES]
+                places.append((("crm", "facts"), {"customer": {"$eq": {"id": person}}}))
+            for namespace, wanted in places:
+                for item in store.search(namespace, filter=wanted, limit=10_000, refresh_ttl=False):
+                    store.delete(item.namespace, item.key)
+            saver.delete_thread(load.thread_of(number))
+
+
+def _sweep() -> tuple[int, float]:
+    with transactions() as held:
+        return sweep.run(sweep.start(COMMAND_LINE).pk).deleted, max(held)

@@ -1,0 +1,234 @@
+"""The ways that only a large store takes, made to apply to a small one. Each must agree with the plain way."""
+
+import threading
+from datetime import timedelta
+from random import Random
+
+import pytest
+from django.db import OperationalError, connection
+from django.db.models import Count, Sum
+from django.utils import timezone
+from procrastinate.contrib.django import app
+from procrastinate.contrib.django.models import ProcrastinateJob
+
+from memoryadmin.errors import Busy
+from memoryadmin.models import (
+    AuditEntry,
+    CatalogEntry,
+    Conversation,
+    Finding,
+    OldFacts,
+    Person,
+    Receipt,
+    Source,
+    Sweep,
+    Total,
+)
+from memoryadmin.rules.patterns import Address
+from memoryadmin.services import (
+    approval,
+    background,
+    browse,
+    bulk,
+    catalog,
+    failures,
+    indexes,
+    listing,
+    owned,
+    paging,
+    people,
+    requests,
+    review,
+    scan,
+    sources,
+    sweep,
+    sync,
+    totals,
+    triage,
+)
+from memoryadmin.services.attachment import attach
+from memoryadmin.store import database
+from tests.support.queue import CARD, backdate
+from tests.support.staff import ADMIN, configure, erase_now
+
+CROWD = """
+    INSERT INTO store (prefix, key, value, created_at, updated_at)
+    SELECT 'p' || n %% %s || '.facts', 'k' || n,
+           jsonb_build_object('text', CASE WHEN n %% 97 = 0 THEN 'Quince' ELSE 'Green tea' END || ' ' || n,
+                              'source', CASE WHEN n > 300 THEN 'import' ELSE 'chat' END),
+           now() - n / 3 * interval '1 day', now() - n / 3 * interval '1 day'
+    FROM generate_series(1, %s) n
+"""
+
+
+def every_page(read):
+    pages = [read("")]
+    while pages[-1].next_cursor:
+        pages.append(read(pages[-1].next_cursor))
+    return [item for page in pages for item in page.items]
+
+
+def test_walking_and_sorting_give_the_same_lists_as_the_plain_query(agent, monkeypatch):
+    agent.sql(CROWD, 70, 500)
+    agent.put("p1.profile", "me", {"name": "Фёдор Орлов", "phone": "+7 900 000-12-34"})
+    configure()
+    agent.sql("DELETE FROM store WHERE substr(key, 2) ~ '^1[0-9][0-9]$'")
+    wanted = [{}, {"q": "tea"}, {"q": "quince"}, {"source": "import"}, {"person": "p3"}, {"kind": "notes"}]
+    wanted += [{"namespace": "p1"}, {"q": "tea", "expiry": "never", "source": "import"}]
+
+    def lists():
+        def memories(filters):
+            return lambda cursor: browse.memories(ADMIN, filters, cursor=cursor, now=timezone.now(), estimating=True)
+
+        found = [[one.examined.key for one in every_page(memories(browse.Filters(**one)))] for one in wanted]
+        for query in ("", "p", "p1", "орлов фед", "8 900 000 12 34", "nobody"):
+            found.append([one.person for one in every_page(lambda at: people.find(ADMIN, query, cursor=at))])  # noqa: B023
+        return found
+
+    plain = lists()
+    assert list(map(len, plain)) == [401, 396, 4, 200, 6, 0, 8, 198, 70, 70, 11, 1, 1, 0]
+    monkeypatch.setattr(listing, "SMALL", 0)
+    monkeypatch.setattr(listing, "LOOKED_UP", 60)
+    assert lists() == plain
+    tea = browse.Filters(q="tea")
+    assert isinstance(browse.memories(ADMIN, tea, now=timezone.now(), estimating=True).total, paging.Estimate)
+    assert browse.memories(ADMIN, tea, now=timezone.now()).total == 396
+
+
+def test_totals_stay_exact_through_writes_decisions_sweeps_and_erasures(agent):
+    random = Random(1)
+    agent.sql(CROWD, 9, 120)
+    agent.put("p1.facts", "own", {"text": f"Card {CARD}", "source": "letter-from-quokka"})
+    agent.talk("t", user_id="p1")
+    backdate(agent, 400, "k1%")
+    configure()
+    scan.scan()
+    ids = list(Finding.objects.order_by("id").values_list("id", flat=True))
+    triage.dismiss(ADMIN, review.Filters(ids=random.sample(ids, 5)))
+    triage.snooze(ADMIN, review.Filters(ids=random.sample(ids, 5)), until=timezone.now() + timedelta(days=1))
+    agent.expire("k2%")
+    sweep.run(sweep.start(ADMIN).pk)
+    agent.put("p2.notes", "k", "Away")
+    agent.sql("DELETE FROM store WHERE prefix = 'p3.facts' OR key = 'k4'")
+    sync.sync(thorough=False)
+    erase_now("p1")
+
+    now, entries = timezone.now(), CatalogEntry.objects.all()
+    assert totals.by_name(totals.Facet.KIND) == dict(entries.values_list("kind").annotate(Count("id")))
+    assert totals.people() == Person.objects.count() == 7
+    assert dict(Person.objects.values_list("person", "memories")) == dict(
+        entries.values_list("person").annotate(Count("id"))
+    )
+    assert dict(sources.by_age(now)) == {
+        age: entries.filter(q).count() for age, q in sources.age_conditions(now).items()
+    }
+    assert [(one.name, one.memories, one.people) for one in sources.largest(ADMIN).items] == [
+        ("chat", entries.count() - 1, 7)
+    ]
+    counts = review.counts(ADMIN, now=now)
+    assert all(counts[tab] == review.matching(review.Filters(tab), now).count() > 0 for tab in review.TABS[1:])
+    assert OldFacts.objects.aggregate(n=Sum("number"))["n"] == Finding.objects.filter(state="open", severity=0).count()
+    assert agent.dump_holds("quokka", "letter-from") == []
+    agent.sql("DELETE FROM store")
+    sync.sync(thorough=False)
+    assert not (Total.objects.exists() or Source.objects.exists() or OldFacts.objects.exists())
+
+
+def test_the_people_of_a_large_source_are_an_estimate_until_they_are_recounted(agent, monkeypatch):
+    monkeypatch.setattr(sources, "COUNTED_BY_A_PAGE", 0)
+    agent.sql(CROWD, 3, 6)
+    configure()
+    agent.put("new.facts", "k", {"text": "Tea", "source": "chat"})
+    sync.sync(thorough=False)
+    assert isinstance(sources.largest(ADMIN).items[0].people, paging.Estimate)
+    sync.sync()
+    assert repr(sources.largest(ADMIN).items[0].people) == "4" and Source.objects.get().recounted
+
+
+def test_an_erasure_takes_what_the_catalog_does_not_know_and_spares_what_it_has_wrong(agent, monkeypatch):
+    monkeypatch.setattr(owned, "SCANNED_UP_TO", 0)
+    agent.put("u.facts", "k", "Tea")
+    agent.put("crm.facts", "moved", {"customer": {"id": "u"}})
+    configure()
+    agent.put("crm.facts", "moved", {"customer": {"id": "v"}})
+    agent.put("crm.facts", "unseen", {"customer": {"id": "u"}, "text": "quokka"})
+    agent.put("users", "u", {"email": "quokka@example.com"})
+    agent.put("v.facts", "friend", "Knows QUOKKA@example.com")
+    agent.talk("unseen", user_id="u")
+    receipt = erase_now("u")
+    assert agent.addresses() == {("crm.facts", "moved"), ("v.facts", "friend")} and not agent.threads()
+    assert (receipt["deleted"]["memories"], receipt["deleted"]["conversations"]) == (3, 1)
+    assert receipt["remaining"] == {"mentions": 1}
+
+
+def test_a_row_erased_between_reading_and_writing_does_not_return_to_the_catalog(agent):
+    agent.put("u.facts", "k", "quokka")
+    agent.put("v.facts", "k", "Tea")
+    configure()
+    attachment, addresses = attach(), [Address("u.facts", "k"), Address("v.facts", "k")]
+    read = catalog.read(attachment, [one.memory for one in attachment.read(addresses)], lambda label: ())
+    erase_now("u")
+    agent.put("v.facts", "k", "Кофе")
+    with attachment.writing():
+        catalog.write(attachment, addresses, read, lambda label: ())
+    assert agent.dump_holds("quokka") == []
+    assert len(browse.memories(ADMIN, browse.Filters(q="кофе"), now=timezone.now()).items) == 1
+
+
+def test_recent_writes_are_found_alone_with_or_without_the_optional_indexes(agent):
+    def definitions():
+        return agent.sql("SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1")
+
+    agent.sql(CROWD, 3, 30)
+    configure()
+    scan.scan()
+    before = definitions()
+    for on in (True, False):
+        indexes.switch(ADMIN, on=on)
+        assert len(definitions()) == len(before) + 2 * on
+        agent.put(f"{on}.facts", "k", "Tea")
+        agent.talk(str(on), user_id="p1")
+        assert sync.sync_recent() == sync.Synced(indexed=1)
+        assert Conversation.objects.filter(thread_id=str(on)).exists()
+        assert scan.scan() == scan.Scanned(memories=1, people=1)
+    assert definitions() == before
+
+
+def test_parts_that_are_run_twice_and_at_once_take_effect_once(agent, monkeypatch):
+    for module, name in ((scan, "PEOPLE_IN_A_PART"), (bulk, "REQUESTS_IN_A_PART"), (sweep, "ROWS_IN_A_PART")):
+        monkeypatch.setattr(module, name, 3)
+    agent.sql(CROWD, 12, 24)
+    agent.sql("UPDATE store SET value = %s WHERE prefix = 'p11.facts'", f'{{"text": "Card {CARD}"}}')
+    agent.sql("UPDATE store SET expires_at = created_at - interval '1 day' WHERE prefix ~ '^p[6-9]'")
+    configure()
+    approval.approve_in_background(ADMIN, approval.drafts(ADMIN, [f"p{n}" for n in range(6)], requests.Details()))
+    sweep.start(ADMIN)
+    background.request(background.SCAN)
+
+    def work(jobs):
+        for job in jobs:
+            app.tasks[job.task_name].func(**job.args)
+        connection.close()
+
+    work(list(ProcrastinateJob.objects.filter(task_name__in=[background.ERASE, background.SWEEP, background.SCAN])))
+    handed_out = list(ProcrastinateJob.objects.filter(queue_name=background.BULK_QUEUE).order_by("-priority", "id"))
+    assert tuple(dict.fromkeys(job.task_name for job in handed_out)) == background.BULK_ORDER
+    other = threading.Thread(target=work, args=[handed_out])
+    other.start()
+    work(handed_out)
+    other.join()
+    assert {prefix for prefix, _key in agent.addresses()} == {"p10.facts", "p11.facts"}
+    assert [one.document["deleted"]["memories"] for one in Receipt.objects.all()] == [2] * 6
+    assert AuditEntry.objects.filter(action="erasure.executed").count() == 6
+    assert Sweep.objects.values_list("state", "deleted").get() == ("done", 8)
+    assert Finding.objects.filter(rule="secret").count() == 2
+
+
+def test_a_statement_that_takes_too_long_is_explained(agent):
+    assert database.rows("SELECT current_setting('statement_timeout'), current_setting('lock_timeout')") == [
+        ("2min", "15s")
+    ]
+    with pytest.raises(OperationalError) as raised, database.patiently():
+        database.execute("SET LOCAL statement_timeout = 1")
+        database.execute("SELECT pg_sleep(1)")
+    assert isinstance(failures.explain(raised.value), Busy)
