@@ -1,5 +1,6 @@
 """Setting up a process that does part of a command's work."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -15,6 +16,7 @@ def start() -> None:
     threading.Thread(target=_end_with_the_command, daemon=True).start()
     os.nice(NICENESS)
     django.setup()
+    gc.freeze()
 
 
 def _end_with_the_command() -> None:

@@ -117,12 +117,12 @@ def erase_batch(batch: int) -> None:
 
 @app.task(name=background.ERASE_PART)
 def erase_part(batch: int, first: int, last: int) -> None:
-    erase.delete_ahead(SYSTEM, bulk.approved_in(batch).filter(id__range=(first, last)).values_list("id", flat=True))
+    erase.delete_ahead(SYSTEM, [one.pk for one in bulk.approved_in(batch).filter(id__range=(first, last))])
 
 
 @app.task(name=background.ERASE_END)
 def end_erasure(batch: int) -> None:
-    erase.execute(SYSTEM, bulk.approved_in(batch).values_list("id", flat=True))
+    erase.execute(SYSTEM, [one.pk for one in bulk.approved_in(batch)])
 
 
 @app.periodic(cron=EVERY_TWENTY_SECONDS)

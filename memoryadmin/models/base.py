@@ -5,6 +5,8 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.expressions import RawSQL
 
+from memoryadmin.backend import arrays
+
 M = TypeVar("M", bound=models.Model)
 
 # These columns keep no statistics, so for a long list the planner would read the whole table. This makes it probe.
@@ -71,4 +73,4 @@ def among(rows: models.QuerySet[M], **wanted: Iterable[str]) -> models.QuerySet[
         columns=", ".join(wanted),
         wanted=", ".join(f"wanted.{column}" for column in wanted),
     )
-    return rows.filter(RawSQL(condition, list(map(list, wanted.values())), models.BooleanField()))
+    return rows.filter(RawSQL(condition, list(map(arrays.texts, wanted.values())), models.BooleanField()))

@@ -26,11 +26,11 @@ DUE_AMONG = """
 """
 # Other people's memories that name somebody who may only now have become known.
 SUSPECTS_ARE_DUE = """
-    UPDATE memoryadmin_memoryscan SET due = 'epoch' WHERE entry_id IN (
+    UPDATE memoryadmin_memoryscan SET due = 'epoch' WHERE entry_id = ANY(ARRAY(
         SELECT m.entry_id FROM unnest(%s::bigint[], %s::text[]) AS known(hash, person),
         LATERAL (SELECT entry_id FROM memoryadmin_memoryscan
                  WHERE suspects IS NOT NULL AND suspects @> ARRAY[known.hash] OFFSET 0) m
-        JOIN memoryadmin_catalogentry c ON c.id = m.entry_id WHERE c.person <> known.person)
+        WHERE (SELECT person FROM memoryadmin_catalogentry WHERE id = m.entry_id) <> known.person))
 """
 
 # Takes the write lock, unless the settings have changed.
@@ -100,6 +100,7 @@ def _examine(attachment: Attachment, rows: list[Row], found: dict[Address, Exami
     rules, review, now = attachment.rules, attachment.config.review, timezone.now()
     # Stage by stage, which keeps each rule's tables in the processor's cache.
     suspects = {row.address: [one for *_place, one in row.suspects] for row in rows if found[row.address].owner.person}
+    secretive = {row.address for row in rows if row.secrets}
     different = {(one.kind, one.spelling): one for listed in suspects.values() for one in listed}.values()
     known, hashes = known_people.KnownPeople(rules, different), known_people.hashes_of_suspects(rules, different)
     results = {}
@@ -107,7 +108,10 @@ def _examine(attachment: Attachment, rows: list[Row], found: dict[Address, Exami
         examined = found[row.address]
         hits = one_memory.examine(row, review, is_foreign=known.foreign_to(examined.owner.person), now=now)
         results[row.address] = Result(
-            [findings.columns(hit, examined, Finding.Origin.MEMORY, has_secret=bool(row.secrets)) for hit in hits],
+            [
+                findings.columns(hit, examined, Finding.Origin.MEMORY, has_secret=row.address in secretive)
+                for hit in hits
+            ],
             one_memory.next_look(row, review, now=now),
             sorted({hashes[one.kind, one.spelling] for one in suspects.get(row.address, ())}) or None,
         )

@@ -60,5 +60,6 @@ def index(batch: Batch) -> int:
         attachment, memories.fetch(attachment.store, attachment.rules, batch.addresses).values(), spellings
     )
     with attachment.writing():
+        database.by_index_only()
         catalog.write(attachment, batch.addresses, entries, spellings)
     return len(entries)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
+from memoryadmin.backend import arrays
 from memoryadmin.models import Person
 from memoryadmin.rules.detectors.strangers import CONTACT, ID, Suspect
 from memoryadmin.rules.ownership import Ownership
@@ -29,7 +30,7 @@ class KnownPeople:
         for suspect in suspects:
             spellings[suspect.kind].add(suspect.spelling)
         ids = spellings[ID] | set(map(rules.label, spellings[ID]))
-        for (person,) in database.rows(WITH_IDS, [list(ids)]) if ids else ():
+        for (person,) in database.rows(WITH_IDS, [arrays.texts(ids)]) if ids else ():
             self._whose[ID, rules.label(person)].add(rules.label(person))
         for key, person in database.rows(WITH_CONTACTS, [list(spellings[CONTACT])]) if spellings[CONTACT] else ():
             self._whose[CONTACT, key].add(rules.label(person))

@@ -94,7 +94,7 @@ def _sorted(wanted: Wanted[M], cursor: str) -> tuple[int, list[int]]:
     where, params = _where(wanted.rows if wanted.narrowed is None else wanted.narrowed)
     after, bound = _after(wanted, cursor)
     with transaction.atomic():
-        database.execute("SET LOCAL enable_seqscan = off")
+        database.by_index_only()
         [(total, ids)] = database.rows(_sql(SORT, wanted, where=where, after=after), [*params, *bound, LOOKED_UP])
         database.execute("SET LOCAL enable_seqscan TO DEFAULT")
     return total, ids

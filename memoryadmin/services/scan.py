@@ -173,6 +173,7 @@ def _storing(attachment: Attachment) -> Iterator[None]:
     with attachment.writing():
         if _state().settings != _digest(attachment):
             raise database.Contended
+        database.by_index_only()
         yield
 
 

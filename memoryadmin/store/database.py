@@ -68,6 +68,11 @@ def like(text: str) -> str:
     return text.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_")
 
 
+def by_index_only() -> None:
+    """For the rest of this transaction. A table that we are filling fast is much larger than the planner believes."""
+    execute("SET LOCAL enable_seqscan = off")
+
+
 def never_wait(alias: str = MAIN) -> None:
     """For the rest of this transaction. The agents' reads lock rows too, so waiting with a lock held can deadlock."""
     execute("SET LOCAL lock_timeout = '50ms'", alias=alias)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from memoryadmin.backend import arrays
 from memoryadmin.rules import lazy, patterns, values
 from memoryadmin.rules.config import Layout
 from memoryadmin.rules.ownership import Ownership
@@ -68,9 +69,12 @@ def from_row(row: Sequence[Any]) -> Memory:
     return Memory(Address(prefix, key), raw, created_at, updated_at, expires_at, ttl_minutes, _fields(fields))
 
 
-def address_params(addresses: Iterable[Address]) -> dict[str, list[str]]:
+def address_params(addresses: Iterable[Address]) -> dict[str, Any]:
     addresses = list(addresses)
-    return {"prefixes": [prefix for prefix, _key in addresses], "keys": [key for _prefix, key in addresses]}
+    return {
+        "prefixes": arrays.texts([one[0] for one in addresses]),
+        "keys": arrays.texts([one[1] for one in addresses]),
+    }
 
 
 def fetch(

@@ -5,12 +5,13 @@ from datetime import timedelta
 from random import Random
 
 import pytest
-from django.db import OperationalError, connection
+from django.db import DataError, OperationalError, connection
 from django.db.models import Count, Sum
 from django.utils import timezone
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.models import ProcrastinateJob
 
+from memoryadmin.backend import arrays
 from memoryadmin.errors import Busy
 from memoryadmin.models import (
     AuditEntry,
@@ -86,7 +87,7 @@ def test_walking_and_sorting_give_the_same_lists_as_the_plain_query(agent, monke
         return found
 
     plain = lists()
-    assert list(map(len, plain)) == [401, 396, 4, 200, 6, 0, 8, 198, 70, 70, 11, 1, 1, 0]
+    assert list(map(len, plain)) == [401, 396, 4, 200, 7, 0, 8, 198, 70, 70, 11, 1, 1, 0]
     monkeypatch.setattr(listing, "SMALL", 0)
     monkeypatch.setattr(listing, "LOOKED_UP", 60)
     assert lists() == plain
@@ -232,3 +233,10 @@ def test_a_statement_that_takes_too_long_is_explained(agent):
         database.execute("SET LOCAL statement_timeout = 1")
         database.execute("SELECT pg_sleep(1)")
     assert isinstance(failures.explain(raised.value), Busy)
+
+
+def test_a_list_of_texts_reaches_the_database_as_it_is(agent):
+    for texts in ([], [""], ["NULL", 'a"b\\', "{x, y}", " \n", '\\"', "чай", ""]):
+        assert database.scalar("SELECT %s::text[]", [arrays.texts(texts)]) == texts
+    with pytest.raises(DataError):
+        database.scalar("SELECT %s::text[]", [arrays.texts(["a\0b"])])
