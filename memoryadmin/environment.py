@@ -46,6 +46,8 @@ CONNECTION_SETTINGS = {
     "statement_timeout": "120s",
     "lock_timeout": "15s",
     "jit": "off",
+    # Starting workers takes longer than most of our queries, and the other cores are the agents'.
+    "max_parallel_workers_per_gather": "0",
 }
 CONNECTION_OPTIONS = " ".join(f"-c {name}={value}" for name, value in CONNECTION_SETTINGS.items())
 

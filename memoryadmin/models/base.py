@@ -1,11 +1,12 @@
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.expressions import RawSQL
 
 from memoryadmin.backend import arrays
+from memoryadmin.models import lookups
 
 M = TypeVar("M", bound=models.Model)
 
@@ -16,25 +17,15 @@ PROBED = """id = ANY(ARRAY(
 """
 
 
-@models.TextField.register_lookup
-@models.BigIntegerField.register_lookup
-class AnyOf(models.Lookup):
-    """`field__any=values`: like `in`, but as one array, because a statement takes 65,535 parameters at most."""
-
-    lookup_name = "any"
-    prepare_rhs = False
-
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
-        column, params = self.process_lhs(compiler, connection)
-        return f"{column} = ANY(%s)", [*params, list(self.rhs)]
-
-
 class Attributed(models.Model):
     """A row of ours that holds something about a person. Each such model needs an eraser."""
 
     person = models.TextField()
+    person.register_lookup(lookups.IsPerson)
+    person.register_lookup(lookups.IsAmongPeople)
     # Instead of `person`, when it may be any of several people's.
     candidates = ArrayField(models.TextField(), default=list)
+    candidates.register_lookup(lookups.Perhaps)
 
     class Meta:
         abstract = True
@@ -55,8 +46,8 @@ class Addressed(Attributed):
 
 
 def concerning(person: str) -> models.Q:
-    """Theirs, or perhaps theirs. Said so that both halves have an index."""
-    return models.Q(person=person) | (~models.Q(candidates=[]) & models.Q(candidates__contains=[person]))
+    """Theirs, or perhaps theirs."""
+    return models.Q(person=person) | models.Q(candidates__perhaps=[person])
 
 
 def at(rows: models.QuerySet[M], addresses: Iterable[tuple[str, str]]) -> models.QuerySet[M]:

@@ -50,7 +50,7 @@ class Eraser:
                 # An earlier owner of the same address keeps their own history, but not the guard's records.
                 if not named or self.category in DERIVED or self.model in guard.ABOUT_FACTS:
                     found.append((owned[tuple(subject)], row_id))
-            ambiguous = rows.exclude(candidates=[]).filter(candidates__overlap=list(by_alias))
+            ambiguous = rows.filter(candidates__perhaps=list(by_alias))
             for row_id, candidates, *subject in ambiguous.values_list("id", "candidates", *self.about):
                 for held in (by_alias[alias] for alias in candidates if alias in by_alias):
                     if tuple(subject) not in self._subjects(held.ambiguous_memories, held.ambiguous_conversations):

@@ -82,7 +82,7 @@ def leads_from_catalog(attachment: Attachment, people: Collection[str]) -> Leads
     if owned.is_quick_to_scan(attachment):
         return None
     ids = [*people, *map(attachment.rules.label, people)]
-    shared = Conversation.objects.exclude(candidates=[]).filter(candidates__overlap=ids)
+    shared = Conversation.objects.filter(candidates__perhaps=ids)
     listed = (
         rows.values_list("thread_id", flat=True) for rows in (among(Conversation.objects.all(), person=ids), shared)
     )

@@ -57,5 +57,5 @@ def candidates(attachment: Attachment, people: Collection[str]) -> list[Header]:
 
 def catalogued(attachment: Attachment, people: Collection[str]) -> set[Address]:
     ids = {*people, *map(attachment.rules.label, people)}
-    ambiguous = CatalogEntry.objects.exclude(candidates=[]).filter(candidates__overlap=list(ids))
+    ambiguous = CatalogEntry.objects.filter(candidates__perhaps=ids)
     return {Address(*row[-2:]) for row in (*catalog.entries_of(ids), *ambiguous.values_list("prefix", "key"))}

@@ -59,6 +59,7 @@ TEMPLATES = [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.i18n",
                 "django.templatetags.static",
+                "memoryadmin.web.quick_tags",
                 "memoryadmin.web.tags",
             ],
         },

@@ -18,7 +18,9 @@ MAIN = DEFAULT_DB_ALIAS
 CHECKPOINTS = "checkpoints"
 PATIENCE_SECONDS = 10.0
 STREAM_BATCH = 500
-WHOLE_TABLE_TIMEOUT = "30min"
+WHOLE_TABLE = {"statement_timeout": "30min", "max_parallel_workers_per_gather": "2"}
+# A null puts the connection's own value back.
+SET_LOCALLY = "SELECT set_config(name, value, true) FROM unnest(%s::text[], %s::text[]) AS wanted(name, value)"
 
 Params = Mapping[str, Any] | Sequence[Any]
 T = TypeVar("T")
@@ -82,10 +84,9 @@ def never_wait(alias: str = MAIN) -> None:
 def patiently(alias: str = MAIN) -> Iterator[None]:
     """A transaction for one statement that has to read a whole table."""
     with transaction.atomic(using=alias):
-        usual = scalar("SELECT current_setting('statement_timeout')", alias=alias)
-        execute("SELECT set_config('statement_timeout', %s, true)", [WHOLE_TABLE_TIMEOUT], alias=alias)
+        execute(SET_LOCALLY, [list(WHOLE_TABLE), list(WHOLE_TABLE.values())], alias=alias)
         yield
-        execute("SELECT set_config('statement_timeout', %s, true)", [usual], alias=alias)
+        execute(SET_LOCALLY, [list(WHOLE_TABLE), [None] * len(WHOLE_TABLE)], alias=alias)
 
 
 def retrying(attempt: Callable[[], T]) -> T:

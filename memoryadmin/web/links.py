@@ -1,11 +1,14 @@
 """People, memories and facts in URLs. Keys and ids can hold any character, so most travel in the query."""
 
 import json
-from urllib.parse import quote, urlencode
+import re
+from functools import cache, lru_cache
+from typing import Any
+from urllib.parse import quote, quote_plus
 
 from cryptography.fernet import InvalidToken
+from django import urls
 from django.http import QueryDict
-from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput
@@ -16,6 +19,18 @@ from memoryadmin.services.customer import Issued
 from memoryadmin.services.revise import Ref
 
 SEALED = "sealed"
+_PLAIN = re.compile(r"[A-Za-z0-9_.~-]*")
+_path_of = cache(urls.reverse)
+
+
+def reverse(name: str, *, args: tuple[object, ...] | list[object] = ()) -> str:
+    return urls.reverse(name, args=args) if args else _path_of(name)
+
+
+def urlencode(query: dict[str, Any]) -> str:
+    """As the standard library's, but most values need no quoting, and finding that out is quick."""
+    pairs = ((name, str(value)) for name, value in query.items())
+    return "&".join(f"{name}={text if _PLAIN.fullmatch(text) else quote_plus(text)}" for name, text in pairs)
 
 
 def url(route: str, **query: object) -> str:
@@ -53,6 +68,7 @@ def home_of(address: Address, person_id: str) -> str:
     return person(person_id) if person_id else memory(address)
 
 
+@lru_cache(maxsize=8)  # a finding has ten buttons, and sealing is slow
 def ref_query(ref: Ref) -> str:
     path = {"path": json.dumps(ref.path, separators=(",", ":"))} if ref.path else {}
     query = urlencode({"namespace": ref.address.prefix, "key": ref.address.key, **path, "seen": ref.fingerprint})

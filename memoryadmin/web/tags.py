@@ -1,12 +1,13 @@
 """Template tags and filters, built in to every template."""
 
 from datetime import datetime, timedelta
+from functools import cache
+from html import escape
 from urllib.parse import urlencode
 
 from django import template
 from django.contrib.humanize.templatetags import humanize
 from django.templatetags.static import static
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -46,6 +47,11 @@ register.filter(moments.exactly)
 
 @register.simple_tag
 def icon(name: str) -> SafeString:
+    return _icon(name)
+
+
+@cache
+def _icon(name: str) -> SafeString:
     return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name)
 
 
@@ -58,8 +64,8 @@ def ref(examined: Examined, fact: Fact | None = None) -> str:
 @register.simple_tag
 def opens(name: str, *arguments: object, query: str = "") -> SafeString:
     """The attributes of a link that opens in the dialog, or as a page when followed."""
-    href = reverse(name, args=arguments) + (f"?{query}" if query else "")
-    return format_html('href="{0}" hx-get="{0}" hx-target="#dialog"', href)
+    href = escape(links.reverse(name, args=arguments) + (f"?{query}" if query else ""))
+    return SafeString(f'href="{href}" hx-get="{href}" hx-target="#dialog"')
 
 
 @register.simple_tag
@@ -73,7 +79,9 @@ def when(moment: datetime | None) -> str:
     if not moment or moment.timestamp() == 0:
         return _("unknown")
     text = moments.relative(moment, timezone.now())
-    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), moments.exactly(moment), text)
+    return SafeString(
+        f'<time datetime="{moment.isoformat()}" title="{escape(moments.exactly(moment))}">{escape(text)}</time>'
+    )
 
 
 @register.filter

@@ -5,7 +5,7 @@ from datetime import timedelta
 from random import Random
 
 import pytest
-from django.db import DataError, OperationalError, connection
+from django.db import DataError, OperationalError, connection, transaction
 from django.db.models import Count, Sum
 from django.utils import timezone
 from procrastinate.contrib.django import app
@@ -226,6 +226,10 @@ def test_parts_that_are_run_twice_and_at_once_take_effect_once(agent, monkeypatc
 
 
 def test_a_statement_that_takes_too_long_is_explained(agent):
+    with transaction.atomic():
+        with database.patiently():
+            assert database.scalar("SHOW statement_timeout") == "30min"
+        assert database.scalar("SHOW statement_timeout") == "2min"
     assert database.rows("SELECT current_setting('statement_timeout'), current_setting('lock_timeout')") == [
         ("2min", "15s")
     ]
