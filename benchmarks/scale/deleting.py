@@ -23,7 +23,12 @@ from memoryadmin.services.access import COMMAND_LINE
 MANY = 1000
 SWEPT = 100_000
 RUNS = 5
-STORE_SCAN = "SELECT count(*) FROM store WHERE strpos(concat_ws(' ', prefix, key, value), %s) > 0"
+STORE_SCAN = "SELECT count(*) FROM store WHERE prefix || ' ' || key || ' ' || value::text LIKE %s"
+CONVERSATION_SCANS = (
+    "SELECT count(*) FROM checkpoints WHERE metadata::text LIKE %s",
+    "SELECT count(*) FROM checkpoint_blobs WHERE blob LIKE %s::bytea",
+    "SELECT count(*) FROM checkpoint_writes WHERE blob LIKE %s::bytea",
+)
 # Only so many are to have expired. The others get their date back afterwards.
 PUT_OFF = """
     UPDATE store SET expires_at = expires_at + interval '100 years' WHERE expires_at < now()
@@ -37,7 +42,8 @@ BRING_BACK = (
 def erase_one(bench: Bench) -> None:
     numbers = [number for number in still_there(bench, 3 * RUNS) if people.has_only_prefixes(number)][: RUNS + 1]
     ids = list(map(people.person_id, numbers))
-    plain = measuring.median_of(RUNS, lambda: bench.sql(STORE_SCAN, ids[0]))
+    plain = measuring.median_of(RUNS, lambda: bench.sql(STORE_SCAN, f"%{ids[0]}%"))
+    more = measuring.median_of(RUNS, lambda: [bench.sql(sql, f"%{ids[0]}%") for sql in CONVERSATION_SCANS])
     previews = [measuring.timed(lambda: _erase([one], "--dry-run")) for one in ids]  # noqa: B023
     whole, deletions = [], []
     for one in ids:
@@ -46,6 +52,7 @@ def erase_one(bench: Bench) -> None:
         deletions.append(max(held))
     name = "one SQL scan of `store` for the id"
     measuring.within("Erasing one person, with receipt", statistics.median(whole[1:]), name, plain, times=1.5)
+    measuring.within("The same", statistics.median(whole[1:]), "and of the conversations", plain + more, times=None)
     measuring.within("The preview before it", statistics.median(previews[1:]), name, plain, times=None)
     measuring.under("The deletion itself, prefix layouts", statistics.median(deletions[1:]), 0.1)
 
@@ -72,9 +79,13 @@ def sweep_expired(bench: Bench) -> None:
         connection.execute("VACUUM store")
     with measuring.agent_at_work(bench, "a sweep"):
         ran = apart(_sweep)
+    catching_up = measuring.timed(lambda: sync.sync(thorough=False))
     bench.sql(BRING_BACK)
     deleted, longest = ran.result
     measuring.within(f"Sweeping {deleted:,} expired rows", ran.seconds, "`sweep_ttl`", theirs, times=10)
+    measuring.within(
+        "With the sync that then tidies the catalog", ran.seconds + catching_up, "`sweep_ttl`", theirs, times=None
+    )
     measuring.under("Its longest transaction", longest, 0.25)
     measuring.memory("sweep", ran.megabytes)
 

@@ -28,6 +28,8 @@ EXPIRE = """
     UPDATE store SET expires_at = now() - random() * interval '1 day', ttl_minutes = NULL WHERE ctid IN (
         SELECT ctid FROM store WHERE prefix LIKE '%%.facts' AND substring(prefix FROM 'u-[0-9]+') <> ALL(%s) LIMIT %s)
 """
+DUE = "INSERT INTO memoryadmin_personscan SELECT id FROM memoryadmin_person LIMIT %s ON CONFLICT DO NOTHING"
+SWEEP = "SELECT state, deleted, (SELECT count(*) FROM store WHERE expires_at < started_at) FROM memoryadmin_sweep"
 RUNNING = "SELECT id, task_name, worker_id FROM procrastinate_jobs WHERE status = 'doing' AND task_name LIKE '%_part'"
 UNFINISHED = """
     SELECT (SELECT count(*) FROM memoryadmin_request WHERE state = 'approved')
@@ -87,7 +89,7 @@ def scale_out(bench: Bench) -> None:
         batch = approval.approve_in_background(COMMAND_LINE, approval.drafts(COMMAND_LINE, ids, requests.Details()))
         started = sweep.start(COMMAND_LINE)
         bench.sql(
-            "INSERT INTO memoryadmin_personscan SELECT id FROM memoryadmin_person ORDER BY id LIMIT %s ON CONFLICT DO NOTHING",
+            DUE,
             RESCANNED,
         )
         background.request(background.SCAN)
@@ -114,7 +116,7 @@ def scale_out(bench: Bench) -> None:
         receipts == entries == len(ids),
     )
     [(state, deleted, left)] = bench.sql(
-        "SELECT state, deleted, (SELECT count(*) FROM store WHERE expires_at < started_at) FROM memoryadmin_sweep WHERE id = %s",
+        f"{SWEEP} WHERE id = %s",
         started.pk,
     )
     say(
@@ -135,7 +137,8 @@ def _report(bench: Bench, ran: dict[tuple[str, int], set[int]], typist: Typist, 
     say("Jobs taken over from a worker that was killed or cut off", str(taken), "", "", taken > 0)
     stored = {text for (text,) in bench.sql("SELECT text FROM memoryadmin_requestnote")}
     lost, again = typist.saved.keys() - stored, min(at for at in typist.saved.values() if at > back) - back
-    figures = f"{len(typist.saved)} notes acknowledged, {len(lost)} lost; {len(typist.refused)} refused with {sorted(set(typist.refused))}"
+    figures = f"{len(typist.saved)} notes acknowledged, {len(lost)} lost; "
+    figures += f"{len(typist.refused)} refused with {sorted(set(typist.refused))}"
     say("Restart of PostgreSQL: first saved note after it", duration(again), "", figures, not lost)
 
 

@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from ahocorasick_rs import AhoCorasick, BytesAhoCorasick
+from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation
 
 from memoryadmin.rules import search
 
@@ -15,7 +15,7 @@ from memoryadmin.rules import search
 _ESCAPED = re.compile(r'["\\/\x00-\x1f]')
 _AROUND_THE_AT = re.compile(r"[a-z0-9_.+%-]*@[a-z0-9_.-]*")
 _WORD = re.compile(r"[^\W_]+")
-_IN_A_PHONE = b" ().-\xc2\xa0"
+_NOT_DIGITS = bytes(set(range(256)) - set(b"0123456789"))
 _LONGEST_ESCAPE = len(r"\u000b")
 
 
@@ -31,38 +31,41 @@ class Sieve:
         pieces = {person: max(_ESCAPED.split(person), key=len) for person in ids}
         # Each is in every text that mentions what it is a piece of.
         self.ids = sorted(set(pieces.values()))
-        self.emails = sorted({found.group() for key in contact_keys if (found := _AROUND_THE_AT.search(key))})
+        emails = sorted({found.group() for key in contact_keys if (found := _AROUND_THE_AT.search(key))})
+        self.has_emails = bool(emails)
         self.phones = sorted(key for key in contact_keys if "@" not in key)
         words = {max(_WORD.findall(name), key=len, default="") for name in names}
         self.fields = sorted(max(_ESCAPED.split(name), key=len) for name in relation_fields) if words else []
 
         partial = {piece for person, piece in pieces.items() if piece != person}
         whole = {piece.encode().lower() for piece in pieces.values()} - {piece.encode().lower() for piece in partial}
-        spelled = {*self.ids, *self.emails}
+        spelled = {*self.ids, *emails}
         for _level in range(2):  # JSON may be kept as a string in JSON
             spelled |= {json.dumps(text)[1:-1] for text in spelled}
         needles = sorted({text.encode().lower() for text in spelled if text})
         self._is_whole = [needle in whole for needle in needles]
-        self._needles = BytesAhoCorasick(needles)
-        self._phones = BytesAhoCorasick([_squeezed(phone.encode()) for phone in self.phones])
+        self._needles = BytesAhoCorasick(needles, implementation=Implementation.DFA)
+        digits = [_digits(phone.encode()) for phone in self.phones]
+        self._phones = BytesAhoCorasick(list(filter(None, digits)), implementation=Implementation.DFA)
+        self._passes_all = not all([*self.ids, *digits])
         self._names = AhoCorasick(sorted(words - {""})) if all(word.strip("0123456789") for word in words) else None
 
     def passing(self, texts: Sequence[bytes], *, whole_ids: bool) -> list[int]:
         """Their positions. With `whole_ids`, an id does not count in the middle of a word or a number."""
-        found: set[int] = set()
-        if "" in self.ids or self._may_mention(b"\0".join(texts), whole_ids):
-            found.update(
-                place for place, text in enumerate(texts) if "" in self.ids or self._may_mention(text, whole_ids)
-            )
+        if self._passes_all:
+            return list(range(len(texts)))
+        found = set()
+        if self._may_mention(b"\0".join(texts), whole_ids):
+            found = {place for place, text in enumerate(texts) if self._may_mention(text, whole_ids)}
         for field in map(str.encode, self.fields):
-            found.update(place for place, text in enumerate(texts) if field in text and self._may_name(text))
+            found |= {place for place, text in enumerate(texts) if field in text and self._may_name(text)}
         return sorted(found)
 
     def _may_mention(self, text: bytes, whole_ids: bool) -> bool:
         for needle, start, end in self._needles.find_matches_as_indexes(text.lower(), overlapping=True):
             if not (whole_ids and self._is_whole[needle] and _is_inside_a_word(text, start, end)):
                 return True
-        return bool(self.phones and self._phones.find_matches_as_indexes(_squeezed(text)))
+        return bool(self.phones and self._phones.find_matches_as_indexes(_digits(text)))
 
     def _may_name(self, text: bytes) -> bool:
         return self._names is None or bool(
@@ -76,5 +79,5 @@ def _is_inside_a_word(text: bytes, start: int, end: int) -> bool:
     return text[end : end + 1].isalnum() or (before[-1:].isalnum() and b"\\" not in before)
 
 
-def _squeezed(text: bytes) -> bytes:
-    return text.translate(None, _IN_A_PHONE)
+def _digits(text: bytes) -> bytes:
+    return text.translate(None, _NOT_DIGITS)

@@ -86,6 +86,7 @@ def in_use() -> list[Eraser]:
     return list(compress(ERASERS, database.rows(f"SELECT {tests}")[0]))
 
 
+OF_THE_LIST = Eraser(CATALOG, models.Person)
 ERASERS = (
     Eraser("revisions", models.Revision, ADDRESS),
     Eraser("confirmations", models.Confirmation, ADDRESS),
@@ -104,5 +105,5 @@ ERASERS = (
     Eraser(REQUEST_NOTES, models.RequestFact),
     Eraser(CATALOG, models.CatalogEntry, ADDRESS),
     Eraser(CATALOG, models.Conversation, ("thread_id",)),
-    Eraser(CATALOG, models.Person),
+    OF_THE_LIST,
 )

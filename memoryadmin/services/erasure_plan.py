@@ -15,7 +15,7 @@ from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach
 from memoryadmin.services.clues import Clues
 from memoryadmin.services.english import in_english
-from memoryadmin.services.erasers import CATALOG, DERIVED, ERASERS, FINDINGS, REQUEST_NOTES, Eraser, in_use
+from memoryadmin.services.erasers import CATALOG, DERIVED, ERASERS, FINDINGS, OF_THE_LIST, REQUEST_NOTES, Eraser, in_use
 from memoryadmin.services.holdings import Holdings, Leads
 from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.services.loose_ends import LooseEnd
@@ -134,16 +134,13 @@ def differences(before: Mapping[str, Mapping[str, str]], after: Snapshot) -> lis
 def preview(
     actor: Actor, requests: Sequence[Request], *, with_loose_ends: bool = True, roughly: bool = False
 ) -> list[Plan]:
-    """The requests need not be saved. `roughly` tells who has any data, but may count too little of it."""
+    """The requests need not be saved. `roughly` tells who has any data, but need not count it."""
     attachment = prepare(actor, [person for request in requests for person in request.people])
     spellings = KnownIds(attachment, [person for request in requests for person in request.people])
-    leads = leads_for(attachment, requests) if roughly else None
-    found = plans(attachment, requests, spellings, leads)
-    if leads and (unfound := [place for place, plan in enumerate(found) if not plan.found]):
-        for place, plan in zip(
-            unfound, plans(attachment, [requests[place] for place in unfound], spellings), strict=True
-        ):
-            found[place] = plan
+    listed = _listed_plans(attachment, requests) if roughly else {}
+    others = [request for request in requests if request.person not in listed]
+    planned = iter(plans(attachment, others, spellings) if others else ())
+    found = [listed.get(request.person) or next(planned) for request in requests]
     for plan in (plan for plan in found if plan.held.memories):
         plan.unconfirmed_labels = sorted(map(attachment.rules.label, spellings.unconfirmed & set(plan.held.people)))
     if with_loose_ends:
@@ -155,6 +152,24 @@ def preview(
     for plan in [plan for plan in found if not plan.found][:MAX_SUGGESTED_FOR]:
         plan.suggestions = people.suggest(attachment, plan.person)
     return found
+
+
+def _listed_plans(attachment: Attachment, requests: Sequence[Request]) -> dict[str, Plan]:
+    """Whoever is in our list of people has something to erase, if only that."""
+    if attachment.config.people.dots:
+        return {}
+    listed = people.named(request.person for request in requests)
+    on_hold = protections.labels_under(Protection.Kind.HOLD, attachment.rules)
+    return {
+        request.person: Plan(
+            Holdings(tuple(request.people), set(request.people)),
+            {OF_THE_LIST: {listed[request.person].pk}},
+            embeddings=0,
+            on_hold=not on_hold.isdisjoint(request.people),
+        )
+        for request in requests
+        if request.person in listed
+    }
 
 
 def leads_for(attachment: Attachment, requests: Sequence[Request]) -> Leads | None:

@@ -11,6 +11,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from memoryadmin.models import Action, CatalogEntry, Quarantined, Revision, RunItem
+from memoryadmin.models.base import among
 from memoryadmin.rules import values
 from memoryadmin.rules.detectors import one_person
 from memoryadmin.rules.detectors.hits import Place, Row
@@ -24,6 +25,7 @@ from memoryadmin.services.access import POLICY
 from memoryadmin.services.attachment import Attachment, Examined, attribution
 
 BATCH = 500
+OWNERS_AT_ONCE = 100
 
 Batches = Iterator[list[RunItem]]
 
@@ -159,14 +161,25 @@ def _items(examined: Examined, row: Row, chosen: Sequence[Fact], only_whole: boo
 
 def _beyond_newest(attachment: Attachment, entries: QuerySet[CatalogEntry], policy: Policy) -> Batches:
     """For each person, or each shared namespace. A profile's fields are not counted."""
-    listed = entries.exclude(kind=Kind.PROFILE).order_by("person", "prefix").values_list("person", "prefix", "key")
     pending: list[list[Address]] = []
-    for _group, members in groupby(listed.iterator(BATCH), key=lambda row: (row[0], "" if row[0] else row[1])):
+    listed = _by_owner(entries.exclude(kind=Kind.PROFILE))
+    for _group, members in groupby(listed, key=lambda row: (row[0], "" if row[0] else row[1])):
         pending.append([Address(prefix, key) for _person, prefix, key in members])
         if sum(map(len, pending)) >= BATCH:
             yield _oldest(attachment, pending, policy)
             pending = []
     yield _oldest(attachment, pending, policy)
+
+
+def _by_owner(entries: QuerySet[CatalogEntry]) -> Iterator[tuple[str, str, str]]:
+    """A few people or namespaces at a time, so that memory never holds the whole catalog."""
+    for column, rows in (("prefix", entries.filter(person="")), ("person", entries.filter(person__gt=""))):
+        names = rows.order_by(column).values_list(column, flat=True).distinct()
+        batch = list(names[:OWNERS_AT_ONCE])
+        while batch:
+            theirs = among(rows, **{column: batch}).order_by("person", "prefix")
+            yield from theirs.values_list("person", "prefix", "key")
+            batch = list(names.filter(**{f"{column}__gt": batch[-1]})[:OWNERS_AT_ONCE])
 
 
 def _oldest(attachment: Attachment, groups: list[list[Address]], policy: Policy) -> list[RunItem]:

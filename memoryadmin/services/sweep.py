@@ -19,6 +19,8 @@ from memoryadmin.store import database, expiry, memories, tables, writes
 from memoryadmin.store.memories import Header
 
 BATCH = 1000
+# Our catalog takes several times longer than the store. After a larger sweep a sync tidies it, in its own order.
+CATALOGUED_UP_TO = 10 * BATCH
 ROWS_IN_A_PART = 20 * BATCH
 MICROSECOND = timedelta(microseconds=1)
 PREVIEWED = 8
@@ -86,6 +88,8 @@ def run(sweep_id: int, progress: Callable[[Sweep], None] = lambda sweep: None) -
                 active.update(
                     state=Sweep.State.PARTIAL if left else Sweep.State.DONE, left=left, finished_at=timezone.now()
                 )
+                if sweep.expected > CATALOGUED_UP_TO:
+                    background.request(background.SYNC)
     except Exception as error:
         known = failures.explain(error)
         message = str(known) if known else _("An unexpected error. The worker's log has the details.")
@@ -161,7 +165,8 @@ def _delete_batch(
         doomed = [address for address in locked if address not in held]
         if doomed:
             writes.delete(attachment.store, doomed)
-            catalog.drop(attachment, doomed)
+            if sweep.expected <= CATALOGUED_UP_TO:
+                catalog.drop(attachment, doomed)
             about = (model.objects.all() for model in ABOUT_FACTS)
             for ours in (Confirmation.objects.all(), Mark.objects.all(), *about, captured.by_agent()):
                 if ours.model.objects.exists():

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
@@ -83,7 +84,8 @@ def candidates(
             distinct = f"(SELECT DISTINCT thread_id FROM {table} OFFSET 0) ids"
             queries.append(f"SELECT thread_id FROM {distinct} WHERE thread_id LIKE ANY(%(loose)s::text[])")
     params = {**keys, "people": list(people), "exact": exact, "loose": loose}
-    return {thread_id for (thread_id,) in database.rows(" UNION ".join(queries), params, alias=tables.alias)}
+    with database.patiently(tables.alias) if scan else nullcontext():
+        return {thread_id for (thread_id,) in database.rows(" UNION ALL ".join(queries), params, alias=tables.alias)}
 
 
 def perhaps_unnamed(tables: CheckpointTables, section: ThreadsSection) -> Iterator[list[str]]:

@@ -18,7 +18,7 @@ MAIN = DEFAULT_DB_ALIAS
 CHECKPOINTS = "checkpoints"
 PATIENCE_SECONDS = 10.0
 STREAM_BATCH = 500
-WHOLE_TABLE = {"statement_timeout": "30min", "max_parallel_workers_per_gather": "2"}
+WHOLE_TABLE = {"statement_timeout": "30min", "max_parallel_workers_per_gather": "2", "parallel_tuple_cost": "0"}
 # A null puts the connection's own value back.
 SET_LOCALLY = "SELECT set_config(name, value, true) FROM unnest(%s::text[], %s::text[]) AS wanted(name, value)"
 

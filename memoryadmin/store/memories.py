@@ -15,7 +15,8 @@ from memoryadmin.rules.values import Json
 from memoryadmin.store import database
 from memoryadmin.store.tables import StoreTables
 
-FIELDS = """(SELECT jsonb_object_agg(f, s.value #> string_to_array(f, '.')) FROM unnest(%(fields)s::text[]) f)::text"""
+FIELDS = """(SELECT jsonb_object_agg(f, s.value #> string_to_array(f, '.')) FROM unnest(%(fields)s::text[]) f
+             WHERE s.value #> string_to_array(f, '.') IS NOT NULL)::text"""
 # Python has no date for 'infinity', which means what NULL does.
 EXPIRES_AT = "CASE WHEN s.expires_at < '9999-12-30' THEN greatest(s.expires_at, '0002-01-01') END"
 HEADER = f"s.prefix, s.key, s.created_at, s.updated_at, {FIELDS}"

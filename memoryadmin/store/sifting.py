@@ -17,11 +17,9 @@ from memoryadmin.store.tables import CheckpointTables, StoreTables
 MAX_PREFILTERED = 16
 BATCH = 100
 
-# OFFSET 0, so that the value is turned into text once.
-MEMORIES = """
-    SELECT convert_to(said, 'UTF8'), prefix, key
-    FROM (SELECT prefix, key, concat_ws(' ', prefix, key, value) AS said FROM {store} OFFSET 0) s WHERE {condition}
-"""
+# As bytes, which LIKE compares faster than characters.
+SAID = "convert_to(prefix || ' ' || key || ' ' || coalesce(value::text, ''), 'UTF8')"
+MEMORIES = "SELECT {said}, prefix, key FROM {store} WHERE {condition}"
 THREADS = """
     SELECT convert_to(concat_ws(' ', thread_id, checkpoint -> 'channel_values', metadata), 'UTF8'), thread_id
     FROM {checkpoints} WHERE thread_id = ANY(%(threads)s)
@@ -32,8 +30,11 @@ OURS = "SELECT convert_to(concat_ws(' ', {columns}), 'UTF8'), id FROM {table} WH
 
 
 def memories(tables: StoreTables, sieve: Sieve, *, whole_ids: bool) -> set[Address]:
-    condition, params = _prefilter(sieve)
-    sql = MEMORIES.format(store=tables.store, condition=condition)
+    patterns = _prefilter(sieve)
+    condition, params = (
+        (f"{SAID} LIKE ANY(%s::bytea[])", [patterns]) if len(patterns) <= MAX_PREFILTERED else ("true", [])
+    )
+    sql = MEMORIES.format(said=SAID, store=tables.store, condition=condition)
     return {Address(*row) for row in _sift(sql, params, sieve, whole_ids=whole_ids)}
 
 
@@ -48,16 +49,10 @@ def ours(table: str, columns: Sequence[str], condition: str, sieve: Sieve) -> li
     return sorted(pk for (pk,) in _sift(sql, (), sieve, whole_ids=False))
 
 
-def _prefilter(sieve: Sieve) -> tuple[str, list[str]]:
-    """Each costly test follows a cheap one."""
-    tests = [("strpos(said, %s) > 0", [text]) for text in (*sieve.ids, *sieve.fields)]
-    tests += [("strpos(said, '@') > 0 AND strpos(lower(said COLLATE \"C\"), %s) > 0", [text]) for text in sieve.emails]
-    tests += [
-        ("said LIKE %s AND said ~ %s", ["%".join(["", *one, ""]), "[^0-9]{0,6}".join(one)]) for one in sieve.phones
-    ]
-    if len(tests) > MAX_PREFILTERED:
-        return "true", []
-    return " OR ".join(f"({sql})" for sql, _params in tests), [param for _sql, params in tests for param in params]
+def _prefilter(sieve: Sieve) -> list[bytes]:
+    """Patterns that cost little and let a few percent through: a phone's digits in their order, and any e-mail."""
+    pieces = [*map(database.like, (*sieve.ids, *sieve.fields)), *map("%".join, sieve.phones)]
+    return [f"%{piece}%".encode() for piece in (*pieces, *("@" if sieve.has_emails else ""))]
 
 
 def _sift(

@@ -225,6 +225,17 @@ def test_parts_that_are_run_twice_and_at_once_take_effect_once(agent, monkeypatc
     assert Finding.objects.filter(rule="secret").count() == 2
 
 
+def test_a_large_sweep_leaves_the_catalog_to_the_sync_that_it_asks_for(agent, monkeypatch):
+    monkeypatch.setattr(sweep, "CATALOGUED_UP_TO", 1)
+    agent.sql(CROWD, 3, 3)
+    configure()
+    agent.expire()
+    assert sweep.run(sweep.start(ADMIN).pk).deleted == 3
+    assert browse.memories(ADMIN, browse.Filters(), now=timezone.now()).items == []
+    app.tasks[ProcrastinateJob.objects.get(task_name=background.SYNC).task_name].func()
+    assert not (CatalogEntry.objects.exists() or Person.objects.exists())
+
+
 def test_a_statement_that_takes_too_long_is_explained(agent):
     with transaction.atomic():
         with database.patiently():
