@@ -52,7 +52,7 @@ def hand_out(part: str, parts: Iterable[Mapping[str, int]], end: str, **argument
     """Queue each part, and after them the job that does whatever they left."""
     for bounds in parts:
         request(part, side_by_side=True, **arguments, **bounds)
-    request(end, **arguments)
+    request(end, side_by_side=False, **arguments)
 
 
 def has_any(*tasks: str) -> bool:

@@ -58,4 +58,5 @@ def candidates(attachment: Attachment, people: Collection[str]) -> list[Header]:
 def catalogued(attachment: Attachment, people: Collection[str]) -> set[Address]:
     ids = {*people, *map(attachment.rules.label, people)}
     ambiguous = CatalogEntry.objects.filter(candidates__perhaps=ids)
-    return {Address(*row[-2:]) for row in (*catalog.entries_of(ids), *ambiguous.values_list("prefix", "key"))}
+    theirs = {Address(prefix, key) for _person, _id, prefix, key in catalog.entries_of(ids)}
+    return theirs | {Address(*row) for row in ambiguous.values_list("prefix", "key")}

@@ -169,7 +169,7 @@ def _delete_batch(
                 catalog.drop(attachment, doomed)
             about = (model.objects.all() for model in ABOUT_FACTS)
             for ours in (Confirmation.objects.all(), Mark.objects.all(), *about, captured.by_agent()):
-                if ours.model.objects.exists():
+                if ours.exists():
                     catalog.at(ours, doomed).delete()
             sweep.deleted += len(doomed)
             sweep.save(update_fields=["deleted"])

@@ -59,7 +59,7 @@ def _sift(
     sql: str, params: database.Params, sieve: Sieve, *, whole_ids: bool, alias: str = database.MAIN
 ) -> set[tuple[Any, ...]]:
     """The first column is sifted, and the others are returned. Unlike a cursor, a stream allows a parallel plan."""
-    found = set()
+    found: set[tuple[Any, ...]] = set()
     size = BATCH if capabilities.has_stream_chunked() else 1
     connection = connections[alias]
     with (

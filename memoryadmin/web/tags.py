@@ -85,9 +85,9 @@ def when(moment: datetime | None) -> str:
 
 
 @register.filter
-def intcomma(number: object) -> str:
+def intcomma(number: Any) -> str:
     """Django's, but an estimate is marked wherever it is shown."""
-    return ("≈\N{NO-BREAK SPACE}" if isinstance(number, Estimate) else "") + str(humanize.intcomma(number))  # type: ignore[arg-type]
+    return ("≈\N{NO-BREAK SPACE}" if isinstance(number, Estimate) else "") + str(humanize.intcomma(number))
 
 
 @register.filter
