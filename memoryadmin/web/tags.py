@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 from functools import cache
 from html import escape
+from typing import Any
 from urllib.parse import urlencode
 
 from django import template
