@@ -16,6 +16,8 @@ _ESCAPED = re.compile(r'["\\/\x00-\x1f]')
 _AROUND_THE_AT = re.compile(r"[a-z0-9_.+%-]*@[a-z0-9_.-]*")
 _WORD = re.compile(r"[^\W_]+")
 _NOT_DIGITS = bytes(set(range(256)) - set(b"0123456789"))
+# The quickest kind of automaton takes 256 bytes for each byte that it looks for.
+_MAX_TABULATED_BYTES = 120_000
 _LONGEST_ESCAPE = len(r"\u000b")
 
 
@@ -44,9 +46,9 @@ class Sieve:
             spelled |= {json.dumps(text)[1:-1] for text in spelled}
         needles = sorted({text.encode().lower() for text in spelled if text})
         self._is_whole = [needle in whole for needle in needles]
-        self._needles = BytesAhoCorasick(needles, implementation=Implementation.DFA)
+        self._needles = _automaton(needles)
         digits = [_digits(phone.encode()) for phone in self.phones]
-        self._phones = BytesAhoCorasick(list(filter(None, digits)), implementation=Implementation.DFA)
+        self._phones = _automaton(list(filter(None, digits)))
         self._passes_all = not all([*self.ids, *digits])
         self._names = AhoCorasick(sorted(words - {""})) if all(word.strip("0123456789") for word in words) else None
 
@@ -71,6 +73,11 @@ class Sieve:
         return self._names is None or bool(
             self._names.find_matches_as_indexes(search.fold(text.decode(errors="replace")))
         )
+
+
+def _automaton(needles: list[bytes]) -> BytesAhoCorasick:
+    is_small = sum(map(len, needles)) <= _MAX_TABULATED_BYTES
+    return BytesAhoCorasick(needles, implementation=Implementation.DFA if is_small else Implementation.ContiguousNFA)
 
 
 def _is_inside_a_word(text: bytes, start: int, end: int) -> bool:

@@ -5,6 +5,7 @@ from datetime import timedelta
 from random import Random
 
 import pytest
+from django.core.management import call_command
 from django.db import DataError, OperationalError, connection, transaction
 from django.db.models import Count, Sum
 from django.utils import timezone
@@ -133,6 +134,24 @@ def test_totals_stay_exact_through_writes_decisions_sweeps_and_erasures(agent):
     agent.sql("DELETE FROM store")
     sync.sync(thorough=False)
     assert not (Total.objects.exists() or Source.objects.exists() or OldFacts.objects.exists())
+
+
+def test_an_upgrade_counts_what_is_there_already(agent):
+    def kept():
+        tables = ("total t", "source t", "oldfacts t", "persontrigrams t")
+        return [
+            sorted(agent.sql(f"SELECT (to_jsonb(t) - 'id')::text FROM memoryadmin.memoryadmin_{one}")) for one in tables
+        ]
+
+    agent.sql(CROWD, 5, 40)
+    agent.talk("t", user_id="p1")
+    backdate(agent, 400, "k1%")
+    configure()
+    scan.scan()
+    before = kept()
+    call_command("migrate", "memoryadmin", "0008", verbosity=0)
+    call_command("migrate", verbosity=0)
+    assert all(before) and kept() == before
 
 
 def test_the_people_of_a_large_source_are_an_estimate_until_they_are_recounted(agent, monkeypatch):
