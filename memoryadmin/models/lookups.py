@@ -1,0 +1,61 @@
+"""Conditions that keep PostgreSQL on our indexes.
+
+Identifying columns keep no statistics, since `pg_stats` would hold erased values. Left to its defaults, the planner
+takes one person for 0.5% of a table and nearly every row for ambiguous, and reads millions of rows to find twenty.
+"""
+
+from typing import Any
+
+from django.db import models
+from django.db.models import lookups
+
+from memoryadmin.backend import arrays
+
+AMBIGUOUS = """{alias}.id = ANY(ARRAY(
+    SELECT id FROM (SELECT id, candidates FROM {table} WHERE NOT (candidates = '{{}}') ORDER BY id OFFSET 0) few
+    WHERE candidates && %s::text[]))
+"""
+
+
+@models.TextField.register_lookup
+@models.BigIntegerField.register_lookup
+class AnyOf(models.Lookup):
+    """`field__any=values`: like `in`, but as one array, because a statement takes 65,535 parameters at most."""
+
+    lookup_name = "any"
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        column, params = self.process_lhs(compiler, connection)
+        return f"{column} = ANY(%s)", [*params, list(self.rhs)]
+
+
+class Perhaps(models.Lookup):
+    """`candidates__perhaps=people`: the ambiguous rows that may be one of these people's."""
+
+    lookup_name = "perhaps"
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        table = self.lhs.target.model._meta.db_table
+        return AMBIGUOUS.format(alias=self.lhs.alias, table=table), [arrays.texts(self.rhs)]
+
+
+class _SaidTwice(models.Lookup):
+    """The planner multiplies the two guesses, which comes close to the truth."""
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        sql, params = super().as_sql(compiler, connection)
+        if not self.rhs_is_direct_value() or self.rhs == "":
+            return sql, params
+        column, _none = self.process_lhs(compiler, connection)
+        people = [self.rhs] if isinstance(self.rhs, str) else list(self.rhs)
+        return f"({sql} AND {column} = ANY(%s::text[]))", [*params, people]
+
+
+class IsPerson(_SaidTwice, lookups.Exact):
+    pass
+
+
+class IsAmongPeople(_SaidTwice, lookups.In):
+    pass

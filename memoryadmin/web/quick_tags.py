@@ -1,0 +1,47 @@
+"""Three of Django's own tags and filters, with a shortcut for their usual case. A list uses them thousands of times."""
+
+from typing import Any
+
+from django import template
+from django.template import defaultfilters, defaulttags
+from django.template.base import Node, Parser, Token
+from django.templatetags import i18n
+from django.utils import translation
+
+register = template.Library()
+
+
+class Constant(Node):
+    """A tag that gives the same text each time in one language."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.rendered: dict[tuple[str | None, bool], str] = {}
+
+    def render(self, context: Any) -> str:
+        if (key := (translation.get_language(), context.autoescape)) not in self.rendered:
+            self.rendered[key] = self.node.render(context)
+        return self.rendered[key]
+
+
+@register.tag
+def translate(parser: Parser, token: Token) -> Node:
+    return _constant_if_it_is(i18n.do_translate(parser, token), token)
+
+
+@register.tag
+def url(parser: Parser, token: Token) -> Node:
+    return _constant_if_it_is(defaulttags.url(parser, token), token)
+
+
+@register.filter(is_safe=True)
+def truncatechars(text: Any, length: Any) -> str:
+    if isinstance(text, str) and isinstance(length, int) and len(text) <= length:
+        return text
+    return str(defaultfilters.truncatechars(text, length))
+
+
+def _constant_if_it_is(node: Node, token: Token) -> Node:
+    _name, *arguments = token.split_contents()
+    is_literal = len(arguments) == 1 and arguments[0][0] in "'\"" and arguments[0].count(arguments[0][0]) == 2
+    return Constant(node) if is_literal and arguments[0][-1] == arguments[0][0] else node
