@@ -26,7 +26,13 @@ class Revoked(BaseModel):
     revoked: int
 
 
-@routes.route("POST /customer-links", Permission.EDIT, {201: Link}, summary="Issue a link to a customer's own page")
+@routes.route(
+    "POST /customer-links",
+    Permission.EDIT,
+    {201: Link},
+    summary="Issue a link to a customer's own page",
+    honours_limit=True,
+)
 def issue_link(request: Call, body: Customer) -> Status[Link]:
     """Whoever has the link can read and forget this person's memories."""
     issued = customer.issue(request.actor, body.person)
@@ -35,6 +41,8 @@ def issue_link(request: Call, body: Customer) -> Status[Link]:
     )
 
 
-@routes.route("DELETE /customer-links", Permission.EDIT, {200: Revoked}, summary="Revoke a customer's links")
+@routes.route(
+    "DELETE /customer-links", Permission.EDIT, {200: Revoked}, summary="Revoke a customer's links", honours_limit=True
+)
 def revoke_links(request: Call, query: Query[Customer]) -> Revoked:
     return Revoked(revoked=customer.revoke(request.actor, query.person))

@@ -11,7 +11,7 @@ from ninja.security.http import HttpAuthBase
 from memoryadmin.api import problems, wire
 from memoryadmin.errors import InvalidField, NotAllowed
 from memoryadmin.rules import values
-from memoryadmin.services import tokens
+from memoryadmin.services import limits, tokens
 from memoryadmin.services.access import GRANTS, Actor, Permission
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -25,9 +25,10 @@ class Token(HttpAuthBase):
 
     openapi_scheme = "bearer"
 
-    def __init__(self, needs: Permission | None = None) -> None:
+    def __init__(self, needs: Permission | None = None, *, honours_limit: bool = False) -> None:
         super().__init__()
         self.needs = needs
+        self.honours_limit = honours_limit
         self.parameters: Collection[str] = ()
         self.takes_body = False
 
@@ -38,7 +39,8 @@ class Token(HttpAuthBase):
         call.actor = tokens.admit(secret, address=call.META.get("REMOTE_ADDR", ""))
         if self.needs is None:
             raise NotAllowed(_("This page has no access rule, so nobody may open it."))
-        call.actor.require(self.needs)
+        limits.enter(call.actor.limit)
+        call.actor.require(self.needs, honours_limit=self.honours_limit)
         for name, texts in call.GET.lists():
             values.check_text("".join([name, *texts]))
             # Passing over a misspelt filter would answer with everybody's data.
@@ -59,17 +61,19 @@ class Routes(Router):
         *,
         summary: str,
         headers: Mapping[str, str] | None = None,
+        honours_limit: bool = False,
     ) -> Callable[[View], View]:
         """`line` is a method and a path. `headers` describes those of the first answer."""
         method, path = line.split()
         refusals = (*ALWAYS_POSSIBLE, *(WITH_A_BODY if method in ("POST", "PUT") else ()))
         roles = ", ".join(role for role, granted in GRANTS.items() if needs in granted)
+        roles += "" if honours_limit else ", with no limit to namespaces"
         described = {
             name: {"description": text, "schema": {"type": "string"}} for name, text in (headers or {}).items()
         }
 
         def register(view: View) -> View:
-            token = Token(needs)
+            token = Token(needs, honours_limit=honours_limit)
             self.add_api_operation(
                 path,
                 [method],

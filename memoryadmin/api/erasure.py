@@ -65,7 +65,13 @@ class Preview(BaseModel):
     not_reached: list[str]
 
 
-@routes.route("GET /requests/{int:request_id}/erasure", Permission.ERASE, {200: Preview}, summary="Preview an erasure")
+@routes.route(
+    "GET /requests/{int:request_id}/erasure",
+    Permission.ERASE,
+    {200: Preview},
+    summary="Preview an erasure",
+    honours_limit=True,
+)
 def preview_erasure(request: Call, request_id: int, query: Query[shapes.Paged]) -> dict[str, Any]:
     """Counted in the live tables. `cursor` pages the loose ends: what concerns the person but is not theirs alone."""
     seen = remote_erasure.preview(request.actor, request_id)
@@ -84,7 +90,11 @@ def preview_erasure(request: Call, request_id: int, query: Query[shapes.Paged]) 
 
 
 @routes.route(
-    "POST /requests/{int:request_id}/erasure", Permission.ERASE, {200: requests.Request}, summary="Execute an erasure"
+    "POST /requests/{int:request_id}/erasure",
+    Permission.ERASE,
+    {200: requests.Request},
+    summary="Execute an erasure",
+    honours_limit=True,
 )
 def execute_erasure(request: Call, request_id: int, body: Execution) -> requests.Request:
     """This cannot be undone. Check the answer's `state` and `outcome`: the erasure may be only proposed, or

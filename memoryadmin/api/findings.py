@@ -77,14 +77,16 @@ class Acted(BaseModel):
     unembedded: int
 
 
-@routes.route("GET /findings", Permission.READ, {200: shapes.Page[Finding]}, summary="List findings")
+@routes.route(
+    "GET /findings", Permission.READ, {200: shapes.Page[Finding]}, summary="List findings", honours_limit=True
+)
 def list_findings(request: Call, query: Query[FindingFilters]) -> Any:
     """The most severe first."""
     found = review.queue(request.actor, review.Filters(**query.filters), cursor=query.cursor, now=timezone.now())
     return shapes.page(found, _present)
 
 
-@routes.route("POST /findings", Permission.READ, {201: Finding}, summary="Flag a fact")
+@routes.route("POST /findings", Permission.READ, {201: Finding}, summary="Flag a fact", honours_limit=True)
 def flag_fact(request: Call, body: Flag) -> Status[Finding]:
     """It goes to the review queue. The agent keeps seeing it until somebody acts."""
     versions = memories.versions_in(body.etag)
@@ -92,7 +94,9 @@ def flag_fact(request: Call, body: Flag) -> Status[Finding]:
     return Status(201, _present(review.entry(request.actor, triage.flag(request.actor, ref, note=body.note))))
 
 
-@routes.route("POST /findings/{int:finding_id}/act", Permission.EDIT, {200: Acted}, summary="Act on a finding")
+@routes.route(
+    "POST /findings/{int:finding_id}/act", Permission.EDIT, {200: Acted}, summary="Act on a finding", honours_limit=True
+)
 def act_on_finding(request: Call, finding_id: int, body: Answer) -> Acted:
     """Nothing is done if its fact has changed."""
     order = _order(review.entry(request.actor, actions.get_finding(finding_id)), body)
@@ -100,7 +104,13 @@ def act_on_finding(request: Call, finding_id: int, body: Answer) -> Acted:
     return Acted(changes=[revision.pk for revision in saved.revisions], unembedded=saved.unembedded)
 
 
-@routes.route("POST /findings/{int:finding_id}/dismiss", Permission.EDIT, {204: None}, summary="Dismiss a finding")
+@routes.route(
+    "POST /findings/{int:finding_id}/dismiss",
+    Permission.EDIT,
+    {204: None},
+    summary="Dismiss a finding",
+    honours_limit=True,
+)
 def dismiss_finding(request: Call, finding_id: int) -> Status[None]:
     """It stays away until the fact changes."""
     triage.dismiss(request.actor, review.Filters(ids=[actions.get_finding(finding_id).pk]))

@@ -106,14 +106,16 @@ class SavedMemory(Memory):
     unembedded: int = Field(description="Texts left without an embedding, because no embedder is configured.")
 
 
-@routes.route("GET /memories", Permission.READ, {200: shapes.Page[Memory]}, summary="List memories")
+@routes.route("GET /memories", Permission.READ, {200: shapes.Page[Memory]}, summary="List memories", honours_limit=True)
 def list_memories(request: Call, query: Query[MemoryFilters]) -> Any:
     """The last changed first. Which memories match is as of the last sync; their content is live."""
     found = browse.memories(request.actor, browse.Filters(**query.filters), cursor=query.cursor, now=timezone.now())
     return shapes.page(found, lambda listed: _present(listed.examined))
 
 
-@routes.route("POST /memories", Permission.EDIT, {201: SavedMemory}, summary="Create a memory", headers=ETAG)
+@routes.route(
+    "POST /memories", Permission.EDIT, {201: SavedMemory}, summary="Create a memory", honours_limit=True, headers=ETAG
+)
 def create_memory(request: Call, response: HttpResponse, body: NewMemory) -> Status[SavedMemory]:
     """By the layouts it must be one person's, or shared. It never replaces another."""
     written = whole_memories.create(
@@ -124,12 +126,21 @@ def create_memory(request: Call, response: HttpResponse, body: NewMemory) -> Sta
     return Status(201, memory)
 
 
-@routes.route("GET /memory", Permission.READ, {200: Memory}, summary="Read a memory by its key", headers=ETAG)
+@routes.route(
+    "GET /memory", Permission.READ, {200: Memory}, summary="Read a memory by its key", honours_limit=True, headers=ETAG
+)
 def look_up_memory(request: Call, response: HttpResponse, query: Query[Place]) -> Memory:
     return _present(whole_memories.read(request.actor, Address(query.namespace, query.key)), response)
 
 
-@routes.route("GET /memories/{memory_id}", Permission.READ, {200: Memory}, summary="Read a memory", headers=ETAG)
+@routes.route(
+    "GET /memories/{memory_id}",
+    Permission.READ,
+    {200: Memory},
+    summary="Read a memory",
+    honours_limit=True,
+    headers=ETAG,
+)
 def get_memory(request: Call, response: HttpResponse, memory_id: str) -> Memory:
     return _present(whole_memories.read(request.actor, handles.address_of(memory_id)), response)
 
@@ -139,6 +150,7 @@ def get_memory(request: Call, response: HttpResponse, memory_id: str) -> Memory:
     Permission.EDIT,
     {200: SavedMemory, **CONDITIONAL},
     summary="Replace a memory's value",
+    honours_limit=True,
     headers=ETAG,
 )
 def update_memory(request: Call, response: HttpResponse, memory_id: str, seen: IfMatch, body: NewValue) -> SavedMemory:
@@ -149,7 +161,13 @@ def update_memory(request: Call, response: HttpResponse, memory_id: str, seen: I
     return _saved(written, response)
 
 
-@routes.route("DELETE /memories/{memory_id}", Permission.EDIT, {204: None, **CONDITIONAL}, summary="Delete a memory")
+@routes.route(
+    "DELETE /memories/{memory_id}",
+    Permission.EDIT,
+    {204: None, **CONDITIONAL},
+    summary="Delete a memory",
+    honours_limit=True,
+)
 def delete_memory(request: Call, memory_id: str, seen: IfMatch, query: Query[Deletion]) -> Status[None]:
     """The history keeps it, so that staff can undo this."""
     with _conditional(seen) as versions:
@@ -162,6 +180,7 @@ def delete_memory(request: Call, memory_id: str, seen: IfMatch, query: Query[Del
     Permission.EDIT,
     {200: SavedMemory, **CONDITIONAL},
     summary="Set or remove a memory's expiry",
+    honours_limit=True,
     headers=ETAG,
 )
 def set_expiry(request: Call, response: HttpResponse, memory_id: str, seen: IfMatch, body: NewExpiry) -> SavedMemory:

@@ -50,13 +50,13 @@ class Dossier(Person):
     customer_links: int
 
 
-@routes.route("GET /people", Permission.READ, {200: shapes.Page[Person]}, summary="Find people")
+@routes.route("GET /people", Permission.READ, {200: shapes.Page[Person]}, summary="Find people", honours_limit=True)
 def find_people(request: Call, query: Query[Search]) -> Any:
     """As of the last sync. Whoever has exactly that id comes first, then the most recently active."""
     return shapes.page(people.find(request.actor, query.q.strip(), cursor=query.cursor), _listed)
 
 
-@routes.route("GET /person", Permission.READ, {200: Dossier}, summary="Read one person")
+@routes.route("GET /person", Permission.READ, {200: Dossier}, summary="Read one person", honours_limit=True)
 def get_person(request: Call, query: Query[Named]) -> Dossier:
     """The id travels in the query, because it can hold any character."""
     found = person_service.dossier(request.actor, query.id, cursors={})
@@ -78,7 +78,13 @@ def get_person(request: Call, query: Query[Named]) -> Dossier:
     )
 
 
-@routes.route("POST /person/export", Permission.EXPORT, {200: dict[str, Any]}, summary="Export a person's data")
+@routes.route(
+    "POST /person/export",
+    Permission.EXPORT,
+    {200: dict[str, Any]},
+    summary="Export a person's data",
+    honours_limit=True,
+)
 def export_person(request: Call, body: ExportOrder) -> HttpResponse:
     """The document that `memoryadmin export` prints. Secrets are not masked in it."""
     copy = export.export(request.actor, body.ids, now=timezone.now())

@@ -102,7 +102,9 @@ class RequestFile(Request):
     closing_reason: str | None
 
 
-@routes.route("GET /requests", Permission.OPEN_REQUESTS, {200: shapes.Page[Request]}, summary="List requests")
+@routes.route(
+    "GET /requests", Permission.OPEN_REQUESTS, {200: shapes.Page[Request]}, summary="List requests", honours_limit=True
+)
 def list_requests(request: Call, query: Query[RequestFilters]) -> Any:
     """The newest first."""
     return shapes.page(records.requests(request.actor, **query.filters, cursor=query.cursor), present)
@@ -113,6 +115,7 @@ def list_requests(request: Call, query: Query[RequestFilters]) -> Any:
     Permission.OPEN_REQUESTS,
     {201: Request},
     summary="Open a request",
+    honours_limit=True,
     headers={REPLAYED: "`true` when an earlier call with this key opened the request."},
 )
 def open_request(request: Call, response: HttpResponse, body: NewRequest, key: Key = None) -> Status[Request]:
@@ -130,7 +133,13 @@ def open_request(request: Call, response: HttpResponse, body: NewRequest, key: K
     return Status(201, present(opened))
 
 
-@routes.route("GET /requests/{int:request_id}", Permission.OPEN_REQUESTS, {200: RequestFile}, summary="Read a request")
+@routes.route(
+    "GET /requests/{int:request_id}",
+    Permission.OPEN_REQUESTS,
+    {200: RequestFile},
+    summary="Read a request",
+    honours_limit=True,
+)
 def get_request(request: Call, request_id: int) -> RequestFile:
     file = request_file.open_file(request.actor, request_id)
     return RequestFile(
@@ -143,7 +152,13 @@ def get_request(request: Call, request_id: int) -> RequestFile:
     )
 
 
-@routes.route("POST /requests/{int:request_id}/notes", Permission.OPEN_REQUESTS, {204: None}, summary="Add a note")
+@routes.route(
+    "POST /requests/{int:request_id}/notes",
+    Permission.OPEN_REQUESTS,
+    {204: None},
+    summary="Add a note",
+    honours_limit=True,
+)
 def add_note(request: Call, request_id: int, body: NewNote) -> Status[None]:
     requests.add_note(request.actor, request_id, body.text)
     return Status(204, None)

@@ -15,6 +15,8 @@ class Role(models.TextChoices):
 
 class Account(AbstractUser):
     roles = ArrayField(models.TextField(choices=Role), default=list)
+    # Those that it is limited to. Empty: it has no limit.
+    namespaces = ArrayField(models.TextField(), blank=True, default=list, db_default=[])
     # Empty: as the browser says.
     language = models.TextField(default="", blank=True)
     time_zone = models.TextField(default="", blank=True)
@@ -30,6 +32,9 @@ class Account(AbstractUser):
 
     class Meta:
         constraints = [
+            models.CheckConstraint(
+                condition=models.Q(namespaces=[]) | ~models.Q(roles__contains=["admin"]), name="account_admin_unlimited"
+            ),
             models.UniqueConstraint(Lower("username"), name="account_name_ignores_case"),
             models.UniqueConstraint(
                 fields=["issuer", "subject"], condition=~models.Q(subject=""), name="account_one_per_subject"

@@ -47,6 +47,8 @@ class Request(models.Model):
     # The ids of one person.
     people = ArrayField(models.TextField())
     only_facts = models.BooleanField(default=False)
+    # The limit under which it was opened, or its erasure was proposed.
+    namespaces = ArrayField(models.TextField(), blank=True, default=list, db_default=[])
     regime = models.TextField()
     ground = models.TextField()
     received_on = models.DateField()
@@ -122,6 +124,7 @@ class Receipt(models.Model):
     people = ArrayField(models.TextField())
     at = models.DateTimeField()
     document = models.JSONField()
+    namespaces = ArrayField(models.TextField(), blank=True, default=list, db_default=[])
 
     class Meta:
         indexes = [models.Index(fields=["-at", "-id"], name="receipt_newest")]

@@ -1,5 +1,6 @@
 """One action on many facts: a bulk action, a retraction, or a policy's turn."""
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -33,6 +34,8 @@ class Run(models.Model):
     # What to look for, and why. Encrypted, since it may name a person, and emptied once the items are found.
     question = models.TextField(default="")
     expires_at = models.DateTimeField(null=True)
+    # The limit of whoever started it. It holds for every step, whoever takes it.
+    namespaces = ArrayField(models.TextField(), blank=True, default=list, db_default=[])
     started_by = models.TextField()
     approved_by = models.TextField(default="")
     started_at = models.DateTimeField(default=timezone.now)

@@ -20,12 +20,21 @@ class Token(models.Model):
     name = models.TextField()
     secret_hash = models.TextField(unique=True)
     roles = ArrayField(models.TextField(choices=Role))
+    # Those that it is limited to. Empty: it has no limit.
+    namespaces = ArrayField(models.TextField(), blank=True, default=list, db_default=[])
     per_minute = models.IntegerField()
     made_by = models.TextField()
     made_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField()
     revoked_at = models.DateTimeField(null=True)
     last_used_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(namespaces=[]) | ~models.Q(roles__contains=["admin"]), name="token_admin_unlimited"
+            ),
+        ]
 
     @property
     def state(self) -> State:

@@ -7,6 +7,8 @@ from django.utils.translation import gettext as _
 
 from memoryadmin.errors import NotAllowed
 from memoryadmin.models import Account, Role
+from memoryadmin.services import limits
+from memoryadmin.services.limits import Limit
 
 
 class Permission(StrEnum):
@@ -23,6 +25,7 @@ class Permission(StrEnum):
 
 
 _STAFF = {Permission.READ, Permission.EDIT, Permission.OPEN_REQUESTS}
+_STORE_WIDE = {Permission.READ_LOG, Permission.CONFIGURE}
 GRANTS: dict[str, set[Permission]] = {
     Role.SUPPORT: _STAFF,
     Role.OPERATOR: _STAFF | {Permission.SWEEP},
@@ -38,10 +41,11 @@ class Actor:
     roles: tuple[str, ...] = ()
     # Of a token: who made it.
     made_by: str = ""
+    limit: Limit = limits.NONE
 
     @classmethod
     def of(cls, account: Account) -> "Actor":
-        return cls(account.username, tuple(account.roles))
+        return cls(account.username, tuple(account.roles), limit=Limit.of(account.namespaces))
 
     @property
     def answerable(self) -> str:
@@ -49,9 +53,23 @@ class Actor:
         return self.made_by or self.name
 
     def can(self, permission: Permission) -> bool:
+        if self.limit and permission in _STORE_WIDE:
+            return False
         return any(permission in GRANTS.get(role, ()) for role in self.roles)
 
-    def require(self, permission: Permission) -> None:
+    def require_no_limit(self) -> None:
+        if self.limit:
+            message = (
+                _("This concerns the whole store, and this token is limited to %(namespaces)s.")
+                if self.made_by
+                else _("This concerns the whole store, and your account is limited to %(namespaces)s.")
+            )
+            raise NotAllowed(message % {"namespaces": self.limit})
+
+    def require(self, permission: Permission, *, honours_limit: bool = False) -> None:
+        """A limited actor passes only if the caller says that it keeps to the limit, and the limit is in force."""
+        if not honours_limit or permission in _STORE_WIDE or limits.current() != self.limit:
+            self.require_no_limit()
         if not self.can(permission):
             roles = ", ".join(str(Role(role).label) for role, granted in GRANTS.items() if permission in granted)
             message = (

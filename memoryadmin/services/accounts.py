@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 from memoryadmin.errors import InvalidField, InvalidInput, NotFound
 from memoryadmin.models import Account, Action, Role, Token
 from memoryadmin.rules import values
-from memoryadmin.services import audit, tokens
+from memoryadmin.services import audit, limits, tokens
 from memoryadmin.services.access import COMMAND_LINE, Actor, Permission
 
 FIRST_ADMIN = "admin"
@@ -23,13 +23,23 @@ MAX_ADDRESS_LENGTH = 254
 
 
 @transaction.atomic
-def add(actor: Actor, *, name: str, roles: Sequence[str], password: str | None, email: str = "") -> Account:
+def add(
+    actor: Actor,
+    *,
+    name: str,
+    roles: Sequence[str],
+    password: str | None,
+    email: str = "",
+    namespaces: Sequence[str] = (),
+) -> Account:
     """Without a password, nobody can sign in to it yet."""
     actor.require(Permission.CONFIGURE)
     values.check_text(name + (password or ""))
     if exists(name):
         raise InvalidInput(_("There is already an account called %(name)s.") % {"name": name})
-    account = Account(username=name, roles=list(dict.fromkeys(roles)), email=email)
+    account = Account(
+        username=name, roles=list(dict.fromkeys(roles)), email=email, namespaces=limits.checked(namespaces, roles)
+    )
     if password is None:
         account.set_unusable_password()
     else:
@@ -39,7 +49,10 @@ def add(actor: Actor, *, name: str, roles: Sequence[str], password: str | None, 
     except ValidationError as error:
         raise InvalidInput(" ".join(error.messages)) from None
     account.save()
-    audit.record(actor, Action.ACCOUNT_ADDED, counts={"account": account.pk} | dict.fromkeys(account.roles, 1))
+    limit_counts = {"namespaces": len(account.namespaces)} if namespaces else {}
+    audit.record(
+        actor, Action.ACCOUNT_ADDED, counts={"account": account.pk} | dict.fromkeys(account.roles, 1) | limit_counts
+    )
     return account
 
 
@@ -69,8 +82,10 @@ def enable(actor: Actor, name: str) -> Account:
 
 
 @transaction.atomic
-def change(actor: Actor, account_id: int, *, roles: Sequence[str], email: str) -> None:
-    """New roles hold from the account's next request."""
+def change(
+    actor: Actor, account_id: int, *, roles: Sequence[str], email: str, namespaces: Sequence[str] | None = None
+) -> None:
+    """New roles and namespaces hold from the account's next request. Without `namespaces`, they stay."""
     with keeping_an_admin(actor):
         account = get(actor, account_id)
         if not (roles or account.issuer) or not set(roles) <= set(Role.values):
@@ -79,7 +94,12 @@ def change(actor: Actor, account_id: int, *, roles: Sequence[str], email: str) -
             raise InvalidField("roles", _("This account's roles come from its groups at the provider."))
         if email and not is_address(email):
             raise InvalidField("email", _("“%(address)s” is not an e-mail address.") % {"address": email[:80]})
+        wanted = limits.checked(account.namespaces if namespaces is None else namespaces, roles)
+        # In this order, so that it is at no moment both limited and an admin.
+        if not wanted:
+            _set_namespaces(actor, account, wanted)
         set_roles(actor, account, roles)
+        _set_namespaces(actor, account, wanted)
     if Account.objects.filter(pk=account.pk).exclude(email=email).update(email=email):
         audit.record(actor, Action.EMAIL_CHANGED, counts={"account": account.pk})
 
@@ -164,6 +184,15 @@ def note_failed_sign_in(typed_name: str) -> None:
     """What was typed is not kept, because people type their password there by mistake."""
     name = Account.objects.filter(username__iexact=typed_name).values_list("username", flat=True).first()
     audit.record(Actor(name or ""), Action.SIGN_IN_FAILED)
+
+
+def _set_namespaces(actor: Actor, account: Account, namespaces: list[str]) -> None:
+    if namespaces != account.namespaces:
+        added, removed = set(namespaces) - set(account.namespaces), set(account.namespaces) - set(namespaces)
+        account.namespaces = namespaces
+        account.save(update_fields=["namespaces"])
+        counts = {"namespaces": len(namespaces), "added": len(added), "removed": len(removed)}
+        audit.record(actor, Action.ROLES_CHANGED, counts={"account": account.pk} | counts)
 
 
 def _set_active(actor: Actor, name: str, *, active: bool) -> Account:

@@ -12,7 +12,7 @@ from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.review import REMOVING, Act, Rule
 from memoryadmin.rules.values import Path
-from memoryadmin.services import edit, findings, marks, pairs, quarantine, redact, revise
+from memoryadmin.services import edit, findings, limits, marks, pairs, quarantine, redact, revise
 from memoryadmin.services.access import POLICY, SYSTEM, Actor
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.revise import Change, Conflict, Ref, Saved
@@ -43,7 +43,7 @@ def answering(finding: Finding, act: Act, *, expires_at: datetime | None = None)
 
 
 def get_finding(finding_id: int) -> Finding:
-    if not (finding := Finding.objects.filter(pk=finding_id).first()):
+    if not (finding := limits.findings().filter(pk=finding_id).first()):
         raise NotFound(_("This finding is gone: its fact was changed or removed."))
     return finding
 

@@ -13,7 +13,7 @@ from memoryadmin.models import Action, CatalogEntry
 from memoryadmin.rules import ownership, patterns, shapes, values
 from memoryadmin.rules.config import Kind, Layout
 from memoryadmin.rules.patterns import ANY_LABEL, PERSON, Address
-from memoryadmin.services import edit, owned, revise, totals
+from memoryadmin.services import edit, limits, owned, revise, totals
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.revise import Change, Saved
@@ -43,7 +43,7 @@ class Target:
 
 
 def targets(actor: Actor, person: str, *, expiring: bool) -> list[Target]:
-    actor.require(Permission.EDIT)
+    actor.require(Permission.EDIT, honours_limit=True)
     return _targets(attach(), person, expiring)
 
 
@@ -76,7 +76,11 @@ def _targets(attachment: Attachment, person: str, expiring: bool) -> list[Target
         if _takes_new_rows(row):
             by_prefix[row.address.prefix].append(row)
     found = [*(_target(prefix, examples) for prefix, examples in by_prefix.items()), *found]
-    found += [target for target in _usual_places(attachment, person) if target.prefix not in by_prefix]
+    found += [
+        target
+        for target in _usual_places(attachment, person)
+        if target.prefix not in by_prefix and limits.current().covers(target.prefix)
+    ]
     if not found:
         found = _configured_places(attachment, person, taken={row.address for row in rows})
     wanted = Kind.NOTES if expiring else Kind.FACTS
@@ -100,7 +104,7 @@ def _takes_new_rows(example: Examined) -> bool:
 
 def _usual_places(attachment: Attachment, person: str) -> list[Target]:
     """Where the agent keeps other people's facts. A namespace that only one of them has may be personal."""
-    entries = CatalogEntry.objects.filter(status=ownership.Status.OWNED).order_by("-updated_at", "-id")
+    entries = limits.inside(CatalogEntry.objects.filter(status=ownership.Status.OWNED)).order_by("-updated_at", "-id")
     present = totals.by_name(totals.Facet.KIND)
     recent = [
         row
@@ -121,7 +125,7 @@ def _configured_places(attachment: Attachment, person: str, *, taken: set[Addres
     for layout in attachment.config.layouts:
         prefix = ".".join(_head(attachment, layout, person))
         is_free = Address(prefix, (layout.key or "").replace(PERSON, person)) not in taken
-        if prefix and is_free and layout.kind in KINDS and not layout.shared:
+        if prefix and is_free and layout.kind in KINDS and not layout.shared and limits.current().covers(prefix):
             places[prefix] = Target(prefix, layout.kind, layout, [])
     return list(places.values())
 

@@ -15,6 +15,7 @@ from memoryadmin.services.access import SYSTEM, Actor, Permission
 from memoryadmin.services.attachment import attach
 from memoryadmin.services.holdings import Leads
 from memoryadmin.services.known_ids import KnownIds
+from memoryadmin.services.reach import Reach
 from memoryadmin.store import database
 
 MAX_ALERTS = 100
@@ -58,7 +59,7 @@ def resume_abandoned() -> None:
 
 def returns(actor: Actor) -> tuple[list[Return], int]:
     """The newest of the erased people about whom something is stored again, and how many there are in all."""
-    found = database.rows(CAME_BACK, [MAX_ALERTS]) if actor.can(Permission.ERASE) else []
+    found = database.rows(CAME_BACK, [MAX_ALERTS]) if actor.can(Permission.ERASE) and not actor.limit else []
     named = people.named(row[0] for row in found)
     return [Return(named[person], at) for person, at, _total in found if person in named], found[0][2] if found else 0
 
@@ -101,6 +102,8 @@ def _erase_again(watched: list[Request]) -> None:
             entries = [
                 erase.ledger_entry(request, plan, at=min(database.now(), request.cutoff or started))
                 for request, plan in cases
+                # A replay knows no limit.
+                if plan.reached is Reach.ALL
             ]
             LedgerEntry.objects.bulk_create(entries, ignore_conflicts=True)
             audit.record_each(

@@ -14,7 +14,7 @@ from memoryadmin.rules.detectors import duplicates
 from memoryadmin.rules.detectors.signals import Statement
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import audit, catalog, paging, people, snapshots
+from memoryadmin.services import audit, catalog, limits, paging, people, snapshots
 from memoryadmin.services.access import POLICY, Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, write_lock
 
@@ -76,11 +76,11 @@ class Watch:
 
 
 def open_alerts() -> QuerySet[Revision]:
-    return Revision.objects.filter(alert__gt="", alert_seen=False, undone=False).defer("before", "after", "vectors")
+    return limits.revisions().filter(alert__gt="", alert_seen=False, undone=False).defer("before", "after", "vectors")
 
 
 def page(actor: Actor, *, cursor: str = "") -> paging.Page[tuple[Revision, Person | None]]:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     found = paging.newest_first(open_alerts(), "at", cursor=cursor)
     named = people.named(revision.person for revision in found.items)
     return found.of([(revision, named.get(revision.person)) for revision in found.items])
@@ -88,7 +88,7 @@ def page(actor: Actor, *, cursor: str = "") -> paging.Page[tuple[Revision, Perso
 
 def accept(actor: Actor, revision_id: int) -> None:
     """The agent was right, or it does not matter."""
-    actor.require(Permission.EDIT)
+    actor.require(Permission.EDIT, honours_limit=True)
     with write_lock():
         if not (revision := open_alerts().filter(pk=revision_id).first()):
             raise NotFound(_("Somebody has already dealt with this alert."))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -10,7 +11,7 @@ from memoryadmin.errors import InvalidInput, NotAllowed
 from memoryadmin.models import Action, Request
 from memoryadmin.models.notifications import Event
 from memoryadmin.rules import ownership
-from memoryadmin.services import audit, background, outbox, protections, requests
+from memoryadmin.services import audit, background, erasure_plan, limits, outbox, protections, requests
 from memoryadmin.services.access import COMMAND_LINE, Actor, Permission
 from memoryadmin.services.attachment import attach, write_lock
 from memoryadmin.services.erasure_plan import Plan, Snapshot
@@ -27,7 +28,7 @@ class Choice:
 
 def unfinished(ids: Sequence[str]) -> dict[str, Request]:
     """The request that erasing each of these people continues, where there is one."""
-    rows = Request.objects.filter(kind=Request.Kind.ERASURE, only_facts=False, closed_at=None, people__len=1)
+    rows = _continuable().filter(kind=Request.Kind.ERASURE, only_facts=False, closed_at=None, people__len=1)
     return {request.person: request for request in rows.filter(people__overlap=list(ids)).order_by("-id")}
 
 
@@ -42,8 +43,13 @@ def drafts(actor: Actor, ids: Sequence[str], details: requests.Details) -> list[
 
 
 def as_a_fresh_erasure(request: Request) -> None:
-    """Somebody who takes up what a replay left open erases everything, not only what was older than the ledger."""
+    """Somebody who takes up what a replay left open erases everything, not only what was older than the ledger.
+
+    An open request takes the limit of whoever takes it up. One that is proposed or approved keeps its own.
+    """
     request.cutoff = None
+    if request.state == State.OPEN:
+        request.namespaces = list(limits.current().namespaces)
 
 
 def checked(plan: Plan, choices: Mapping[str, Choice]) -> dict[str, dict[str, str]]:
@@ -75,8 +81,9 @@ def approve(
 
     A second approver who changes a decision becomes the proposer. A command can propose, but never be the second.
     """
-    actor.require(Permission.ERASE)
+    actor.require(Permission.ERASE, honours_limit=True)
     attachment = attach()
+    erasure_plan.require_reach(attachment, wanted)
     protections.refuse_changes([person for one in wanted for person in one.people], attachment.rules, removing=True)
     needs_two = attachment.config.privacy.second_approver
     with write_lock():
@@ -100,7 +107,17 @@ def approve(
             else:
                 request.state, request.approved_by, request.approved_at = State.APPROVED, actor.name, timezone.now()
             changed.append(request)
-        requests.save(changed, "state", "cutoff", "decisions", "previewed", "proposed_by", "approved_by", "approved_at")
+        requests.save(
+            changed,
+            "state",
+            "cutoff",
+            "namespaces",
+            "decisions",
+            "previewed",
+            "proposed_by",
+            "approved_by",
+            "approved_at",
+        )
         for state, action in ((State.PROPOSED, Action.REQUEST_PROPOSED), (State.APPROVED, Action.REQUEST_APPROVED)):
             audit.record_each(
                 actor, action, [(one.person, {"request": one.pk}) for one in changed if one.state == state]
@@ -118,6 +135,11 @@ def approve_in_background(actor: Actor, wanted: Sequence[Request]) -> int:
     return batch
 
 
+def _continuable() -> QuerySet[Request]:
+    """A request under a limit does not stand in for one about the whole store."""
+    return requests.visible() if limits.current() else Request.objects.filter(namespaces=[])
+
+
 def _saved(actor: Actor, wanted: Sequence[Request]) -> list[Request]:
     """Under the write lock, so that two people who ask for the same erasure at once get one request."""
     stored = Request.objects.in_bulk([request.pk for request in wanted if request.pk])
@@ -125,9 +147,7 @@ def _saved(actor: Actor, wanted: Sequence[Request]) -> list[Request]:
     existing = unfinished([request.person for request in unsaved]) if unsaved else {}
     if unsaved:
         # Also one that somebody else opened and finished since our draft was made.
-        finished = Request.objects.filter(
-            closed_at__gte=min(request.opened_at for request in unsaved), only_facts=False
-        )
+        finished = _continuable().filter(closed_at__gte=min(request.opened_at for request in unsaved), only_facts=False)
         existing |= {request.person: request for request in finished.exclude(receipt=None)}
     new = Request.objects.bulk_create([one for one in unsaved if one.person not in existing], batch_size=500)
     audit.record_each(actor, Action.REQUEST_OPENED, [(request.person, {"request": request.pk}) for request in new])

@@ -17,6 +17,7 @@ from memoryadmin.rules.masking import Masker
 from memoryadmin.rules.ownership import Owner, Ownership, Spellings, Status, kind_of
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import Json
+from memoryadmin.services import limits
 from memoryadmin.store import capture, database, memories, tables
 from memoryadmin.store.application import ConversationOwners, PeopleDirectory
 from memoryadmin.store.memories import Memory
@@ -149,8 +150,9 @@ class Attachment:
         return Examined(memory, owner, kind_of(owner.layout, memory.fields))
 
     def read(self, addresses: Iterable[Address], spellings: Spellings | None = None) -> list[Examined]:
-        """Those of these memories that exist, in the order given."""
-        addresses = list(addresses)
+        """Those of these memories that exist, in the order given. One outside the limit in force does not."""
+        limit = limits.current()
+        addresses = [address for address in addresses if not limit or limit.covers(address.prefix)]
         found = memories.fetch(self.store, self.rules, addresses) if addresses else {}
         if not spellings:
             self.load_spellings(label for address in found for label in self.rules.person_labels(address.prefix))

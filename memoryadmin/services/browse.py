@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 from django.contrib.postgres.search import SearchQuery
-from django.db.models import BooleanField, Q, QuerySet
+from django.db.models import BooleanField, F, Func, Q, QuerySet, TextField, Value
 from django.db.models.expressions import RawSQL
 
 from memoryadmin.models import Action, CatalogEntry, Conversation, Person
@@ -13,7 +13,7 @@ from memoryadmin.models.base import concerning
 from memoryadmin.rules import search
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import audit, catalog, listing, paging, people, sources, totals
+from memoryadmin.services import audit, catalog, census, limits, listing, paging, people, sources, totals
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Examined, attach
 from memoryadmin.services.totals import Facet
@@ -68,9 +68,12 @@ class Branch:
 
 
 def tree_level(actor: Actor, parent: str, *, cursor: str = "") -> paging.Page[Branch]:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     attachment = attach()
-    nodes = namespaces.children(attachment.store, parent, after=cursor, limit=paging.PAGE_SIZE + 1)
+    if actor.limit and not (parent and actor.limit.covers(parent)):
+        nodes = _towards_limit(parent, cursor)
+    else:
+        nodes = namespaces.children(attachment.store, parent, after=cursor, limit=paging.PAGE_SIZE + 1)
     shown = nodes[: paging.PAGE_SIZE]
     labels = {node: attachment.rules.person_label(node.prefix) for node in shown}
     attachment.load_spellings(labels.values())
@@ -84,7 +87,7 @@ def tree_level(actor: Actor, parent: str, *, cursor: str = "") -> paging.Page[Br
 def memories(
     actor: Actor, filters: Filters, *, cursor: str = "", now: datetime, estimating: bool = False
 ) -> paging.Page[Listed]:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     attachment = attach()
     entries = _matching(filters, now).only("prefix", "key", "updated_at")
     if filters.expiry:
@@ -92,7 +95,7 @@ def memories(
             RawSQL(catalog_joins.is_live(attachment.store, Expiry(filters.expiry)), [], BooleanField())
         )
     everything, live = totals.memories(), catalog_joins.is_live(attachment.store, None)
-    total = _kept_count(filters, everything)
+    total = None if actor.limit else _kept_count(filters, everything)
     wanted = listing.Wanted(entries, "updated_at", everything, total=total, few=bool(filters.person), live=live)
     page = listing.newest_first(wanted, cursor=cursor, estimating=estimating)
     found = attachment.read(Address(entry.prefix, entry.key) for entry in page.items)
@@ -120,14 +123,16 @@ def conversations(
     cursor: str = "",
     estimating: bool = False,
 ) -> paging.Page[tuple[Conversation, Person | None]]:
-    actor.require(Permission.READ)
-    rows = Conversation.objects.filter(status=owner) if owner else Conversation.objects.all()
+    actor.require(Permission.READ, honours_limit=True)
+    rows = limits.conversations().filter(status=owner) if owner else limits.conversations()
     if person:
         rows = rows.filter(concerning(person))
     if q:
         rows = rows.filter(thread_id__icontains=q)
     if size:
         page = paging.highest_first(rows.filter(size__gt=oversized_above()), "size", cursor=cursor)
+    elif actor.limit:
+        page = paging.newest_first(rows, "last_active", cursor=cursor)
     else:
         counted = totals.by_name(Facet.CONVERSATIONS)
         everything = sum(counted.values())
@@ -139,15 +144,36 @@ def conversations(
 
 
 def conversation_counts(actor: Actor) -> dict[str, int]:
-    actor.require(Permission.READ)
-    counted = totals.by_name(Facet.CONVERSATIONS)
-    oversized = Conversation.objects.filter(size__gt=oversized_above()).count()
+    actor.require(Permission.READ, honours_limit=True)
+    rows = limits.conversations()
+    counted = {"owned": census.count(rows)} if actor.limit else totals.by_name(Facet.CONVERSATIONS)
+    oversized = rows.filter(size__gt=oversized_above()).count()
     unclear = {status: counted.get(status, 0) for status in ("unassigned", "ambiguous")}
     return {"all": sum(counted.values()), "oversized": oversized, **unclear}
 
 
 def oversized_above() -> int:
     return attach().config.retention.oversized_bytes
+
+
+def _towards_limit(parent: str, after: str) -> list[namespaces.Node]:
+    """A level above the limit: the branches that lead into it, counted in the catalog."""
+    start, labels = parent and parent + ".", limits.current().next_labels(parent)
+    entries = limits.inside(CatalogEntry.objects.all())
+    if limits.ANY in labels:
+        label = Func(
+            F("prefix"), Value("."), Value(start.count(".") + 1), function="split_part", output_field=TextField()
+        )
+        below = entries.filter(prefix__startswith=start).annotate(step=label).filter(step__gt=after)
+        steps = list(below.order_by("step").values_list("step", flat=True).distinct()[: paging.PAGE_SIZE + 1])
+    else:
+        steps = sorted(label for label in labels if label > after)
+    nodes = []
+    for step in steps:
+        deeper = Q(prefix__startswith=f"{start}{step}.")
+        if count := entries.filter(Q(prefix=start + step) | deeper)[: namespaces.MAX_COUNTED].count():
+            nodes.append(namespaces.Node(start + step, step, count, entries.filter(deeper).exists()))
+    return nodes
 
 
 def _matching(filters: Filters, now: datetime) -> QuerySet[CatalogEntry]:
@@ -165,7 +191,9 @@ def _matching(filters: Filters, now: datetime) -> QuerySet[CatalogEntry]:
         (filters.age, sources.age_conditions(now).get(filters.age)),
     ]
     entries = CatalogEntry.objects.filter(*(condition for given, condition in conditions if given))
-    return paging.between(entries, DATE_COLUMNS[filters.dated_by or "changed"], filters.since, filters.until)
+    return paging.between(
+        limits.inside(entries), DATE_COLUMNS[filters.dated_by or "changed"], filters.since, filters.until
+    )
 
 
 def _kept_count(filters: Filters, everything: int) -> int | None:

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from memoryadmin.errors import NotFound
 from memoryadmin.models import Action, Receipt, Request
 from memoryadmin.rules import mentions
-from memoryadmin.services import approval, audit, erasure_plan, paging, people, requests, side_by_side
+from memoryadmin.services import approval, audit, erasure_plan, limits, paging, people, requests, side_by_side
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.erasure_plan import Plan
 
@@ -91,8 +91,8 @@ def note_unknown(actor: Actor, lines: Sequence[Line]) -> None:
 
 
 def batch(actor: Actor, number: int, *, cursor: str = "") -> Batch:
-    actor.require(Permission.ERASE)
-    rows = Request.objects.filter(batch=number)
+    actor.require(Permission.ERASE, honours_limit=True)
+    rows = requests.visible().filter(batch=number)
     by_state = {state: Count("id", filter=Q(state=state)) for state in Request.State.values}
     counts = rows.aggregate(total=Count("id"), deleted_from=Count("id", filter=~Q(deleted={})), **by_state)
     if not counts["total"]:
@@ -101,7 +101,7 @@ def batch(actor: Actor, number: int, *, cursor: str = "") -> Batch:
 
 
 def in_batch(number: int, state: Request.State) -> list[Request]:
-    return list(Request.objects.filter(batch=number, state=state).order_by("id"))
+    return list(requests.visible().filter(batch=number, state=state).order_by("id"))
 
 
 def approved_in(number: int) -> QuerySet[Request]:
@@ -116,6 +116,10 @@ def parts(number: int) -> list[tuple[int, int]]:
 def _earlier_receipts(ids: list[str]) -> dict[str, Receipt]:
     by_hash = {audit.person_hash(person): person for person in ids}
     found = (
-        Receipt.objects.filter(people__overlap=list(by_hash), document__scope="person").order_by("at") if ids else ()
+        limits.begun_inside(Receipt.objects.all())
+        .filter(people__overlap=list(by_hash), document__scope="person")
+        .order_by("at")
+        if ids
+        else ()
     )
     return {by_hash[one]: receipt for receipt in found for one in receipt.people if one in by_hash}

@@ -9,7 +9,7 @@ from memoryadmin.models import CatalogEntry, Person
 from memoryadmin.rules import relations
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.relations import Edge
-from memoryadmin.services import owned, people, subjects
+from memoryadmin.services import limits, owned, people, subjects
 from memoryadmin.services.access import Actor
 from memoryadmin.services.attachment import Examined, attach
 from memoryadmin.services.subjects import Subject
@@ -52,7 +52,10 @@ def graph(actor: Actor, person: str) -> Graph:
     by_kind, _ambiguous = owned.addresses_of(attachment, person)
     own = [address for addresses in by_kind.values() for address in addresses]
     pointing = CatalogEntry.objects.filter(ends__overlap=list(theirs)).exclude(person__any=subject.aliases)
-    others = [Address(*row) for row in pointing.order_by("id").values_list("prefix", "key")[: MAX_FROM_ELSEWHERE + 1]]
+    others = [
+        Address(*row)
+        for row in limits.inside(pointing).order_by("id").values_list("prefix", "key")[: MAX_FROM_ELSEWHERE + 1]
+    ]
     stated = [(one, edge) for one in attachment.read([*own, *others[:MAX_FROM_ELSEWHERE]]) for edge in _edges(one)]
     nodes = _Nodes(subject, theirs, stated)
     links = []
@@ -108,7 +111,7 @@ def _people_meant(ends: Iterable[str]) -> dict[str, Person]:
     ends = list(ends)
     meant = {end: ids[0] for end, ids in people.resolve(ends).items() if len(ids) == 1}
     names = [end for end in ends if relations.full_name(end)]
-    rows = list(Person.objects.filter(Q(person__any=meant.values()) | Q(name__any=names)))
+    rows = people.visible(Person.objects.filter(Q(person__any=meant.values()) | Q(name__any=names)))
     by_id = {row.person: row for row in rows}
     by_name = {row.name: row for row in rows if sum(other.name == row.name for other in rows) == 1}
     return {name: by_name[name] for name in names if name in by_name} | {

@@ -1,9 +1,11 @@
 """The customer's own page, and the links that open it. Everything here is limited to the link's one person."""
 
+import base64
 import hashlib
 import secrets
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -16,7 +18,19 @@ from memoryadmin.errors import InvalidInput, NotFound, SetupError
 from memoryadmin.models import Action, CustomerLink, Protection, Request, Role
 from memoryadmin.rules import ownership
 from memoryadmin.rules.config import Kind
-from memoryadmin.services import approval, audit, export, forget, owned, paging, requests, revise, snapshots
+from memoryadmin.services import (
+    approval,
+    audit,
+    export,
+    forget,
+    limits,
+    owned,
+    paging,
+    reach,
+    requests,
+    revise,
+    snapshots,
+)
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import attach, write_lock
 from memoryadmin.services.protections import Protected
@@ -56,14 +70,15 @@ def enabled() -> bool:
 @transaction.atomic
 def issue(actor: Actor, person: str) -> Issued:
     """Only a hash of the token is kept, so a link can be shown once."""
-    actor.require(Permission.EDIT)
+    actor.require(Permission.EDIT, honours_limit=True)
     ownership.check_id(person)
     attachment = attach()
     attachment.require_confirmed()
     privacy = attachment.config.privacy
     if not privacy.customer_page:
         raise SetupError(_("The customer's page is off. An admin turns it on with [privacy] customer_page."))
-    token, expires_at = secrets.token_urlsafe(32), timezone.now() + timedelta(minutes=privacy.link_minutes)
+    reach.require_all(attachment, person)
+    token, expires_at = _new_token(actor.limit), timezone.now() + timedelta(minutes=privacy.link_minutes)
     CustomerLink.objects.create(person=person, token_hash=_hash(token), expires_at=expires_at)
     audit.record(actor, Action.LINK_ISSUED, person=person)
     return Issued(token, expires_at, (privacy.customer_url or "").rstrip("/"))
@@ -71,7 +86,9 @@ def issue(actor: Actor, person: str) -> Issued:
 
 @transaction.atomic
 def revoke(actor: Actor, person: str) -> int:
-    actor.require(Permission.EDIT)
+    actor.require(Permission.EDIT, honours_limit=True)
+    if actor.limit:
+        reach.require_all(attach(), person)
     revoked, _by_model = links_of(person).delete()
     audit.record(actor, Action.LINK_REVOKED, person=person, counts={"links": revoked})
     return revoked
@@ -86,7 +103,13 @@ def drop_expired_links() -> None:
 
 
 def view(token: str, *, cursors: Mapping[str, str]) -> View:
-    link, attachment = _link(token), attach()
+    link = _link(token)
+    with _as_customer(token):
+        return _view(link, cursors)
+
+
+def _view(link: CustomerLink, cursors: Mapping[str, str]) -> View:
+    attachment = attach()
     by_kind, _ambiguous = owned.addresses_of(attachment, link.person)
     spellings = owned.spellings_for(attachment, link.person)
     pages = {kind: paging.sliced(by_kind[kind], cursors.get(kind, "")) for kind in Kind if kind in by_kind}
@@ -108,7 +131,8 @@ def view(token: str, *, cursors: Mapping[str, str]) -> View:
 def forget_fact(token: str, ref: Ref) -> None:
     person = _link(token).person
     try:
-        forget.forget(CUSTOMER, [ref], only_of=person)
+        with _as_customer(token) as actor:
+            forget.forget(actor, [ref], only_of=person)
     except Conflict:
         raise NotFound(_("This has changed or is already gone. Go back and look again.")) from None
     except Protected:
@@ -117,15 +141,31 @@ def forget_fact(token: str, ref: Ref) -> None:
 
 
 def download(token: str) -> export.Export:
-    return export.export(CUSTOMER, [_link(token).person], now=timezone.now(), with_held_copies=False)
+    person = _link(token).person
+    with _as_customer(token) as actor:
+        return export.export(actor, [person], now=timezone.now(), with_held_copies=False)
 
 
 def ask_for_erasure(token: str) -> None:
     person = _link(token).person
-    with write_lock():
+    with _as_customer(token) as actor, write_lock():
         if person not in approval.unfinished([person]):
             details = requests.Details(reference=gettext_noop("From the customer's page"))
-            requests.open_request(CUSTOMER, [person], details, resolve=False)
+            requests.open_request(actor, [person], details, resolve=False)
+
+
+def _new_token(limit: limits.Limit) -> str:
+    """It carries its issuer's limit. The stored hash covers that too, so it cannot be changed or cut off."""
+    carried = (base64.urlsafe_b64encode(one.encode()).decode().rstrip("=") for one in limit.namespaces)
+    return ".".join([secrets.token_urlsafe(32), *carried])
+
+
+@contextmanager
+def _as_customer(token: str) -> Iterator[Actor]:
+    """For a token that `_link` has recognised."""
+    limit = limits.Limit.of(base64.urlsafe_b64decode(one + "==").decode() for one in token.split(".")[1:])
+    with limits.applied(limit):
+        yield replace(CUSTOMER, limit=limit)
 
 
 def _link(token: str) -> CustomerLink:

@@ -7,7 +7,7 @@ from memoryadmin.models import Conversation
 from memoryadmin.rules import provenance, transcripts
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.masking import Masker
-from memoryadmin.services import holdings
+from memoryadmin.services import holdings, reach
 from memoryadmin.services.attachment import Attachment, Examined
 from memoryadmin.store import conversations, whole_rows
 
@@ -52,7 +52,9 @@ def _candidates(attachment: Attachment, memories: Iterable[Examined]) -> set[str
     # Where it is quick, the newest ones are found without waiting for a sync.
     if attachment.checkpoints.checkpoints.estimated_rows < SCANNED_UP_TO:
         theirs.update(thread_id for person in people for thread_id in holdings.conversations_of(attachment, person))
-    return theirs | (conversations.existing(attachment.checkpoints, list(named)) if named else set())
+    return reach.conversations_among(
+        theirs | (conversations.existing(attachment.checkpoints, list(named)) if named else set())
+    )
 
 
 def _is_id(text: str) -> bool:

@@ -37,7 +37,7 @@ class Opened:
 
 def open_ref(actor: Actor, ref: Ref, *, whole_memory: bool, viewing: bool) -> Opened:
     """The fact as it is now. A whole memory comes as one fact whose value is the row's."""
-    actor.require(Permission.EDIT)
+    actor.require(Permission.EDIT, honours_limit=True)
     examined: Examined | None
     try:
         examined, fact = revise.locate(attach(), ref)

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from django.db.models import Q
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
-from memoryadmin.models import Person, Protection, Request, VaultItem
+from memoryadmin.models import Person, Protection, Request, RequestNote, VaultItem
 from memoryadmin.rules import ownership
 from memoryadmin.rules.ownership import Spellings, Status
-from memoryadmin.services import captured, clues, holdings, keys, loose_ends, people, protections, totals
+from memoryadmin.services import captured, clues, holdings, keys, limits, loose_ends, people, protections, reach, totals
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach
 from memoryadmin.services.clues import Clues
@@ -19,6 +20,7 @@ from memoryadmin.services.erasers import CATALOG, DERIVED, ERASERS, FINDINGS, RE
 from memoryadmin.services.holdings import Holdings, Leads
 from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.services.loose_ends import LooseEnd
+from memoryadmin.services.reach import Reach
 from memoryadmin.store import tables, vectors
 
 MAX_SUGGESTED_FOR = 20
@@ -51,6 +53,7 @@ CATEGORIES = {
     "unassigned_conversations": gettext_lazy("Unassigned conversations that concern them"),
     "redacted_memories": gettext_lazy("Memories redacted"),
     "redacted_conversations": gettext_lazy("Conversations redacted"),
+    "limited_to": gettext_lazy("Namespaces that it was limited to"),
     "updated_since": gettext_lazy("Older than the erasure, but updated since"),
 }
 
@@ -64,11 +67,27 @@ class Plan:
     # Of the erasers that have any.
     ours: dict[Eraser, set[int]]
     embeddings: int
-    loose_ends: list[LooseEnd] = field(default_factory=list)
+    _loose_ends: list[LooseEnd] = field(default_factory=list)
     on_hold: bool = False
     # The labels under which memories were found for an id that nothing stored spells with its dots.
     unconfirmed_labels: list[str] = field(default_factory=list)
     suggestions: list[Person] = field(default_factory=list)
+    # Its request's, so that it holds in the worker too.
+    limit: limits.Limit = limits.NONE
+    reached: Reach = Reach.ALL
+
+    @property
+    def loose_ends(self) -> list[LooseEnd]:
+        return self._loose_ends
+
+    @loose_ends.setter
+    def loose_ends(self, found: list[LooseEnd]) -> None:
+        """Under a limit, only those in a namespace inside it can be seen and decided."""
+        self._loose_ends = [
+            end
+            for end in found
+            if not self.limit or (not isinstance(end.subject, str) and self.limit.covers(end.subject.prefix))
+        ]
 
     @property
     def person(self) -> str:
@@ -144,11 +163,17 @@ def preview(
             unfound, plans(attachment, [requests[place] for place in unfound], spellings), strict=True
         ):
             found[place] = plan
+    for plan, request in zip(found, requests, strict=True):
+        if actor.limit and plan.reached is Reach.PART and not request.only_facts:
+            reach.demand(plan.reached, plan.person)
     for plan in (plan for plan in found if plan.held.memories):
         plan.unconfirmed_labels = sorted(map(attachment.rules.label, spellings.unconfirmed & set(plan.held.people)))
     if with_loose_ends:
         cases = [(plan.held, Clues.unsealed(request.clues)) for plan, request in zip(found, requests, strict=True)]
-        clues.gather(attachment, cases, spellings)
+        # The contacts of somebody outside the limit must not lead to anything inside it.
+        clues.gather(
+            attachment, [case for case, plan in zip(cases, found, strict=True) if plan.reached is Reach.ALL], spellings
+        )
         ends = loose_ends.find(attachment, cases, spellings)
         for plan in found:
             plan.loose_ends = ends[plan.person]
@@ -175,7 +200,7 @@ def plans(
     ours = {eraser: eraser.find(surveyed) for eraser in in_use()}
     embedded = vectors.counts(attachment.store, (address for held in surveyed for address in held.memories))
     on_hold = protections.labels_under(Protection.Kind.HOLD, attachment.rules)
-    return [
+    made = [
         Plan(
             held,
             {eraser: rows[held.person] for eraser, rows in ours.items() if rows[held.person]},
@@ -184,10 +209,54 @@ def plans(
         )
         for held in surveyed
     ]
+    for plan, request in zip(made, requests, strict=True):
+        if request.namespaces:
+            _narrow(attachment, plan, request)
+            plan.embeddings = sum(embedded[address] for address in plan.held.memories)
+    return made
+
+
+def require_reach(attachment: Attachment, requests: Sequence[Request]) -> None:
+    """Under a limit a person is erased only if all of them is inside it, because the ledger knows no namespaces."""
+    whole = [one for one in requests if not (one.only_facts or one.closed_at)] if limits.current() else []
+    if whole:
+        spellings = KnownIds(attachment, [person for request in whole for person in request.people])
+        for request, held in zip(
+            whole, holdings.survey(attachment, [one.people for one in whole], spellings), strict=True
+        ):
+            with limits.applied(limits.Limit.of(request.namespaces) or limits.current()):
+                reach.demand(
+                    reach.of(attachment, request.people, held, begun=bool(request.approved_at)), request.person
+                )
+
+
+def _narrow(attachment: Attachment, plan: Plan, request: Request) -> None:
+    plan.limit = limits.Limit.of(request.namespaces)
+    with limits.applied(plan.limit):
+        begun = bool(request.approved_at) and not request.only_facts
+        plan.reached = reach.of(attachment, request.people, plan.held, begun=begun)
+        reach.narrow(plan.held, plan.reached)
+        # Data that has appeared elsewhere since the approval stops it like a hold, before the ledger has an entry.
+        overtaken = begun and plan.reached is Reach.PART and request.state == Request.State.APPROVED
+        plan.on_hold = (plan.on_hold and plan.reached is not Reach.NOTHING) or (overtaken and not request.watch_until)
+        ours = {eraser: _rows_reached(eraser, ids, plan) for eraser, ids in plan.ours.items()}
+    plan.ours = {eraser: ids for eraser, ids in ours.items() if ids}
+
+
+def _rows_reached(eraser: Eraser, ids: set[int], plan: Plan) -> set[int]:
+    rows, entire = eraser.model.objects.filter(id__any=ids), plan.reached is Reach.ALL
+    if eraser.model is RequestNote:
+        rows = limits.begun_inside(rows, "request__namespaces")
+    elif hasattr(eraser.model, "prefix"):
+        # What we keep about a conversation has an empty namespace.
+        rows = rows.filter(plan.limit.condition() | Q(prefix="") if entire else plan.limit.condition())
+    elif not entire:
+        return set()
+    return set(rows.values_list("id", flat=True))
 
 
 def prepare(actor: Actor, ids: Sequence[str]) -> Attachment:
-    actor.require(Permission.ERASE)
+    actor.require(Permission.ERASE, honours_limit=True)
     for person in ids:
         ownership.check_id(person)
     attachment = attach()
@@ -199,6 +268,8 @@ def prepare(actor: Actor, ids: Sequence[str]) -> Attachment:
 def not_reached(actor: Actor) -> list[str]:
     """What an erasure leaves, for the person who has to answer for it."""
     attachment = prepare(actor, [])
+    if actor.limit:
+        return beyond_a_limit()
     notes = []
     if count := totals.number(totals.Facet.STATUS, Status.UNASSIGNED):
         note = ngettext(
@@ -219,8 +290,21 @@ def not_reached(actor: Actor) -> list[str]:
         notes.append(_("Your application's own tables, such as %(names)s.") % {"names": ", ".join(own)})
     if VaultItem.objects.exists():
         notes.append(_("Mentions in other people's data that is held or restricted."))
+    return [*notes, *_never_reached()]
+
+
+@in_english()
+def beyond_a_limit() -> list[str]:
+    """In place of `not_reached`, which counts in the whole store."""
     return [
-        *notes,
+        _("Whatever lies outside the namespaces that this erasure is limited to."),
+        _("Conversations that are not theirs alone, data that is set aside, and your application's own tables."),
+        *_never_reached(),
+    ]
+
+
+def _never_reached() -> list[str]:
+    return [
         _("Mentions by name alone, other than in relations."),
         _("Exports that were downloaded. We keep no copy of an export."),
         _("Backups, replicas' logs, and PostgreSQL's write-ahead log and dead rows, until they are overwritten."),

@@ -12,7 +12,18 @@ from memoryadmin.rules import facts, mentions, ownership, patterns, transcripts,
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import Json
-from memoryadmin.services import audit, captured, citations, holdings, quarantine, snapshots, vault
+from memoryadmin.services import (
+    audit,
+    captured,
+    citations,
+    holdings,
+    limits,
+    people,
+    quarantine,
+    reach,
+    snapshots,
+    vault,
+)
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.english import in_english
@@ -51,7 +62,7 @@ class Export:
 
 def export(actor: Actor, ids: Sequence[str], *, now: datetime, with_held_copies: bool = True) -> Export:
     """`ids` are of one person."""
-    actor.require(Permission.EXPORT)
+    actor.require(Permission.EXPORT, honours_limit=True)
     for person in ids:
         ownership.check_id(person)
     attachment = attach()
@@ -59,9 +70,14 @@ def export(actor: Actor, ids: Sequence[str], *, now: datetime, with_held_copies:
     captured.drain()
     spellings = KnownIds(attachment, ids)
     [held] = holdings.survey(attachment, [ids], spellings)
+    reached = reach.of(attachment, ids, held)
+    reach.narrow(held, reached)
+    entire = reached is reach.Reach.ALL
     rows = [row for row in attachment.read(sorted(held.memories), spellings) if row.owner == held.memories[row.address]]
-    revisions = Revision.objects.filter(person__any=held.aliases).defer("vectors").order_by("at", "id")
-    consents = Consent.objects.filter(person__any=held.aliases).order_by("id")
+    revisions = (
+        limits.inside(Revision.objects.all()).filter(person__any=held.aliases).defer("vectors").order_by("at", "id")
+    )
+    consents = Consent.objects.filter(person__any=held.aliases if entire else ()).order_by("id")
     recorded = citations.recorded(attachment, [row.address for row in rows])
     parts: dict[str, list[Item]] = {
         "memories": [_memory(row, recorded) for row in rows],
@@ -80,16 +96,25 @@ def export(actor: Actor, ids: Sequence[str], *, now: datetime, with_held_copies:
             for one in consents
         ],
     }
-    quarantined = quarantine.opened(attachment, Quarantined.objects.filter(person__any=held.aliases).order_by("id"))
+    quarantined = quarantine.opened(
+        attachment, limits.inside(Quarantined.objects.filter(person__any=held.aliases)).order_by("id")
+    )
     parts["memories"] += [_memory(kept.examined) | {"set_aside": "quarantine"} for kept in quarantined]
     _add_set_aside(
-        attachment, held.aliases, parts, {Protection.Kind.RESTRICTION, *[Protection.Kind.HOLD] * with_held_copies}
+        attachment,
+        held.aliases,
+        parts,
+        {Protection.Kind.RESTRICTION, *[Protection.Kind.HOLD] * with_held_copies},
+        entire=entire,
     )
     audit.record(actor, Action.EXPORTED, person=held.person, counts={name: len(items) for name, items in parts.items()})
     privacy = attachment.config.privacy
     about = {name: getattr(privacy, name) for name in ("operator_name", "purposes", "recipients", "retention")}
     withheld = {"memories": len(held.ambiguous_memories), "conversations": len(held.ambiguous_conversations)}
     heading = {"format": FORMAT, "person": held.person, "ids": list(ids), "exported_at": _moment(now), "about": about}
+    if actor.limit:
+        # Whether or not anything lies outside, which the limit keeps to itself.
+        heading["limited_to"] = list(actor.limit.namespaces)
     with in_english():
         return Export(heading | others_masked(parts, held.aliases)(parts) | {"withheld": withheld})
 
@@ -102,22 +127,28 @@ def others_masked(content: Json, own_ids: Collection[str]) -> Mask:
         if present
         else []
     )
+    if limits.current():
+        listed = [(row.person, row.contact_keys) for row in people.named(person for person, _keys in listed).values()]
     own = {key for person, contact_keys in listed if person in own_ids for key in contact_keys}
     own.update(map(mentions.contact_key, own_ids))
     sought = mentions.Sought({}, {"others": {key for _person, contact_keys in listed for key in contact_keys} - own})
     return lambda value: mentions.rewrite(value, lambda text: sought.redact(text, _("[another person's contact]")))
 
 
-def _add_set_aside(attachment: Attachment, aliases: set[str], parts: dict[str, list[Item]], kinds: set[str]) -> None:
+def _add_set_aside(
+    attachment: Attachment, aliases: set[str], parts: dict[str, list[Item]], kinds: set[str], *, entire: bool
+) -> None:
     """What a restriction moved, and what a hold preserved of things that have since changed or gone."""
     copies = [
         *(
             ("memories", item, _memory(attachment.examine(memory)))
             for item, memory in vault.memories_of(attachment, aliases)
+            if limits.current().covers(item.prefix)
         ),
         *(
             ("conversations", item, _conversation(item.thread_id or "", rows))
             for item, rows in vault.conversations_of(aliases)
+            if entire
         ),
     ]
 
@@ -163,6 +194,9 @@ def _revision(revision: Revision) -> Item:
 
 
 def _lines(document: dict[str, Any]) -> Iterator[Item]:
+    if namespaces := document.get("limited_to"):
+        note = _("This copy covers only these namespaces, so it may not be all that is stored: %(namespaces)s.")
+        yield {"part": "limit", "text": note % {"namespaces": ", ".join(namespaces)}}
     for memory in sorted(document["memories"], key=lambda memory: list(Kind).index(memory["kind"])):
         shared = {name: memory[name] or "" for name in ("key", "kind", *snapshots.DATES)}
         for fact in memory["facts"] or [{"text": values.as_text(memory["value"])}]:

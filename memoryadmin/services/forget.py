@@ -27,7 +27,7 @@ class Preview:
 
 
 def preview(actor: Actor, refs: Sequence[Ref]) -> Preview:
-    actor.require(Permission.EDIT)
+    actor.require(Permission.EDIT, honours_limit=True)
     attachment = attach()
     chosen = _chosen(attachment, refs)
     revisions = catalog.at(Revision.objects.all(), {ref.address for ref in refs}).count()
@@ -38,7 +38,7 @@ def preview(actor: Actor, refs: Sequence[Ref]) -> Preview:
 
 def conversations_holding(actor: Actor, chosen: Sequence[tuple[Examined, Fact]]) -> list[str]:
     """The conversations of the facts' people that hold one of the texts word for word."""
-    actor.require(Permission.EDIT)
+    actor.require(Permission.EDIT, honours_limit=True)
     return echoes.of_facts(attach(), chosen)
 
 
@@ -111,7 +111,9 @@ def is_present(ref: Ref) -> bool:
 
 def forget_history(actor: Actor, address: Address) -> str:
     """For text that was edited away or deleted and lives on only in the history. Returns whose it was."""
-    actor.require(Permission.EDIT)
+    actor.require(Permission.EDIT, honours_limit=True)
+    if not actor.limit.covers(address.prefix):
+        return ""
     with write_lock():
         captured.drain()
         revisions = Revision.objects.filter(**address._asdict())

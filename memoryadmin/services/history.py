@@ -12,7 +12,7 @@ from memoryadmin.rules import changes, values
 from memoryadmin.rules.masking import Masker
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import MISSING, Json
-from memoryadmin.services import audit, displaced, echoes, marks, quarantine, revise, snapshots
+from memoryadmin.services import audit, displaced, echoes, limits, marks, quarantine, reach, revise, snapshots
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.revise import Change, Conflict, Saved
@@ -60,8 +60,10 @@ class Past:
 
 
 def past(actor: Actor, revision_id: int, *, viewing: bool) -> Past:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     found = _past(attach(), revision_id)
+    if actor.limit:
+        found.revision.conversations = sorted(reach.conversations_among(found.revision.conversations))
     if viewing and found.revision.person:
         audit.record(actor, Action.VIEWED, person=found.revision.person)
     return found
@@ -69,7 +71,7 @@ def past(actor: Actor, revision_id: int, *, viewing: bool) -> Past:
 
 def conversations_holding(actor: Actor, revisions: Sequence[Revision]) -> list[str]:
     """Those that still hold a text which these changes took out of memory."""
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     attachment, removed = attach(), []
     for revision in (revision for revision in revisions if revision.before and revision.action != Action.MERGED):
         address = Address(revision.prefix, revision.key)
@@ -125,7 +127,7 @@ def undoing(attachment: Attachment, revision_id: int, overwrite: str = "") -> Ch
 
 
 def _past(attachment: Attachment, revision_id: int) -> Past:
-    revision = Revision.objects.filter(pk=revision_id).first()
+    revision = limits.revisions().filter(pk=revision_id).first()
     if revision is None:
         raise NotFound(_("This change is not in the history. It may have been forgotten or erased."))
     address = Address(revision.prefix, revision.key)

@@ -24,7 +24,7 @@ class KeyReused(InvalidInput):
 
 def once(actor: Actor, key: str, body: Json, open_request: Callable[[], Request]) -> tuple[Request, bool]:
     """The request, and whether an earlier call opened it. Each actor has keys of its own."""
-    actor.require(Permission.OPEN_REQUESTS)
+    actor.require(Permission.OPEN_REQUESTS, honours_limit=True)
     drop_expired()
     key_hash = keys.token("idempotency", actor.name, key)
     body_hash = keys.token(key_hash, body)

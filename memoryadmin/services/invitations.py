@@ -29,8 +29,10 @@ class Invitation:
 
 
 @transaction.atomic
-def invite(actor: Actor, *, name: str, roles: Sequence[str], email: str) -> Invitation:
-    return renew(actor, accounts.add(actor, name=name, roles=roles, password=None, email=email).pk)
+def invite(actor: Actor, *, name: str, roles: Sequence[str], email: str, namespaces: Sequence[str] = ()) -> Invitation:
+    return renew(
+        actor, accounts.add(actor, name=name, roles=roles, password=None, email=email, namespaces=namespaces).pk
+    )
 
 
 @transaction.atomic

@@ -13,7 +13,7 @@ from memoryadmin.rules import masking
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.review import Rule
-from memoryadmin.services import audit, catalog, findings, protections
+from memoryadmin.services import audit, catalog, findings, limits, protections
 from memoryadmin.services.access import POLICY, Actor, Permission
 from memoryadmin.services.attachment import Examined, attach
 from memoryadmin.services.revise import Change
@@ -79,12 +79,12 @@ def expiring(old: Examined, fact: Fact, until: datetime) -> Change:
 
 
 def remove(actor: Actor, mark_id: int) -> Mark:
-    actor.require(Permission.EDIT)
+    actor.require(Permission.EDIT, honours_limit=True)
 
     def attempt() -> Mark:
         attachment = attach()
         with attachment.writing():
-            if not (mark := Mark.objects.filter(pk=mark_id).first()):
+            if not (mark := limits.inside(Mark.objects.filter(pk=mark_id)).first()):
                 raise NotFound(_("It has already been removed."))
             protections.refuse_changes([mark.person, *mark.candidates], attachment.rules, removing=True)
             drop([mark])

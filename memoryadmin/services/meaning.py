@@ -45,13 +45,16 @@ def obstacle(attachment: Attachment | None = None) -> str:
 
 
 def search(actor: Actor, query: str, *, person: str = "", cutoff: float | None = None) -> Results:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     attachment = attach()
     cutoff = attachment.config.recall.cutoff if cutoff is None else cutoff
     if person:
         subjects.viewed(actor, person)
         by_kind, _ambiguous = owned.addresses_of(attachment, person)
         found = scores(attachment, query, [address for addresses in by_kind.values() for address in addresses])
+    elif actor.limit:
+        vector = _embedded(attachment, query)
+        found = similarity.nearest_within(attachment.store, vector, actor.limit.expressions, limit=SHOWN + 1)
     else:
         found = similarity.nearest(attachment.store, _embedded(attachment, query), limit=SHOWN + 1)
     best = sorted(found, key=lambda address: (-found[address], address))

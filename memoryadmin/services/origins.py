@@ -5,12 +5,12 @@ from datetime import datetime, timedelta
 
 from django.db.models import Q
 
-from memoryadmin.models import Action, Conversation
+from memoryadmin.models import Action
 from memoryadmin.rules import dialogue, origins
 from memoryadmin.rules.dialogue import Message
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.ownership import Status
-from memoryadmin.services import audit, captured, citations, echoes, edit, revise, threads
+from memoryadmin.services import audit, captured, citations, echoes, edit, limits, revise, threads
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 
@@ -33,7 +33,7 @@ class Origin:
 
 
 def trace(actor: Actor, ref: revise.Ref) -> Origin:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     attachment = attach()
     examined, fact = revise.locate(attachment, ref)
     fact = fact or edit.whole(examined)
@@ -74,7 +74,7 @@ def _candidates(
     going_on = Q(pk=None)
     for moment in (moment for moment in moments if 1970 < moment.year < 9000):
         going_on |= Q(started__lte=moment, last_active__gte=moment - LATER)
-    active = Conversation.objects.filter(going_on).order_by("last_active").values_list("thread_id", flat=True)
+    active = limits.conversations().filter(going_on).order_by("last_active").values_list("thread_id", flat=True)
     people = list(examined.owner.candidates)
     theirs = active.filter(Q(person__any=people) | Q(candidates__overlap=people))[:MAX_READ]
     holding = echoes.of_facts(attachment, [(examined, fact)])[:MAX_READ]

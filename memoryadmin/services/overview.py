@@ -2,21 +2,23 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from dateutil.relativedelta import relativedelta
-from django.db.models import Sum
+from django.db.models import BooleanField, Sum
+from django.db.models.expressions import RawSQL
 
-from memoryadmin.models import Conversation, Revision, Run
+from memoryadmin.models import CatalogEntry, Revision, Run
 from memoryadmin.models.guard import REASONS, RefusalCount
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.guard import Reason
 from memoryadmin.rules.ownership import Status
-from memoryadmin.services import aftercare, capture, requests, review, runs, sync, totals
+from memoryadmin.services import aftercare, capture, census, limits, people, requests, review, runs, sync, totals
 from memoryadmin.services.access import Actor, Permission
-from memoryadmin.services.attachment import attach
+from memoryadmin.services.attachment import Attachment, attach
 from memoryadmin.services.sweep import expiring
 from memoryadmin.services.totals import Facet
+from memoryadmin.store import catalog_joins
 from memoryadmin.store.catalog_joins import SOON_DAYS
 
 MONTHS = 12
@@ -77,15 +79,22 @@ class Overview:
         )
 
 
+@dataclass(frozen=True)
+class _Figures:
+    counted: dict[Facet, dict[str, int]]
+    created: dict[date, int]
+    expired: int
+    expiring_soon: int
+    unsourced: int
+
+
 def overview(actor: Actor, *, now: datetime) -> Overview:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     attachment = attach()
     synced = sync.state()
-    by_staff = Revision.objects.filter(entry__isnull=False)
-    counted, created = (
-        totals.of(Facet.STATUS, Facet.KIND, Facet.CONVERSATIONS, Facet.PEOPLE),
-        totals.by_day(Facet.CREATED),
-    )
+    by_staff = limits.revisions().filter(entry__isnull=False)
+    figures = _counted_inside(attachment) if actor.limit else _kept(attachment, now)
+    counted, created = figures.counted, figures.created
     by_kind = counted[Facet.KIND]
     by_month: Counter[date] = Counter()
     for day, number in created.items():
@@ -98,18 +107,49 @@ def overview(actor: Actor, *, now: datetime) -> Overview:
         kinds=[(kind, by_kind[kind]) for kind in Kind if kind in by_kind],
         growth=[(month, by_month.get(month, 0)) for month in months],
         recent=sum(number for day, number in created.items() if (now.date() - day).days < RECENT_DAYS),
-        expired=expiring(attachment, until=now),
-        expiring_soon=expiring(attachment, since=now, until=now + timedelta(days=SOON_DAYS)),
-        unsourced=totals.from_source(""),
+        expired=figures.expired,
+        expiring_soon=figures.expiring_soon,
+        unsourced=figures.unsourced,
         requests=requests.counts(actor),
         returns=aftercare.returns(actor)[1],
         changes=list(by_staff.order_by("-entry").defer("before", "after", "vectors")[:RECENT_CHANGES]),
         synced_at=max(filter(None, (synced.finished_at, synced.recent_at)), default=None),
         findings=review.counts(actor, now=now),
         runs_waiting=runs.waiting(actor),
-        oversized=Conversation.objects.filter(size__gt=attachment.config.retention.oversized_bytes).count(),
+        oversized=limits.conversations().filter(size__gt=attachment.config.retention.oversized_bytes).count(),
         capture=capture.status(),
-        refusals=_refusals(since=now.date() - timedelta(days=RECENT_DAYS - 1)),
+        refusals=[] if actor.limit else _refusals(since=now.date() - timedelta(days=RECENT_DAYS - 1)),
+    )
+
+
+def _kept(attachment: Attachment, now: datetime) -> _Figures:
+    return _Figures(
+        totals.of(Facet.STATUS, Facet.KIND, Facet.CONVERSATIONS, Facet.PEOPLE),
+        totals.by_day(Facet.CREATED),
+        expiring(attachment, until=now),
+        expiring(attachment, since=now, until=now + timedelta(days=SOON_DAYS)),
+        totals.from_source(""),
+    )
+
+
+def _counted_inside(attachment: Attachment) -> _Figures:
+    memories = census.of_memories()
+
+    def with_expiry(expiry: catalog_joins.Expiry) -> int:
+        condition = RawSQL(catalog_joins.is_live(attachment.store, expiry), [], BooleanField())
+        return census.count(limits.inside(CatalogEntry.objects.filter(condition)))
+
+    return _Figures(
+        {
+            Facet.STATUS: memories.by(lambda entry: [entry.status]),
+            Facet.KIND: memories.by(lambda entry: [entry.kind]),
+            Facet.CONVERSATIONS: {Status.OWNED: census.count(limits.conversations())},
+            Facet.PEOPLE: {"": census.count(people.with_memories())},
+        },
+        memories.by(lambda entry: [entry.created_at.astimezone(UTC).date()]),
+        with_expiry(catalog_joins.Expiry.EXPIRED),
+        with_expiry(catalog_joins.Expiry.SOON),
+        memories.by(lambda entry: entry.sources).get("", 0),
     )
 
 

@@ -8,7 +8,7 @@ from memoryadmin.rules import ownership
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.ownership import Spellings, Status
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import catalog
+from memoryadmin.services import catalog, limits
 from memoryadmin.services.attachment import Attachment
 from memoryadmin.store import memories
 from memoryadmin.store.memories import Header
@@ -22,7 +22,8 @@ def addresses_of(attachment: Attachment, person: str) -> tuple[dict[Kind, list[A
     spellings = spellings_for(attachment, person)
     by_kind: dict[Kind, list[Address]] = defaultdict(list)
     ambiguous = 0
-    headers = sorted(candidates(attachment, [person]), key=lambda header: header.address)
+    inside = (one for one in candidates(attachment, [person]) if limits.current().covers(one.address.prefix))
+    headers = sorted(inside, key=lambda header: header.address)
     for header in sorted(headers, key=lambda header: header.updated_at or catalog.NO_DATE, reverse=True):
         owner = attachment.rules.of_memory(*header.address, header.fields, spellings)
         if owner.person == person:

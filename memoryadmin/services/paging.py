@@ -29,6 +29,8 @@ class Estimate(int):
     def __add__(self, other: int) -> "Estimate":
         return Estimate.of(int(self) + other)
 
+    __radd__ = __add__
+
 
 @dataclass(frozen=True)
 class Page(Generic[T]):

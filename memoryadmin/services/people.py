@@ -4,23 +4,25 @@ import json
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import reduce
 from typing import Any
 
-from django.db.models import BooleanField, Q
+from django.db.models import BooleanField, Count, Max, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
-from memoryadmin.models import Person, Protection
+from memoryadmin.models import CatalogEntry, Person, Protection
 from memoryadmin.models.base import among
 from memoryadmin.rules import mentions, search
-from memoryadmin.services import audit, listing, paging, totals
+from memoryadmin.services import audit, limits, listing, paging, totals
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach
 from memoryadmin.store import database, many_rows
 
 MAX_SUGGESTIONS = 8
 TRIGRAM = 3
+# Under a limit, a search looks at this many of the people who may match.
+MAX_RECHECKED = 1000
 DERIVED_FIELDS = ("name", "contacts", "contact_keys", "search_text", "memories", "conversations", "last_active")
 
 # LATERAL, because these columns keep no statistics and the planner would otherwise scan the whole catalog.
@@ -112,7 +114,23 @@ def refresh(attachment: Attachment, people: Iterable[str], *, rescan: bool = Fal
 
 
 def named(people: Iterable[str]) -> dict[str, Person]:
-    return {row.person: row for row in among(Person.objects.all(), person=set(people))}
+    return {row.person: row for row in visible(among(Person.objects.all(), person=set(people)))}
+
+
+def visible(rows: Iterable[Person]) -> list[Person]:
+    """As the limit in force shows them: whoever also has data elsewhere is made anew, and must not be saved."""
+    rows = list(rows)
+    if not (rows and limits.current()):
+        return rows
+    inside = limits.people_inside([row.person for row in rows])
+    partly = limits.people_outside(inside)
+    remade = _remade(partly) if partly else {}
+    return [remade.get(row.person, row) for row in rows if row.person in inside]
+
+
+def with_memories() -> QuerySet[Person]:
+    """Inside the limit in force."""
+    return Person.objects.filter(limits.has_memories())
 
 
 def known_among(people: set[str]) -> set[str]:
@@ -129,7 +147,11 @@ def resolve(lines: Iterable[str]) -> dict[str, list[str]]:
             meant[line].append(line)
         elif key := mentions.contact_key(line):
             by_key.setdefault(key, []).append(line)
-    for person, key in database.rows(WITH_CONTACTS, [list(by_key)]) if by_key else ():
+    found = database.rows(WITH_CONTACTS, [list(by_key)]) if by_key else []
+    if limits.current():
+        shown = named(person for person, _key in found)
+        found = [(person, key) for person, key in found if person in shown and key in shown[person].contact_keys]
+    for person, key in found:
         for line in by_key[key]:
             meant[line].append(person)
     return meant
@@ -137,8 +159,8 @@ def resolve(lines: Iterable[str]) -> dict[str, list[str]]:
 
 def find(actor: Actor, query: str, *, cursor: str = "", estimating: bool = False) -> paging.Page[Person]:
     """By id, name, e-mail or phone. Whoever has exactly that id comes first."""
-    actor.require(Permission.READ)
-    exact = list(Person.objects.filter(person=query))
+    actor.require(Permission.READ, honours_limit=True)
+    exact = visible(Person.objects.filter(person=query))
     page = _page(attach(), query, cursor, estimating=estimating)
     return replace(page, items=[*([] if cursor else exact), *page.items], total=page.total + len(exact))
 
@@ -155,6 +177,8 @@ def _page(attachment: Attachment, query: str, cursor: str, *, estimating: bool) 
     readings = [*search.person_queries(query), *search.person_queries(attachment.rules.label(query))]
     conditions = [Q(*(Q(search_text__contains=piece) for piece in reading)) for reading in readings]
     rows = Person.objects.filter(reduce(operator.or_, conditions, Q())).exclude(person=query)
+    if limits.current():
+        return _page_inside(query, readings, reduce(operator.or_, conditions, Q()), cursor)
     narrowed = rows
     if readings and all(max(map(len, reading)) >= TRIGRAM for reading in readings):
         either = " OR ".join(["hashes @> memoryadmin_trigrams(%s::text[])"] * len(readings))
@@ -162,6 +186,37 @@ def _page(attachment: Attachment, query: str, cursor: str, *, estimating: bool) 
     everybody = totals.people()
     wanted = listing.Wanted(rows, "last_active", everybody, narrowed=narrowed, total=None if readings else everybody)
     return listing.newest_first(wanted, cursor=cursor, estimating=estimating)
+
+
+def _page_inside(query: str, readings: list[list[str]], matching: Q, cursor: str) -> paging.Page[Person]:
+    """By id, since the stored dates and texts may come from outside the limit. What matches them is checked again."""
+    rows = with_memories().exclude(person=query).order_by("person")
+    if not readings:
+        page = paging.numbered(rows, cursor, at_most=paging.MAX_COUNTED)
+        return page.of(visible(page.items))
+    # A name from elsewhere may have displaced the one that is known inside.
+    pieces = [Q(identity__icontains=reading[0]) for reading in readings]
+    likely = visible(rows.filter(matching | Q(limits.has_memories(reduce(operator.or_, pieces))))[:MAX_RECHECKED])
+    found = [row for row in likely if any(all(piece in row.search_text for piece in one) for one in readings)]
+    return replace(paging.sliced(found, cursor), capped=len(likely) == MAX_RECHECKED)
+
+
+def _remade(people: set[str]) -> dict[str, Person]:
+    """Without the directory and the conversations, which have no namespace."""
+    entries = limits.inside(CatalogEntry.objects.filter(person__any=people))
+    counted = {
+        row[0]: row[1:] for row in entries.values_list("person").annotate(number=Count("*"), last=Max("updated_at"))
+    }
+    held: dict[str, list[Any]] = {person: [] for person in people}
+    for person, identity in (
+        entries.filter(identity__isnull=False).order_by("updated_at").values_list("person", "identity")
+    ):
+        held[person].append(identity)
+    attachment, remade = attach(), {}
+    for person in people:
+        memories, last_active = counted.get(person, (0, datetime.fromtimestamp(0, UTC)))
+        remade[person] = Person(**_row(attachment, {}, person, memories, 0, last_active, json.dumps(held[person])))
+    return remade
 
 
 def _row(

@@ -13,7 +13,6 @@ from memoryadmin.errors import NotFound
 from memoryadmin.models import (
     Action,
     Consent,
-    Conversation,
     CustomerLink,
     Finding,
     Mark,
@@ -36,10 +35,12 @@ from memoryadmin.services import (
     audit,
     citations,
     findings,
+    limits,
     marks,
     owned,
     paging,
     people,
+    reach,
     redact,
     review,
     standings,
@@ -132,17 +133,19 @@ class Detail:
 
 def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier:
     """`cursors` has the page of each kind, and of `history`."""
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     attachment = attach()
     subject = subjects.named(attachment, person)
     by_kind, ambiguous = owned.addresses_of(attachment, person)
-    conversations = Conversation.objects.filter(concerning(person)).count()
+    # What has no namespace is shown only for somebody whom the limit reaches entirely.
+    entire = reach.of(attachment, [person]) is reach.Reach.ALL
+    conversations = limits.conversations().filter(concerning(person)).count() if entire else 0
     spellings = owned.spellings_for(attachment, person)
     aliases = subject.aliases
     changes = _changes(Q(person__in=aliases), cursors.get("history", ""))
-    protections = list(Protection.objects.filter(person__in=aliases).order_by("kind"))
-    consent = Consent.objects.filter(person=person).order_by("-id").first()
-    quarantined = Quarantined.objects.filter(person__in=aliases).count()
+    protections = list(Protection.objects.filter(person__in=aliases).order_by("kind")) if entire else []
+    consent = Consent.objects.filter(person=person).order_by("-id").first() if entire else None
+    quarantined = limits.inside(Quarantined.objects.filter(person__in=aliases)).count()
     if not (by_kind or ambiguous or conversations or changes.total or protections or consent or quarantined):
         raise NoSuchPerson(people.suggest(attachment, person))
     pages = {kind: paging.sliced(by_kind[kind], cursors.get(kind, "")) for kind in Kind if kind in by_kind}
@@ -160,8 +163,10 @@ def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier
         can_expire=attachment.store.has_expiry,
         protections={protection.kind: protection for protection in protections},
         consent=consent,
-        requests=list(Request.objects.filter(people__contains=[person]).order_by("-id")[:CHANGES_SHOWN]),
-        links=CustomerLink.objects.filter(person=person, expires_at__gt=timezone.now()).count(),
+        requests=list(
+            limits.begun_inside(Request.objects.filter(people__contains=[person])).order_by("-id")[:CHANGES_SHOWN]
+        ),
+        links=CustomerLink.objects.filter(person=person, expires_at__gt=timezone.now()).count() if entire else 0,
         customer_page=attachment.config.privacy.customer_page,
         to_ask=_to_ask(attachment, aliases, spellings),
         findings=review.matching(review.Filters(), timezone.now()).filter(person__in=aliases).count(),
@@ -171,7 +176,7 @@ def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier
 
 
 def detail(actor: Actor, address: Address, *, cursors: Mapping[str, str]) -> Detail:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     attachment = attach()
     card = _cards(attachment, attachment.read([address]), cursors.get("facts", "")).get(address)
     changes = _changes(Q(**address._asdict()), cursors.get("history", ""))
@@ -231,5 +236,5 @@ def _cards(attachment: Attachment, found: Sequence[Examined], cursor: str = "") 
 
 
 def _changes(condition: Q, cursor: str) -> paging.Page[Revision]:
-    revisions = Revision.objects.filter(condition).defer("before", "after", "vectors")
+    revisions = limits.revisions().filter(condition).defer("before", "after", "vectors")
     return paging.newest_first(revisions, "at", cursor=cursor, size=CHANGES_SHOWN)

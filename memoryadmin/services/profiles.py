@@ -38,7 +38,7 @@ class Profile:
 
 
 def open_profile(actor: Actor, address: Address, *, viewing: bool) -> Profile:
-    actor.require(Permission.EDIT)
+    actor.require(Permission.EDIT, honours_limit=True)
     profile = _load(attach(), address)
     if viewing and profile.first.owner.person:
         audit.record(actor, Action.VIEWED, person=profile.first.owner.person)

@@ -22,6 +22,7 @@ from memoryadmin.services import (
     catalog,
     displaced,
     keys,
+    limits,
     paging,
     people,
     protections,
@@ -134,7 +135,7 @@ def seen(current: Examined | None) -> str:
 
 
 def purge(actor: Actor, item_id: int) -> None:
-    actor.require(Permission.EDIT)
+    actor.require(Permission.EDIT, honours_limit=True)
 
     def attempt() -> None:
         attachment = attach()
@@ -163,7 +164,7 @@ def discard(actor: Actor, attachment: Attachment, items: Collection[Quarantined]
 
 
 def get(attachment: Attachment, item_id: int) -> Kept:
-    if not (item := Quarantined.objects.filter(pk=item_id).first()):
+    if not (item := limits.inside(Quarantined.objects.filter(pk=item_id)).first()):
         raise NotFound(_("This is no longer in quarantine. It was restored, purged or erased."))
     return opened(attachment, [item])[0]
 
@@ -183,14 +184,14 @@ def holding(refs: Collection[Ref]) -> list[Quarantined]:
 
 def show(actor: Actor, item_id: int) -> tuple[Kept, Examined | None]:
     """With what the store holds in its place now."""
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     kept = get(attachment := attach(), item_id)
     return kept, attachment.read_one(kept.examined.address)
 
 
 def page(actor: Actor, *, person: str = "", cursor: str = "") -> paging.Page[Kept]:
-    actor.require(Permission.READ)
-    items = Quarantined.objects.defer("vectors")
+    actor.require(Permission.READ, honours_limit=True)
+    items = limits.inside(Quarantined.objects.defer("vectors"))
     found = paging.newest_first(items.filter(person=person) if person else items, "at", cursor=cursor)
     named = people.named(item.person for item in found.items)
     return found.of([replace(kept, person=named.get(kept.item.person)) for kept in opened(attach(), found.items)])

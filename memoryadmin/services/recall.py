@@ -22,12 +22,12 @@ class Simulation:
 
 
 def configured(actor: Actor) -> RecallSection:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     return attach().config.recall
 
 
 def simulate(actor: Actor, person: str, message: str, settings: RecallSection, *, cursor: str = "") -> Simulation:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     attachment = attach()
     spellings = owned.spellings_for(attachment, person)
     by_kind, _ambiguous = owned.addresses_of(attachment, person)

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_noop
 from memoryadmin.errors import NotFound, SetupError
 from memoryadmin.models import Action, Outcome, Receipt, Request, RequestFact
 from memoryadmin.rules import signing
-from memoryadmin.services import audit, keys, outbox, paging, requests
+from memoryadmin.services import audit, erasure_plan, keys, limits, outbox, paging, requests
 from memoryadmin.services.access import Actor, Permission
 
 KIND = "memoryadmin receipt"
@@ -37,6 +37,12 @@ class Findings:
         if redacted := self.deleted.get("redacted_conversations"):
             reason = gettext_noop("Their ids and contacts were removed; the other words stay.")
             kept["redacted_conversations", reason] = redacted
+        if self.request.namespaces and not self.request.only_facts:
+            # Stated whether or not anything lies outside, which the limit keeps to itself.
+            reason = gettext_noop(
+                "Only some namespaces were searched. Mentions elsewhere, and shared conversations, may remain."
+            )
+            kept["limited_to", reason] = len(self.request.namespaces)
         return [{"category": category, "count": count, "reason": reason} for (category, reason), count in kept.items()]
 
     @property
@@ -68,11 +74,18 @@ def issue(actor: Actor, recounts: Sequence[Findings], not_reached: list[str]) ->
             "deleted": findings.deleted,
             "remaining": findings.remaining,
             "exceptions": findings.exceptions,
-            "not_reached": not_reached,
+            "not_reached": erasure_plan.beyond_a_limit() if request.namespaces else not_reached,
+            **({"limited_to": request.namespaces} if request.namespaces else {}),
             "audit_head": head,
         }
         issued.append(
-            Receipt(request=request, people=hashes, at=now, document=signing.sign(document, keys.signing_key()))
+            Receipt(
+                request=request,
+                people=hashes,
+                at=now,
+                namespaces=request.namespaces,
+                document=signing.sign(document, keys.signing_key()),
+            )
         )
         request.outcome, request.previewed = findings.outcome, {}
         if findings.outcome is Outcome.INCOMPLETE:
@@ -81,7 +94,7 @@ def issue(actor: Actor, recounts: Sequence[Findings], not_reached: list[str]) ->
             request.state, request.closed_at = Request.State.CLOSED, now
             request.decisions, request.clues = {}, findings.last_clues if request.watch_until else ""
     Receipt.objects.bulk_create(
-        issued, update_conflicts=True, unique_fields=["request"], update_fields=["at", "document"]
+        issued, update_conflicts=True, unique_fields=["request"], update_fields=["at", "document", "namespaces"]
     )
     done = [findings.request for findings in recounts]
     requests.save(done, "state", "outcome", "closed_at", "previewed", "decisions", "clues")
@@ -94,14 +107,14 @@ def issue(actor: Actor, recounts: Sequence[Findings], not_reached: list[str]) ->
 
 
 def page(actor: Actor, *, person: str = "", cursor: str = "") -> paging.Page[Receipt]:
-    actor.require(Permission.READ_RECEIPTS)
+    actor.require(Permission.READ_RECEIPTS, honours_limit=True)
     rows = Receipt.objects.filter(people__contains=[audit.person_hash(person)]) if person else Receipt.objects.all()
-    return paging.newest_first(rows.select_related("request"), "at", cursor=cursor)
+    return paging.newest_first(limits.begun_inside(rows).select_related("request"), "at", cursor=cursor)
 
 
 def get(actor: Actor, receipt_id: int) -> Receipt:
-    actor.require(Permission.READ_RECEIPTS)
-    if receipt := Receipt.objects.select_related("request").filter(pk=receipt_id).first():
+    actor.require(Permission.READ_RECEIPTS, honours_limit=True)
+    if receipt := limits.begun_inside(Receipt.objects.select_related("request")).filter(pk=receipt_id).first():
         return receipt
     raise NotFound(_("There is no such receipt."))
 

@@ -5,7 +5,7 @@ from django.utils.translation import gettext as _
 
 from memoryadmin.errors import NotFound
 from memoryadmin.models import Request, Sweep
-from memoryadmin.services import paging, people
+from memoryadmin.services import limits, paging, people
 from memoryadmin.services.access import Actor, Permission
 
 
@@ -13,12 +13,12 @@ def requests(
     actor: Actor, *, state: str = "", kind: str = "", person: str = "", reference: str = "", cursor: str = ""
 ) -> paging.Page[Request]:
     """Newest first. The inbox pages by row number, which skips a request whenever an earlier one is closed."""
-    actor.require(Permission.OPEN_REQUESTS)
+    actor.require(Permission.OPEN_REQUESTS, honours_limit=True)
     exact = {"state": state, "kind": kind, "reference": reference}
     rows = Request.objects.filter(**{name: wanted for name, wanted in exact.items() if wanted})
     if person:
         rows = rows.filter(Q(people__overlap=[person, *people.resolve([person])[person]]))
-    return paging.newest_first(rows.select_related("receipt"), "opened_at", cursor=cursor)
+    return paging.newest_first(limits.begun_inside(rows).select_related("receipt"), "opened_at", cursor=cursor)
 
 
 def sweep(actor: Actor, sweep_id: int) -> Sweep:

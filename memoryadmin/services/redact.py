@@ -26,14 +26,14 @@ from memoryadmin.store import vectors
 
 
 def reveal(actor: Actor, ref: Ref) -> list[str]:
-    actor.require(Permission.REVEAL)
+    actor.require(Permission.REVEAL, honours_limit=True)
     examined, fact = revise.locate(attach(), ref)
     audit.record_each(actor, Action.REVEALED, [(person, {}) for person in examined.owner.candidates or [""]])
     return secrets_in(examined, fact).secrets
 
 
 def conversations_holding(actor: Actor, ref: Ref) -> list[str]:
-    actor.require(Permission.EDIT)
+    actor.require(Permission.EDIT, honours_limit=True)
     examined, fact = revise.locate(attachment := attach(), ref)
     return echoes.of_secrets(attachment, examined, secrets_in(examined, fact))
 

@@ -62,7 +62,7 @@ class Preview:
 
 
 def preview(actor: Actor, request_id: int) -> Preview:
-    actor.require(Permission.ERASE)
+    actor.require(Permission.ERASE, honours_limit=True)
     request = requests.get(actor, request_id)
     if request.kind != Request.Kind.ERASURE or request.closed_at:
         raise NotExecutable(_("This is not an open erasure request."))
@@ -82,7 +82,7 @@ def execute(
     changed_are_gone: bool = False,
 ) -> Request:
     """Safe to repeat: a request that is already approved is finished, and one that is erased is returned as it is."""
-    actor.require(Permission.ERASE)
+    actor.require(Permission.ERASE, honours_limit=True)
     request = requests.get(actor, request_id)
     if request.state != State.APPROVED and request.outcome not in (Outcome.ERASED, Outcome.WITH_EXCEPTIONS):
         seen = preview(actor, request_id)

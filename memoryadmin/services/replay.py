@@ -23,7 +23,7 @@ from memoryadmin.services import (
     requests,
     sync,
 )
-from memoryadmin.services.access import Actor
+from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach, write_lock
 from memoryadmin.services.erasers import ERASERS
 from memoryadmin.services.known_ids import KnownIds
@@ -50,6 +50,7 @@ class Replayed:
 
 def replay(actor: Actor, text: str, progress: erase.Progress = lambda erased: None) -> Replayed:
     """Erases what is older than each erasure. What a returning customer said afterwards stays."""
+    actor.require(Permission.ERASE)
     erasure_plan.prepare(actor, [])
     entries = ledger.read(text)
     with write_lock():

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from memoryadmin.models import Person, Protection, Receipt, Request, RequestNote
 from memoryadmin.rules.config import PrivacySection
-from memoryadmin.services import people, requests, revise, snapshots
+from memoryadmin.services import limits, people, requests, revise, snapshots
 from memoryadmin.services.access import Actor
 from memoryadmin.services.attachment import attach
 
@@ -25,6 +25,7 @@ class File:
 def open_file(actor: Actor, request_id: int) -> File:
     request, attachment = requests.get(actor, request_id), attach()
     named = people.named(request.people)
+    held = limits.people_inside(request.people) if actor.limit else request.people
     return File(
         request=request,
         people=[(person, named.get(person)) for person in request.people],
@@ -32,7 +33,7 @@ def open_file(actor: Actor, request_id: int) -> File:
         facts=chosen_facts(request),
         receipt=Receipt.objects.filter(request=request).first(),
         matches=bool(request.closed_at or named) or not attachment.confirmed or requests.matches_somebody(request),
-        on_hold=Protection.objects.filter(person__any=request.people, kind=Protection.Kind.HOLD).exists(),
+        on_hold=Protection.objects.filter(person__any=held, kind=Protection.Kind.HOLD).exists(),
         privacy=attachment.config.privacy,
     )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from django.db import transaction
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
@@ -29,7 +29,19 @@ from memoryadmin.rules import deadlines, ownership
 from memoryadmin.rules.config import PrivacySection
 from memoryadmin.rules.mentions import Sought
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import audit, clues, holdings, loose_ends, outbox, paging, people, revise, vault
+from memoryadmin.services import (
+    audit,
+    clues,
+    holdings,
+    limits,
+    loose_ends,
+    outbox,
+    paging,
+    people,
+    reach,
+    revise,
+    vault,
+)
 from memoryadmin.services.access import SYSTEM, Actor, Permission
 from memoryadmin.services.attachment import attach, write_lock
 from memoryadmin.services.known_ids import KnownIds
@@ -66,7 +78,7 @@ def draft(actor: Actor, ids: Sequence[str], details: Details, privacy: PrivacySe
     if details.received_on and details.received_on > today + timedelta(days=1):
         raise InvalidField("received_on", _("A request cannot have been received in the future."))
     fields = vars(details) | {"regime": details.regime or privacy.regime, "received_on": details.received_on or today}
-    request = Request(people=list(ids), opened_by=actor.name, **fields)
+    request = Request(people=list(ids), opened_by=actor.name, namespaces=list(actor.limit.namespaces), **fields)
     request.due_on = _due(request, privacy, extended=False)
     return request
 
@@ -82,7 +94,7 @@ def open_request(
     resolve: bool = True,
 ) -> Request:
     """An e-mail or phone that is exactly one person's stands for their id."""
-    actor.require(Permission.OPEN_REQUESTS)
+    actor.require(Permission.OPEN_REQUESTS, honours_limit=True)
     if not 0 < len(ids) <= MAX_IDS:
         raise InvalidField("people", _("Give between 1 and %(limit)d ids of one person.") % {"limit": MAX_IDS})
     for person in ids:
@@ -94,6 +106,8 @@ def open_request(
         raise InvalidField("people", _("Several people have %(contact)s: %(ids)s. Give the id.") % names)
     ids = list(dict.fromkeys(meant[typed][0] if len(meant.get(typed, ())) == 1 else typed for typed in ids))
     request = draft(actor, ids, details, attachment.config.privacy)
+    if facts and actor.limit and not limits.people_inside(ids).issuperset(ids):
+        raise InvalidField("people", _("Nothing is stored under this id."))
     request.only_facts = bool(facts)
     request.save()
     for ref in facts:
@@ -107,17 +121,21 @@ def open_request(
     return request
 
 
+def visible() -> QuerySet[Request]:
+    return limits.begun_inside(Request.objects.all())
+
+
 def get(actor: Actor, request_id: int) -> Request:
-    actor.require(Permission.OPEN_REQUESTS)
-    if request := Request.objects.filter(pk=request_id).first():
+    actor.require(Permission.OPEN_REQUESTS, honours_limit=True)
+    if request := visible().filter(pk=request_id).first():
         return request
     raise NotFound(_("There is no such request. Its record may have expired."))
 
 
 def inbox(actor: Actor, *, view: str = "", query: str = "", cursor: str = "") -> paging.Page[Request]:
     """Open ones by deadline, or closed ones newest first."""
-    actor.require(Permission.OPEN_REQUESTS)
-    rows = Request.objects.filter(_views(actor)[view or "open"]).defer("previewed", "decisions", "clues")
+    actor.require(Permission.OPEN_REQUESTS, honours_limit=True)
+    rows = visible().filter(_views(actor)[view or "open"]).defer("previewed", "decisions", "clues")
     if query:
         rows = rows.filter(Q(people__overlap=[query, *people.resolve([query])[query]]) | Q(reference__icontains=query))
     return paging.numbered(rows.order_by(*(("-closed_at", "-id") if view == "closed" else ("due_on", "id"))), cursor)
@@ -125,12 +143,16 @@ def inbox(actor: Actor, *, view: str = "", query: str = "", cursor: str = "") ->
 
 def counts(actor: Actor) -> dict[str, int]:
     views = {name: Count("id", filter=condition) for name, condition in _views(actor).items()}
-    return Request.objects.aggregate(**views) if actor.can(Permission.OPEN_REQUESTS) else {}
+    return visible().aggregate(**views) if actor.can(Permission.OPEN_REQUESTS) else {}
 
 
 def assignees() -> list[str]:
     accounts = Account.objects.filter(is_active=True).order_by("username")
-    return [account.username for account in accounts if Actor.of(account).can(Permission.ERASE)]
+    return [
+        account.username
+        for account in accounts
+        if Actor.of(account).can(Permission.ERASE) and limits.is_colleague(account.namespaces)
+    ]
 
 
 def refs(request: Request) -> list[Ref]:
@@ -200,6 +222,10 @@ def complete(actor: Actor, request_id: int, *, nothing_found: bool = False) -> N
 def matches_somebody(request: Request) -> bool:
     attachment = attach()
     attachment.require_confirmed()
+    if limits.current():
+        return bool(request.deleted) or any(
+            reach.of(attachment, [one]) is not reach.Reach.NOTHING for one in request.people
+        )
     spellings = KnownIds(attachment, request.people)
     [held] = holdings.survey(attachment, [request.people], spellings)
     ours = (model.objects.filter(person__any=held.aliases).exists() for model in (Revision, VaultItem))
@@ -239,8 +265,19 @@ def count_deleted(request_id: int, category: str, number: int) -> None:
 def scrub(cases: Sequence[tuple[Collection[str], Sought]]) -> None:
     """Take each person's contacts out of what staff typed into any of their requests."""
     by_id = {person: sought for ids, sought in cases for person in ids}
-    typed = Request.objects.filter(people__overlap=list(by_id)).exclude(**dict.fromkeys(FREE_TEXT, ""))
-    for request in typed.only("people", *FREE_TEXT):
+    under_limit = Q(state=State.APPROVED, namespaces__len__gt=0)
+    theirs = Request.objects.filter(~Q(**dict.fromkeys(FREE_TEXT, "")) | under_limit, people__overlap=list(by_id))
+    typed = list(theirs.only("people", "state", "namespaces", *FREE_TEXT))
+    limited = {
+        person: set(one.namespaces)
+        for one in typed
+        if one.state == State.APPROVED and one.namespaces
+        for person in one.people
+    }
+    for request in typed:
+        # An erasure under a limit leaves alone the requests that it cannot see.
+        if any(not set() < set(request.namespaces) <= limited[one] for one in request.people if one in limited):
+            continue
         sought = next(by_id[person] for person in request.people if person in by_id)
         scrubbed = {name: sought.redact(getattr(request, name)) for name in FREE_TEXT}
         if any(getattr(request, name) != text for name, text in scrubbed.items()):
@@ -264,7 +301,7 @@ def _views(actor: Actor) -> dict[str, Q]:
 
 
 def _open(actor: Actor, request_id: int) -> Request:
-    actor.require(Permission.ERASE)
+    actor.require(Permission.ERASE, honours_limit=True)
     request = get(actor, request_id)
     if request.state in (State.CLOSED, State.APPROVED):
         raise InvalidInput(_("This request is already closed or being executed."))

@@ -16,7 +16,20 @@ from memoryadmin.rules.detectors.hits import Place
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.highlights import Piece
 from memoryadmin.rules.review import Act, Rule, acts_for
-from memoryadmin.services import alerts, audit, edit, findings, paging, people, redact, revise, standings, totals
+from memoryadmin.services import (
+    alerts,
+    audit,
+    census,
+    edit,
+    findings,
+    limits,
+    paging,
+    people,
+    redact,
+    revise,
+    standings,
+    totals,
+)
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.totals import Facet
@@ -129,14 +142,14 @@ def matching(filters: Filters, now: datetime) -> QuerySet[Finding]:
         (filters.namespace, Q(prefix=filters.namespace) | Q(prefix__startswith=filters.namespace + ".")),
         (filters.up_to, Q(id__lte=filters.up_to)),
     ]
-    found = Finding.objects.filter(*(condition for given, condition in conditions if given))
+    found = limits.findings().filter(*(condition for given, condition in conditions if given))
     if filters.ids:
         return found.filter(id__any=filters.ids)
     return found.filter(tabs.get(filters.tab, is_open))
 
 
 def queue(actor: Actor, filters: Filters, *, cursor: str = "", now: datetime) -> paging.Page[Entry]:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     kept = _kept_counts(filters, now)
     if kept == {}:
         return paging.Page([])
@@ -151,9 +164,9 @@ def queue(actor: Actor, filters: Filters, *, cursor: str = "", now: datetime) ->
 
 def ageing(actor: Actor, filters: Filters, *, cursor: str = "", now: datetime) -> paging.Page[Ageing]:
     """Those with the most first."""
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     groups = matching(filters, now).values_list("person").annotate(number=Count("*")).order_by("-number", "person")
-    if filters == Filters(AGE):
+    if filters == Filters(AGE) and not actor.limit:
         most = OldFacts.objects.order_by("-number", "person").values_list("person", "number")
         page = paging.numbered(most, cursor, at_most=paging.MAX_COUNTED)
         resting = dict(_snoozed(now).filter(severity=0).values_list("person").annotate(number=Count("*")))
@@ -166,26 +179,30 @@ def ageing(actor: Actor, filters: Filters, *, cursor: str = "", now: datetime) -
 
 def counts(actor: Actor, *, now: datetime) -> dict[str, int]:
     """By tab, and of the quarantine and the alerts."""
-    actor.require(Permission.READ)
-    return {tab: counted.total() for tab, counted in _by_tab_and_rule(now).items()} | {
-        "quarantine": Quarantined.objects.count(),
+    actor.require(Permission.READ, honours_limit=True)
+    if actor.limit:
+        tabs = {tab: census.count(matching(Filters(tab), now)) for tab in TABS}
+    else:
+        tabs = {tab: counted.total() for tab, counted in _by_tab_and_rule(now).items()}
+    return tabs | {
+        "quarantine": limits.inside(Quarantined.objects.all()).count(),
         "alerts": alerts.open_alerts().count(),
     }
 
 
 def by_rule(actor: Actor, filters: Filters, *, now: datetime) -> dict[Rule, int]:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     if (found := _kept_counts(filters, now)) is None:
         found = dict(matching(filters, now).values_list("rule").annotate(number=Count("*")))
     return {rule: found[rule] for rule in Rule if rule in found}
 
 
 def newest_id() -> int:
-    return Finding.objects.order_by("-id").values_list("id", flat=True).first() or 0
+    return limits.findings().order_by("-id").values_list("id", flat=True).first() or 0
 
 
 def entry(actor: Actor, finding: Finding) -> Entry:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     attachment = attach()
     if not (found := entries(attachment, [finding])):
         raise revise.Conflict(attachment.read_one(findings.places_of(finding)[0].address))
@@ -194,7 +211,7 @@ def entry(actor: Actor, finding: Finding) -> Entry:
 
 def every_open(actor: Actor, *, rule: str = "", person: str = "") -> Iterator[Entry]:
     """Age alone included, and last."""
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     attachment, rows = attach(), matching(Filters("", rule, person=person), timezone.now())
     cursor = ""
     while True:
@@ -223,7 +240,7 @@ def entries(attachment: Attachment, listed: Sequence[Finding]) -> list[Entry]:
 
 def _kept_counts(filters: Filters, now: datetime) -> dict[str, int] | None:
     """By rule, without counting. None if more than a tab and a rule are asked for."""
-    if filters.tab not in TABS or filters != Filters(filters.tab, filters.rule):
+    if limits.current() or filters.tab not in TABS or filters != Filters(filters.tab, filters.rule):
         return None
     counted = _by_tab_and_rule(now)[filters.tab]
     return {rule: number for rule, number in counted.items() if filters.rule in ("", rule)}

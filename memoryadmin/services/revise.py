@@ -8,14 +8,14 @@ from typing import Any
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from memoryadmin.errors import InvalidInput, MemoryAdminError
+from memoryadmin.errors import InvalidInput, MemoryAdminError, NotAllowed
 from memoryadmin.models import Action, Revision
 from memoryadmin.rules import facts, masking, profile_schema, removal, values
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.masking import Masker
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import MISSING, Json, Path
-from memoryadmin.services import audit, captured, catalog, displaced, protections, snapshots
+from memoryadmin.services import audit, captured, catalog, displaced, limits, protections, reach, snapshots
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach, attribution
 from memoryadmin.store import database, memories, tables, vectors, writes
@@ -124,7 +124,7 @@ def commit(
 
     `recheck` and `finish` run inside the transaction, before and after the changes.
     """
-    actor.require(Permission.EDIT)
+    actor.require(Permission.EDIT, honours_limit=True)
     values.check_text(reason)
     if len(reason) > MAX_REASON_LENGTH:
         raise InvalidInput(_("The reason can have at most %(limit)d characters.") % {"limit": MAX_REASON_LENGTH})
@@ -134,6 +134,7 @@ def commit(
         tables.require_privileges(attachment.store.all)
         changes = decide(attachment)
         for change in changes:
+            _keep_to_limit(attachment, change)
             _check(attachment, change)
             _keep_secrets(actor, change)
         plans = [_plan_vectors(attachment, change) for change in changes]
@@ -243,6 +244,22 @@ def _check(attachment: Attachment, change: Change) -> None:
         if problems := profile_schema.violations(schema, _profile(new)) - tolerated:
             lines = (f"{facts.label(path) or _('Profile')}: {problem}." for path, problem in problems)
             raise InvalidInput(new.masker.text("\n".join(sorted(lines))))
+
+
+def _keep_to_limit(attachment: Attachment, change: Change) -> None:
+    """Nobody is brought inside by writing a memory for them, which would open their conversations."""
+    if not (limit := limits.current()):
+        return
+    if not limit.covers(change.address.prefix):
+        raise NotAllowed(_("That place is outside your namespaces: %(namespaces)s.") % {"namespaces": limit})
+    if change.columns and "raw" in change.columns:
+        new = snapshots.examine_version(attachment, Memory(change.address, change.columns["raw"])).owner
+        stays_unowned = change.action in PUTTING_BACK and not new.person
+        for person in () if stays_unowned else new.candidates - (change.old.owner.candidates if change.old else set()):
+            if reach.of(attachment, [person]) is reach.Reach.NOTHING:
+                raise InvalidInput(
+                    _("With a limit, memories can be added only for people who already have some inside it.")
+                )
 
 
 def _keep_secrets(actor: Actor, change: Change) -> None:

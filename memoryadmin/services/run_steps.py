@@ -18,9 +18,11 @@ from memoryadmin.services import (
     actions,
     audit,
     catalog,
+    census,
     failures,
     history,
     keys,
+    limits,
     outbox,
     quarantine,
     review,
@@ -53,7 +55,8 @@ def advance(run_id: int, progress: Callable[[Run], None] = lambda run: None) -> 
         while (run := Run.objects.filter(pk=run_id).first()) and run.is_working:
             progress(run)
             try:
-                steps[State(run.state)](run)
+                with limits.applied(limits.Limit.of(run.namespaces)):
+                    steps[State(run.state)](run)
             except (_Overtaken, database.Contended):
                 continue
     except Exception as error:
@@ -91,6 +94,8 @@ def is_unusual(attachment: Attachment, run: Run, to_do: int) -> bool:
 
 
 def size_of_store(run: Run) -> int:
+    if limits.current():
+        return census.count(limits.inside(CatalogEntry.objects.all()))
     return (Conversation if run.act in ON_CONVERSATIONS else CatalogEntry).objects.count()
 
 
@@ -274,7 +279,7 @@ def _undo(run: Run) -> None:
             RunItem.objects.filter(id__any=[item.pk for item in items]).update(outcome=Outcome.UNDONE)
 
         recheck = partial(_require_untouched, run, items)
-        revise.commit(Actor(run.approved_by, (Role.OPERATOR,)), decide, reason="", recheck=recheck, finish=finish)
+        revise.commit(_approver(run), decide, reason="", recheck=recheck, finish=finish)
 
     batch = _apart(done, lambda item: {addresses[pk] for pk in item.revisions if pk in addresses})
     _one_by_one_on_failure(run, batch, take_back)
@@ -317,7 +322,11 @@ def _require_untouched(run: Run, items: Sequence[RunItem]) -> None:
 
 
 def _actor(run: Run) -> Actor:
-    return POLICY if run.policy else Actor(run.approved_by, (Role.OPERATOR,))
+    return POLICY if run.policy else _approver(run)
+
+
+def _approver(run: Run) -> Actor:
+    return Actor(run.approved_by, (Role.OPERATOR,), limit=limits.Limit.of(run.namespaces))
 
 
 def _purged_from(run: Run) -> Any:

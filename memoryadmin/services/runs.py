@@ -18,6 +18,7 @@ from memoryadmin.services import (
     background,
     edit,
     keys,
+    limits,
     paging,
     people,
     quarantine,
@@ -109,6 +110,7 @@ def preview_retraction(actor: Actor, wanted: Retraction, *, reason: str) -> Run:
 
 
 def preview_policy(actor: Actor, policy: Policy) -> Run:
+    actor.require(Permission.SWEEP)
     return _preview(actor, of_policy(policy))
 
 
@@ -130,7 +132,7 @@ def undo(actor: Actor, run_id: int) -> None:
 
 def cancel(actor: Actor, run_id: int) -> None:
     """What it has done so far stays, and can be undone. A preview leaves no trace."""
-    actor.require(Permission.SWEEP)
+    actor.require(Permission.SWEEP, honours_limit=True)
     with write_lock():
         run = _get(run_id)
         if run.state in (State.PLANNING, State.PREVIEW) and not run.automatic:
@@ -141,7 +143,7 @@ def cancel(actor: Actor, run_id: int) -> None:
 
 
 def report(actor: Actor, run_id: int, *, outcome: str = "", cursor: str = "") -> Report:
-    actor.require(Permission.SWEEP)
+    actor.require(Permission.SWEEP, honours_limit=True)
     run, attachment = _get(run_id), attach()
     counts = run_steps.tally(run) or run.counts
     items = run.items.filter(outcome=outcome) if outcome else run.items.all()
@@ -162,14 +164,18 @@ def report(actor: Actor, run_id: int, *, outcome: str = "", cursor: str = "") ->
 
 def history(actor: Actor, *, cursor: str = "") -> paging.Page[Run]:
     """Without previews, and without a policy's turns that found nothing to do."""
-    actor.require(Permission.SWEEP)
+    actor.require(Permission.SWEEP, honours_limit=True)
     idle = Q(automatic=True, state=State.DONE) & ~Q(counts__has_key=Outcome.DONE)
-    listed = Run.objects.exclude(state__in=(State.PLANNING, State.PREVIEW)).exclude(idle)
+    listed = limits.begun_inside(Run.objects.all()).exclude(state__in=(State.PLANNING, State.PREVIEW)).exclude(idle)
     return paging.newest_first(listed, "started_at", cursor=cursor, size=20)
 
 
 def waiting(actor: Actor) -> list[Run]:
-    return list(Run.objects.filter(state=State.WAITING).order_by("id")) if actor.can(Permission.SWEEP) else []
+    return (
+        list(limits.begun_inside(Run.objects.filter(state=State.WAITING)).order_by("id"))
+        if actor.can(Permission.SWEEP)
+        else []
+    )
 
 
 def tidy() -> None:
@@ -190,10 +196,11 @@ def _question(wanted: dict[str, Any], reason: str) -> str:
 
 
 def _preview(actor: Actor, run: Run) -> Run:
-    actor.require(Permission.SWEEP)
+    actor.require(Permission.SWEEP, honours_limit=True)
     if small := sync.is_small():
-        sync.sync(thorough=False)
-    run.started_by = actor.name
+        with limits.applied(limits.NONE):
+            sync.sync(thorough=False)
+    run.started_by, run.namespaces = actor.name, list(actor.limit.namespaces)
     run.save()
     _set_going(run, small=small)
     return _get(run.pk)
@@ -207,7 +214,7 @@ def _set_going(run: Run, *, small: bool) -> None:
 
 
 def _move(actor: Actor, run_id: int, allowed: tuple[str, ...], state: str, action: Action) -> Run:
-    actor.require(Permission.SWEEP)
+    actor.require(Permission.SWEEP, honours_limit=True)
     with write_lock():
         run = _get(run_id)
         if run.state not in allowed:
@@ -219,7 +226,7 @@ def _move(actor: Actor, run_id: int, allowed: tuple[str, ...], state: str, actio
 
 
 def _get(run_id: int) -> Run:
-    if not (run := Run.objects.filter(pk=run_id).first()):
+    if not (run := limits.begun_inside(Run.objects.filter(pk=run_id)).first()):
         raise NotFound(_("There is no such run. A preview is kept for a day."))
     return run
 

@@ -11,6 +11,7 @@ from memoryadmin.rules import values
 from memoryadmin.rules.masking import Masker
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.texts import Text
+from memoryadmin.services import limits
 from memoryadmin.services.attachment import Attachment
 
 BY_FINGERPRINT: tuple[Any, ...] = (Confirmation, Mark, *ABOUT_FACTS)
@@ -37,7 +38,7 @@ def our_copies(attachment: Attachment, masker: Masker, person: str, moves: Mappi
     for address in {*moves, *moves.values()}:
         theirs |= Q(**address._asdict())
     for table in COLUMNS:
-        for row in table.objects.filter(theirs).iterator():
+        for row in limits.inside(table.objects.filter(theirs)).iterator():
             _clean(row, masker, moves)
 
 

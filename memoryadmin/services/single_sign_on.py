@@ -32,6 +32,9 @@ def admit(claims: Mapping[str, Any]) -> Account:
         with transaction.atomic():
             if not account and roles:
                 account = _first_sign_in(claims, roles)
+            if account and account.namespaces:
+                # An admin's limit outranks the groups.
+                roles = [role for role in roles if role != Role.ADMIN]
             if account:
                 accounts.set_roles(PROVIDER, account, roles)
                 if not roles:

@@ -1,15 +1,17 @@
 """Where memories came from, and how old they are. A memory with facts from several sources counts under each."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import accumulate
+from typing import Any
 
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from memoryadmin.models.totals import Source as Counted
 from memoryadmin.rules import dates, provenance
-from memoryadmin.services import paging, totals
+from memoryadmin.services import census, limits, paging, totals
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import write_lock
 from memoryadmin.store import database, many_rows
@@ -90,12 +92,17 @@ def age_conditions(now: datetime) -> dict[str, Q]:
 
 
 def by_age(now: datetime) -> list[tuple[str, int]]:
+    if limits.current():
+        counted = census.of_memories()
+        return _ages_of(counted, counted.entries, now)
     known = totals.by_day(totals.Facet.KNOWN)
     return [(name, sum(n for day, n in known.items() if first <= day <= last)) for name, first, last in _age_spans(now)]
 
 
 def summary(actor: Actor, *, now: datetime) -> Summary:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
+    if actor.limit:
+        return _summary_inside(now)
     spans = _age_spans(now)
     bounds = [bound for _name, first, last in spans for bound in (first, last)]
     found = database.rows(CHANNELS.format(ages=", ".join([AGE] * len(spans))), [MAX_CHANNELS, *bounds])
@@ -106,7 +113,9 @@ def summary(actor: Actor, *, now: datetime) -> Summary:
 
 
 def largest(actor: Actor, *, query: str = "", cursor: str = "") -> paging.Page[Source]:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
+    if actor.limit:
+        return paging.sliced([one for one in _largest_inside() if query.casefold() in one.name.casefold()], cursor)
     named = Counted.objects.exclude(name="").order_by("-memories", "name")
     page = paging.numbered(named.filter(name__icontains=query) if query else named, cursor, at_most=paging.MAX_COUNTED)
     smallest_first = sorted((one for one in page.items if not one.recounted), key=lambda one: one.memories)
@@ -141,6 +150,53 @@ def recount() -> None:
             many_rows.update([one for one in counted if one.recounted], ("first_seen", "last_seen"))
             many_rows.update(counted, ("people", "recounted"))
         last = batch[-1].pk
+
+
+def _summary_inside(now: datetime) -> Summary:
+    counted = census.of_memories()
+    groups = _grouped(counted, "channels")
+    shown = sorted(groups, key=lambda name: (name != "", -len(groups[name]), name))[:MAX_CHANNELS]
+
+    def undated(entries: list[Any]) -> int:
+        return counted.scaled(sum(entry.undated for entry in entries))
+
+    channels = [
+        Channel(name, counted.scaled(len(groups[name])), undated(groups[name]), _ages_of(counted, groups[name], now))
+        for name in sorted(shown, key=lambda name: name == "")
+    ]
+    unsourced = counted.scaled(sum("" in entry.sources for entry in counted.entries))
+    return Summary(
+        counted.scaled(len(counted.entries)), unsourced, undated(counted.entries), channels, len(groups) - len(shown)
+    )
+
+
+def _largest_inside() -> list[Source]:
+    counted = census.of_memories()
+    found = [
+        Source(
+            name,
+            counted.scaled(len(entries)),
+            counted.scaled(len({entry.person for entry in entries} - {""})),
+            min(entry.created_at for entry in entries),
+            max(entry.updated_at for entry in entries),
+        )
+        for name, entries in _grouped(counted, "sources").items()
+        if name
+    ]
+    return sorted(found, key=lambda one: (-one.memories, one.name))
+
+
+def _grouped(counted: census.Census, column: str) -> dict[str, list[Any]]:
+    groups = defaultdict(list)
+    for entry in counted.entries:
+        for name in getattr(entry, column):
+            groups[name].append(entry)
+    return groups
+
+
+def _ages_of(counted: census.Census, entries: list[Any], now: datetime) -> list[tuple[str, int]]:
+    days = [entry.known_since.astimezone(UTC).date() for entry in entries]
+    return [(name, counted.scaled(sum(first <= day <= last for day in days))) for name, first, last in _age_spans(now)]
 
 
 def _recounted(stale: list[Counted]) -> list[Counted]:

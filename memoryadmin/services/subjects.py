@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from memoryadmin.models import Action, Person
 from memoryadmin.rules import ownership
-from memoryadmin.services import audit
+from memoryadmin.services import audit, people
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach
 
@@ -25,11 +25,13 @@ def named(attachment: Attachment, person: str) -> Subject:
     ownership.check_id(person)
     label = attachment.rules.label(person)
     aliases = {person, label} if set(attachment.catalogued_spellings(label)) <= {person} else {person}
-    return Subject(person, aliases, Person.objects.filter(person__any=aliases).first())
+    return Subject(
+        person, aliases, next(iter(people.visible(Person.objects.filter(person__any=aliases).order_by("id"))), None)
+    )
 
 
 def viewed(actor: Actor, person: str) -> Subject:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     subject = named(attach(), person)
     audit.record(actor, Action.VIEWED, person=person)
     return subject

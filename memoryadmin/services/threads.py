@@ -11,7 +11,7 @@ from memoryadmin.rules import dialogue, ownership, provenance
 from memoryadmin.rules.dialogue import Transcript
 from memoryadmin.rules.ownership import Owner, Status
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import audit, browse, catalog, conversation_catalog, holdings, people, protections
+from memoryadmin.services import audit, browse, catalog, conversation_catalog, holdings, people, protections, reach
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach, write_lock
 from memoryadmin.store import conversations, database, pruning, transcript_rows
@@ -41,18 +41,19 @@ class Opened:
 
 def look_up(attachment: Attachment, thread_id: str) -> tuple[Thread, Owner]:
     found = conversations.describe(attachment.checkpoints, [thread_id]) if attachment.checkpoints else []
-    if not found:
+    owner = holdings.conversation_owners(attachment, [thread_id], people.known_among)[thread_id] if found else None
+    if owner is None or reach.of(attachment, {owner.person} - {""}) is not reach.Reach.ALL:
         raise NotFound(_("This conversation does not exist. It may have been deleted or erased."))
-    return found[0], holdings.conversation_owners(attachment, [thread_id], people.known_among)[thread_id]
+    return found[0], owner
 
 
 def describe(actor: Actor, thread_id: str) -> tuple[Thread, Owner]:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     return look_up(attach(), thread_id)
 
 
 def read(actor: Actor, thread_id: str) -> Opened:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     attachment = attach()
     thread, owner = look_up(attachment, thread_id)
     audit.record_each(actor, Action.CONVERSATION_VIEWED, [(person, {}) for person in owner.candidates or [""]])
@@ -121,7 +122,7 @@ def assign(actor: Actor, thread_id: str, to: str) -> str:
 
 def delete(actor: Actor, thread_id: str, *, seen: str, then: Callable[[], None] = lambda: None) -> Owner:
     """There is no undo. `seen` is the version that was shown, and `then` runs in the transaction."""
-    actor.require(Permission.EDIT)
+    actor.require(Permission.EDIT, honours_limit=True)
 
     def attempt() -> Owner:
         attachment = attach()

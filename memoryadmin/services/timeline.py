@@ -15,7 +15,7 @@ from memoryadmin.rules import changes, values
 from memoryadmin.rules.masking import Masker
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.sections import Kind
-from memoryadmin.services import capture, captured, keys, owned, paging, quarantine, revise, snapshots, subjects
+from memoryadmin.services import capture, captured, keys, limits, owned, paging, quarantine, revise, snapshots, subjects
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.revise import Change, Conflict, Saved
@@ -90,7 +90,7 @@ def as_of(actor: Actor, person: str, moment: datetime, *, cursors: Mapping[str, 
 
 def roll_back(actor: Actor, person: str, moment: datetime, *, tokens: list[str], reason: str) -> Saved:
     """The chosen memories, all or none, if each is still as it was shown. Each can be undone from the history."""
-    actor.require(Permission.EDIT)
+    actor.require(Permission.EDIT, honours_limit=True)
     if not 0 < len(tokens) <= MAX_ROLLED_BACK:
         raise InvalidInput(_("Tick between 1 and %(limit)d memories.") % {"limit": MAX_ROLLED_BACK})
     captured.drain()
@@ -108,7 +108,7 @@ def roll_back(actor: Actor, person: str, moment: datetime, *, tokens: list[str],
 
 
 def _history(subject: Subject) -> QuerySet[Revision]:
-    return Revision.objects.filter(person__any=subject.aliases)
+    return limits.revisions().filter(person__any=subject.aliases)
 
 
 def _is_complete(moment: datetime) -> bool:

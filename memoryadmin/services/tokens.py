@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 from memoryadmin.errors import InvalidField, MemoryAdminError, NotFound
 from memoryadmin.models import Account, Action, Role
 from memoryadmin.models.tokens import Token
-from memoryadmin.services import audit, keys, paging, rate_limits
+from memoryadmin.services import audit, keys, limits, paging, rate_limits
 from memoryadmin.services.access import Actor, Permission
 
 # Lets a scanner for leaked secrets recognise one.
@@ -38,7 +38,15 @@ class Issued:
 
 
 @transaction.atomic
-def issue(actor: Actor, *, name: str, roles: Sequence[str], days: int = DAYS, per_minute: int = PER_MINUTE) -> Issued:
+def issue(
+    actor: Actor,
+    *,
+    name: str,
+    roles: Sequence[str],
+    days: int = DAYS,
+    per_minute: int = PER_MINUTE,
+    namespaces: Sequence[str] = (),
+) -> Issued:
     """Only a hash of the secret is kept, so it can be shown once."""
     actor.require(Permission.CONFIGURE)
     if not re.fullmatch(rf"[\w.-]{{1,{MAX_NAME_LENGTH}}}", name):
@@ -55,11 +63,13 @@ def issue(actor: Actor, *, name: str, roles: Sequence[str], days: int = DAYS, pe
         name=name,
         secret_hash=_hash(secret),
         roles=[role for role in Role.values if role in roles],
+        namespaces=limits.checked(namespaces, roles),
         per_minute=per_minute,
         made_by=actor.answerable,
         expires_at=timezone.now() + timedelta(days=days),
     )
-    audit.record(actor, Action.TOKEN_ISSUED, counts={"token": token.pk, "days": days} | dict.fromkeys(token.roles, 1))
+    counts = {"token": token.pk, "days": days} | ({"namespaces": len(token.namespaces)} if namespaces else {})
+    audit.record(actor, Action.TOKEN_ISSUED, counts=counts | dict.fromkeys(token.roles, 1))
     return Issued(token, secret)
 
 
@@ -101,7 +111,7 @@ def admit(secret: str, *, address: str) -> Actor:
     rate_limits.count(f"token {token.pk}", limit=token.per_minute)
     outdated = Q(last_used_at=None) | Q(last_used_at__lt=now - LAST_USE_PRECISION)
     Token.objects.filter(outdated, pk=token.pk).update(last_used_at=now)
-    return Actor(token.title, tuple(token.roles), made_by=token.made_by)
+    return Actor(token.title, tuple(token.roles), made_by=token.made_by, limit=limits.Limit.of(token.namespaces))
 
 
 def _hash(secret: str) -> str:

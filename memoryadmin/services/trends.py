@@ -23,7 +23,11 @@ class Trends:
 
 
 def trends(actor: Actor, *, now: datetime) -> Trends:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
+    if actor.limit:
+        # Scans and sweeps are tallied for the whole store.
+        nothing = [(now.date(), 0)]
+        return Trends(sources.by_age(now), nothing, nothing)
     days = [now.date() - timedelta(days=back) for back in reversed(range(DAYS))]
     since = datetime.combine(days[0], datetime.min.time(), UTC)
     tallies = dict(Tally.objects.filter(day__gte=days[0]).values_list("day", "findings"))

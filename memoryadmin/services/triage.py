@@ -13,7 +13,7 @@ from memoryadmin.models import Account, Action, Finding
 from memoryadmin.rules import masking, values
 from memoryadmin.rules.detectors.hits import FLAGGED, Hit
 from memoryadmin.rules.review import Rule
-from memoryadmin.services import audit, findings, review, revise, standings
+from memoryadmin.services import audit, findings, limits, review, revise, standings
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import attach, write_lock
 from memoryadmin.services.review import Filters
@@ -25,7 +25,7 @@ MAX_NOTES_LENGTH = 4000
 
 def flag(actor: Actor, ref: revise.Ref, *, note: str) -> Finding:
     """A second flag on a fact adds its note to the first, and brings it back into the queue."""
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     values.check_text(note)
     if not 0 < len(note.strip()) <= MAX_NOTE_LENGTH:
         raise InvalidField(
@@ -51,7 +51,11 @@ def flag(actor: Actor, ref: revise.Ref, *, note: str) -> Finding:
 
 def assignees() -> list[str]:
     accounts = Account.objects.filter(is_active=True).order_by("username")
-    return [account.username for account in accounts if Actor.of(account).can(Permission.EDIT)]
+    return [
+        account.username
+        for account in accounts
+        if Actor.of(account).can(Permission.EDIT) and limits.is_colleague(account.namespaces)
+    ]
 
 
 def assign(actor: Actor, chosen: Filters, *, to: str) -> int:
@@ -76,7 +80,7 @@ def reopen(actor: Actor, chosen: Filters) -> int:
 
 
 def _update(actor: Actor, chosen: Filters, action: Action, columns: Mapping[str, Any]) -> int:
-    actor.require(Permission.EDIT if chosen.ids else Permission.SWEEP)
+    actor.require(Permission.EDIT if chosen.ids else Permission.SWEEP, honours_limit=True)
     with write_lock():
         rows = review.matching(chosen, timezone.now())
         by_person = list(rows.values_list("person").annotate(number=Count("*")))

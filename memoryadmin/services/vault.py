@@ -12,7 +12,7 @@ from memoryadmin.models import Action, Conversation, Protection, Revision, Vault
 from memoryadmin.rules import ownership, values
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.transcripts import ThreadRows
-from memoryadmin.services import audit, background, catalog, holdings, paging, people, snapshots
+from memoryadmin.services import audit, background, catalog, holdings, limits, paging, people, snapshots
 from memoryadmin.services.access import SYSTEM, Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach, write_lock
 from memoryadmin.services.holdings import Holdings
@@ -76,8 +76,13 @@ def collect(only: Iterable[str] | None = None) -> None:
 
 
 def protected(actor: Actor, *, cursor: str = "") -> paging.Page[Protection]:
-    actor.require(Permission.READ)
-    return paging.newest_first(Protection.objects.all(), "at", cursor=cursor)
+    actor.require(Permission.READ, honours_limit=True)
+    rows = Protection.objects.all()
+    if actor.limit:
+        rows = rows.filter(
+            limits.nowhere_else(), person__any=limits.people_inside(list(rows.values_list("person", flat=True)))
+        )
+    return paging.newest_first(rows, "at", cursor=cursor)
 
 
 def memories_of(attachment: Attachment, aliases: Iterable[str]) -> list[tuple[VaultItem, Memory]]:

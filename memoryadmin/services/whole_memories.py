@@ -34,7 +34,7 @@ class Written:
 
 
 def read(actor: Actor, address: Address) -> Examined:
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     examined = _existing(address)
     audit.record_each(actor, Action.VIEWED, [(person, {}) for person in sorted(examined.owner.candidates)])
     return examined
@@ -108,7 +108,7 @@ def ref_to_fact(actor: Actor, address: Address, versions: Collection[str], path:
 
 def _as_seen(actor: Actor, address: Address, versions: Collection[str]) -> Examined:
     """The write compares again under its lock, by the fingerprint that this version stands for."""
-    actor.require(Permission.READ)
+    actor.require(Permission.READ, honours_limit=True)
     examined = _existing(address)
     if handles.version_of(examined) not in versions:
         raise Conflict(examined)

@@ -21,6 +21,11 @@ EXACT = """
     SELECT prefix, key, 1 - min({distance}) AS score FROM {vectors}
     GROUP BY prefix, key ORDER BY min({distance}), prefix, key LIMIT %(limit)s
 """
+WITHIN = """
+    SELECT prefix, key, 1 - min({distance}) AS score FROM {vectors}
+    WHERE (prefix, key) IN (SELECT prefix, key FROM {store} WHERE {matching})
+    GROUP BY prefix, key ORDER BY min({distance}), prefix, key LIMIT %(limit)s
+"""
 NEAREST = """
     SELECT prefix, key, 1 - min(distance) AS score
     FROM (SELECT prefix, key, {distance} AS distance FROM {vectors} ORDER BY {distance} LIMIT %(looked_at)s) nearest
@@ -43,9 +48,18 @@ def nearest(tables: StoreTables, query: str, *, limit: int) -> dict[Address, flo
     return found if len(found) == limit else _run(tables, EXACT, {"query": query, "limit": limit})
 
 
-def _run(tables: StoreTables, template: str, params: dict[str, object]) -> dict[Address, float]:
+def nearest_within(tables: StoreTables, query: str, expressions: list[str], *, limit: int) -> dict[Address, float]:
+    """Exactly, in the namespaces that match one of the regular expressions."""
+    named = {f"namespace{number}": expression for number, expression in enumerate(expressions)}
+    matching = " OR ".join(f"prefix ~ %({name})s" for name in named)
+    return _run(tables, WITHIN, {"query": query, "limit": limit, **named}, matching=matching)
+
+
+def _run(tables: StoreTables, template: str, params: dict[str, object], **parts: str) -> dict[Address, float]:
     schema, kind = vectors.column_type(tables)
     distance = f"embedding OPERATOR({schema}.<=>) %(query)s::{schema}.{kind}"
-    found = database.rows(template.format(vectors=tables.vectors, distance=distance), params)
+    found = database.rows(
+        template.format(vectors=tables.vectors, distance=distance, store=tables.store, **parts), params
+    )
     # A vector of zeros has no direction.
     return {Address(prefix, key): score for prefix, key, score in found if score == score}

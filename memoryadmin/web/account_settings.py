@@ -16,6 +16,7 @@ from memoryadmin.models import Account, Role, SignInPolicy
 from memoryadmin.rules.sign_on import MAX_NAME_LENGTH
 from memoryadmin.services import accounts, invitations, second_factors, sign_in_policy, single_sign_on, smtp
 from memoryadmin.web import http
+from memoryadmin.web.limit_field import NamespacesField
 
 ROLE_HINTS = {
     Role.SUPPORT: gettext_lazy("Reads and edits memory, opens requests, issues customer links."),
@@ -36,6 +37,7 @@ class AccountForm(forms.Form):
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": gettext_lazy("Choose at least one role.")},
     )
+    namespaces = NamespacesField()
 
     @property
     def role_options(self) -> list[tuple[object, object]]:
@@ -79,7 +81,9 @@ def invite(request: http.Request) -> HttpResponse:
 
 def change(request: http.Request, account_id: int) -> HttpResponse:
     account = accounts.get(request.actor, account_id)
-    form = AccountForm(http.posted(request), initial={"email": account.email, "roles": account.roles})
+    form = AccountForm(
+        http.posted(request), initial={"email": account.email, "roles": account.roles, "namespaces": account.namespaces}
+    )
     if account.issuer:
         form.fields["roles"].disabled, form.fields["roles"].required = True, False
     if form.is_valid():

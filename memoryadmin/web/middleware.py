@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from memoryadmin.api import problems, v1
 from memoryadmin.errors import InvalidInput, MemoryAdminError, NotAllowed
 from memoryadmin.models import Account
-from memoryadmin.services import failures, sign_in_policy
+from memoryadmin.services import failures, limits, sign_in_policy
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.web import errors, locales, reauthentication, routes, second_factor, sessions
 from memoryadmin.web.http import Request
@@ -43,8 +43,8 @@ class Gate:
     def __call__(self, request: HttpRequest) -> HttpResponse:
         if problems.concerns(request):
             translation.activate("en")
-        # Threads are reused, and an account's zone must not outlast its request.
-        with timezone.override(None):
+        # Threads are reused, and an account's zone and limit must not outlast its request.
+        with timezone.override(None), limits.applied(limits.NONE):
             response = self.get_response(request)
         if response.status_code == 405 and problems.concerns(request):
             return problems.wrong_method(response["Allow"])
@@ -77,8 +77,11 @@ class Gate:
         if enrolment := second_factor.demand(request, account, policy):
             return enrolment
         request.actor = Actor.of(account)
+        limits.enter(request.actor.limit)
+        if routes.name_of(request) not in routes.HONOUR_LIMIT:
+            request.actor.require_no_limit()
         if isinstance(rule, Permission):
-            request.actor.require(rule)
+            request.actor.require(rule, honours_limit=True)
         elif rule is not routes.Open.TO_ANY_ACCOUNT:
             raise NotAllowed(_("This page has no access rule, so nobody may open it."))
         return reauthentication.demand(request, account)

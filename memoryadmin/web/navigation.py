@@ -68,7 +68,14 @@ def context(request: HttpRequest) -> dict[str, Any]:
     word = routes.name_of(request).partition("_")[0]
     current = PARENTS.get(word, word)
     navigation = [
-        (heading, [(name, label, reverse(name), name == current) for name, label, needs in pages if actor.can(needs)])
+        (
+            heading,
+            [
+                (name, label, reverse(name), name == current)
+                for name, label, needs in pages
+                if _is_open(actor, name, needs)
+            ],
+        )
         for heading, pages in SECTIONS
     ]
     return common | {
@@ -78,6 +85,10 @@ def context(request: HttpRequest) -> dict[str, Any]:
         "can": {permission.value: actor.can(permission) for permission in Permission},
         "navigation": [(heading, pages) for heading, pages in navigation if pages],
     }
+
+
+def _is_open(actor: Actor, name: str, needs: Permission) -> bool:
+    return actor.can(needs) and (not actor.limit or name in routes.HONOUR_LIMIT)
 
 
 def _worker_has_stalled() -> bool:

@@ -12,6 +12,8 @@ def overview(request: http.Request) -> HttpResponse:
     actor = request.actor
     if actor.can(Permission.READ_LOG) and not actor.can(Permission.READ):
         return redirect("audit")
+    if actor.can(Permission.READ_RECEIPTS) and not actor.can(Permission.READ):
+        return redirect("receipts")
     status = sync.status()
     if actor.can(Permission.CONFIGURE) and not status.confirmed:
         return redirect("settings")

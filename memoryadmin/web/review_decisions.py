@@ -94,7 +94,7 @@ def _chosen(request: http.Request, asked: QueryDict) -> review.Filters:
         if not (ids := [paging.offset(text) for text in asked.getlist("finding")]):
             raise InvalidInput(_("Tick some findings first."))
         return review.Filters(ids=ids)
-    request.actor.require(Permission.SWEEP)
+    request.actor.require(Permission.SWEEP, honours_limit=True)
     form = QueueFilters(QueryDict(str(asked.get("filters", ""))))
     if not form.is_valid():
         raise InvalidInput(_("One of the filters is malformed. Correct it in the queue."))

@@ -31,7 +31,7 @@ def detail(request: http.Request, run_id: int) -> HttpResponse:
     home = links.url(HOMES[Run.Origin(run.origin)])
     policy = Policy.model_validate(run.policy) if run.policy else None
     if request.method != "POST":
-        stored = policies.current(request.actor).policies
+        stored = policies.current(request.actor).policies if policy else ()
         can_switch_on = policy and run.state == Run.State.PREVIEW and not policy.enabled and policy in stored
         context = {"report": report, "run": run, "policy": policy, "can_switch_on": can_switch_on, "home": home}
         return render(request, "runs/detail.html", context)

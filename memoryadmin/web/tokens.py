@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy
 from memoryadmin.models import Role
 from memoryadmin.services import tokens
 from memoryadmin.web import http
+from memoryadmin.web.limit_field import NamespacesField
 
 ROLE_HINTS = {
     Role.SUPPORT: gettext_lazy("Reads and edits memory, opens requests, issues customer links."),
@@ -34,6 +35,7 @@ class TokenForm(forms.Form):
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": gettext_lazy("Choose at least one role.")},
     )
+    namespaces = NamespacesField()
     days = forms.IntegerField(label=gettext_lazy("Days until it expires"), initial=tokens.DAYS)
     per_minute = forms.IntegerField(label=gettext_lazy("Calls a minute"), initial=tokens.PER_MINUTE)
 

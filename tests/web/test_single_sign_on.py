@@ -182,3 +182,14 @@ def test_a_secret_comes_from_a_file_and_groups_from_any_claim(running, configure
     assert roles({"realm": {"roles": ["privacy"]}}) == roles({"realm.roles": "privacy"}) == ["compliance"]
     assert roles({"realm": 1, "groups": ["privacy"]}) == roles({"realm.roles": "no privacy"}) == []
     assert list(sign_on.ROLES) == Role.values
+
+
+def test_an_admins_limit_outlasts_the_sign_in_and_outranks_the_groups(provider, sign_in):
+    provider.knows("1", "ann", "help desk")
+    provider.visit("1")
+    account = Account.objects.get()
+    sign_in("admin").post(f"/settings/accounts/{account.pk}/", {"namespaces": "acme"})
+    provider.knows("1", "ann", "help desk", ADMINS)
+    assert is_in(provider.visit("1")[0])
+    account.refresh_from_db()
+    assert (account.roles, account.namespaces) == (["support"], ["acme"])

@@ -16,12 +16,22 @@ class Command(base.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", metavar="NAME")
         parser.add_argument("--role", required=True, nargs="+", action="extend", choices=Role.values)
+        parser.add_argument(
+            "--namespace", action="append", default=[], help="limit it to this namespace; may be repeated"
+        )
         parser.add_argument("--password-stdin", action="store_true", help="read the password from standard input")
 
     def handle(self, *args: Any, **options: Any) -> None:
         password = sys.stdin.readline().rstrip("\r\n") if options["password_stdin"] else _ask()
-        account = accounts.add(COMMAND_LINE, name=options["name"], roles=options["role"], password=password)
-        self.say(f"Added {account.username}: {', '.join(account.roles)}.")
+        account = accounts.add(
+            COMMAND_LINE,
+            name=options["name"],
+            roles=options["role"],
+            password=password,
+            namespaces=options["namespace"],
+        )
+        limit = f", limited to {', '.join(account.namespaces)}" if account.namespaces else ""
+        self.say(f"Added {account.username}: {', '.join(account.roles)}{limit}.")
 
 
 def _ask() -> str:

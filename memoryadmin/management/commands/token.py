@@ -16,6 +16,9 @@ class Command(base.Command):
         parser.add_argument("action", choices=["create", "list", "revoke"])
         parser.add_argument("which", nargs="?", default="", metavar="NAME|ID", help="a new name, or an id to revoke")
         parser.add_argument("--role", nargs="+", action="extend", choices=Role.values)
+        parser.add_argument(
+            "--namespace", action="append", default=[], help="limit it to this namespace; may be repeated"
+        )
         parser.add_argument("--days", type=int, default=tokens.DAYS, help="until it expires (%(default)s)")
         parser.add_argument("--per-minute", type=int, default=tokens.PER_MINUTE, help="calls allowed (%(default)s)")
 
@@ -23,7 +26,9 @@ class Command(base.Command):
         which = options["which"]
         if options["action"] == "create":
             limits = {name: options[name] for name in ("days", "per_minute")}
-            issued = tokens.issue(COMMAND_LINE, name=which, roles=options["role"] or [], **limits)
+            issued = tokens.issue(
+                COMMAND_LINE, name=which, roles=options["role"] or [], namespaces=options["namespace"], **limits
+            )
             self.progress(f"Made {issued.token.title}, until {issued.token.expires_at:%Y-%m-%d}. It is shown only now.")
             self.say(issued.secret)
         elif options["action"] == "list":
@@ -38,4 +43,6 @@ class Command(base.Command):
 def _line(token: Token) -> str:
     used = f"last used {token.last_used_at:%Y-%m-%d %H:%M}" if token.last_used_at else "never used"
     parts = [token.pk, token.name, token.state, ",".join(token.roles), f"expires {token.expires_at:%Y-%m-%d}", used]
+    if token.namespaces:
+        parts.append(f"limited to {', '.join(token.namespaces)}")
     return "\t".join(map(str, parts))

@@ -1,0 +1,183 @@
+"""The namespaces to which an account or a token is limited, and the limit in force for this request or job.
+
+The gate, the API's door and a run put a limit in force. Whatever reads for a user passes its rows through here.
+Without a limit, nothing in this module changes or adds a query.
+"""
+
+import operator
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import reduce
+from itertools import takewhile
+from typing import Any, TypeVar
+
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet
+from django.utils.translation import gettext as _
+
+from memoryadmin.errors import InvalidField
+from memoryadmin.models import CatalogEntry, Conversation, Finding, Quarantined, Revision, Role, VaultItem
+
+M = TypeVar("M", bound=Model)
+ANY = "*"
+MAX_NAMESPACES = 50
+MAX_LENGTH = 500
+# Whatever holds a memory, or held one.
+PLACES: tuple[Any, ...] = (CatalogEntry, Quarantined, Revision, VaultItem)
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Each namespace stands for all below it too. With none, there is no limit."""
+
+    namespaces: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, namespaces: Iterable[str]) -> "Limit":
+        return cls(tuple(namespaces))
+
+    def __bool__(self) -> bool:
+        return bool(self.namespaces)
+
+    def __str__(self) -> str:
+        return ", ".join(self.namespaces)
+
+    def covers(self, prefix: str) -> bool:
+        labels = prefix.split(".")
+        return not self or any(len(own) <= len(labels) and _agree(own, labels) for own in self._labels)
+
+    def next_labels(self, parent: str) -> set[str]:
+        """Those that lead on towards the limit from a branch above it."""
+        labels = parent.split(".") if parent else []
+        return {own[len(labels)] for own in self._labels if len(own) > len(labels) and _agree(own, labels)}
+
+    @property
+    def expressions(self) -> list[str]:
+        """For PostgreSQL's `~`."""
+        return [_expression(own) for own in self._labels]
+
+    def condition(self, column: str = "prefix") -> Q:
+        """The labels before any `*` are said apart, for the index."""
+        either = []
+        for own in self._labels:
+            head = ".".join(takewhile(lambda label: label != ANY, own))
+            under = Q(**{column: head}) | Q(**{f"{column}__startswith": head + "."}) if head else Q()
+            either.append(under & Q(**{f"{column}__regex": _expression(own)}) if ANY in own else under)
+        return reduce(operator.or_, either, Q())
+
+    @property
+    def _labels(self) -> list[list[str]]:
+        return [namespace.split(".") for namespace in self.namespaces]
+
+
+NONE = Limit()
+_in_force: ContextVar[Limit] = ContextVar("limit", default=NONE)
+
+
+def checked(namespaces: Sequence[str], roles: Collection[str]) -> list[str]:
+    """As an account or a token keeps them."""
+    if namespaces and Role.ADMIN in roles:
+        message = _("An admin cannot be limited to namespaces. Remove the admin role, or the namespaces.")
+        raise InvalidField("namespaces", message)
+    if len(namespaces) > MAX_NAMESPACES:
+        raise InvalidField("namespaces", _("Give at most %(limit)d namespaces.") % {"limit": MAX_NAMESPACES})
+    for namespace in namespaces:
+        labels = namespace.split(".")
+        whole = all(label == ANY or (label and label == label.strip() and ANY not in label) for label in labels)
+        if not whole or set(labels) == {ANY} or not namespace.isprintable() or len(namespace) > MAX_LENGTH:
+            message = _(
+                "“%(namespace)s” cannot be a limit. Join whole labels with dots, as in acme.support. "
+                "A * stands for one whole label, and at least one label must be named."
+            )
+            raise InvalidField("namespaces", message % {"namespace": repr(namespace[:80])[1:-1]})
+    return sorted(set(namespaces))
+
+
+def current() -> Limit:
+    return _in_force.get()
+
+
+@contextmanager
+def applied(limit: Limit) -> Iterator[None]:
+    before = _in_force.set(limit)
+    try:
+        yield
+    finally:
+        _in_force.reset(before)
+
+
+def enter(limit: Limit) -> None:
+    """Until the `applied` around the request ends."""
+    _in_force.set(limit)
+
+
+def inside(rows: QuerySet[M]) -> QuerySet[M]:
+    """Of rows that are about a memory."""
+    return rows.filter(limit.condition()) if (limit := current()) else rows
+
+
+def findings() -> QuerySet[Finding]:
+    """Both facts of a pair must be inside."""
+    rows = inside(Finding.objects.all())
+    return rows.filter(Q(other_prefix=None) | limit.condition("other_prefix")) if (limit := current()) else rows
+
+
+def revisions() -> QuerySet[Revision]:
+    """The summary of a superseded fact quotes the one that stayed, which may be outside."""
+    rows = inside(Revision.objects.all())
+    return rows.filter(~Q(summary__contains=" → ") | nowhere_else()) if current() else rows
+
+
+def conversations() -> QuerySet[Conversation]:
+    """They have no namespace, so a limit admits those of one person who has memories inside it alone."""
+    rows = Conversation.objects.all()
+    return rows.filter(has_memories(), nowhere_else(), person__gt="") if current() else rows
+
+
+def begun_inside(rows: QuerySet[M], column: str = "namespaces") -> QuerySet[M]:
+    """Of requests, receipts and runs: those that were made under some of the same namespaces, and no others."""
+    if not (limit := current()):
+        return rows
+    return rows.filter(**{f"{column}__contained_by": list(limit.namespaces), f"{column}__len__gt": 0})
+
+
+def has_memories(*conditions: Q) -> Exists:
+    """For rows that have a `person`, like the next."""
+    return Exists(inside(CatalogEntry.objects.filter(*conditions, person=OuterRef("person"))))
+
+
+def nowhere_else() -> Q:
+    return Q(*(~Exists(_outside(model).filter(person=OuterRef("person"))) for model in PLACES))
+
+
+def people_inside(ids: Collection[str]) -> set[str]:
+    return _people([inside(model.objects.all()) for model in PLACES], ids)
+
+
+def people_outside(ids: Collection[str]) -> set[str]:
+    return _people([_outside(model) for model in PLACES], ids)
+
+
+def is_colleague(namespaces: Collection[str]) -> bool:
+    """Whether an account with these namespaces may be named to whoever is under the limit in force."""
+    return not (current() and namespaces) or not set(namespaces).isdisjoint(current().namespaces)
+
+
+def _outside(model: Any) -> Any:
+    # A conversation that was set aside has an empty namespace.
+    return model.objects.exclude(current().condition()).exclude(prefix="")
+
+
+def _people(places: list[Any], ids: Collection[str]) -> set[str]:
+    first, *others = (rows.filter(person__any=set(ids) - {""}).values_list("person", flat=True) for rows in places)
+    return set(first.union(*others)) if ids else set()
+
+
+def _agree(own: list[str], labels: list[str]) -> bool:
+    return all(one in (ANY, label) for one, label in zip(own, labels, strict=False))
+
+
+def _expression(labels: list[str]) -> str:
+    return "^" + r"\.".join("[^.]*" if label == ANY else re.escape(label) for label in labels) + r"(\.|$)"
