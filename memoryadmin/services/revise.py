@@ -254,12 +254,13 @@ def _keep_to_limit(attachment: Attachment, change: Change) -> None:
         raise NotAllowed(_("That place is outside your namespaces: %(namespaces)s.") % {"namespaces": limit})
     if change.columns and "raw" in change.columns:
         new = snapshots.examine_version(attachment, Memory(change.address, change.columns["raw"])).owner
-        stays_unowned = change.action in PUTTING_BACK and not new.person
-        for person in () if stays_unowned else new.candidates - (change.old.owner.candidates if change.old else set()):
-            if reach.of(attachment, [person]) is reach.Reach.NOTHING:
-                raise InvalidInput(
-                    _("With a limit, memories can be added only for people who already have some inside it.")
-                )
+        same = change.old.owner.candidates == new.candidates if change.old else False
+        if same or (change.action in PUTTING_BACK and not new.person):
+            return
+        if any(reach.of(attachment, [person]) is reach.Reach.NOTHING for person in new.candidates):
+            raise InvalidInput(
+                _("With a limit, memories can be added only for people who already have some inside it.")
+            )
 
 
 def _keep_secrets(actor: Actor, change: Change) -> None:

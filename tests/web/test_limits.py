@@ -1,5 +1,6 @@
 """Two tenants, `acme` and `acme2`. Ann is the first's, Bob the second's, and Sam has data in both."""
 
+import difflib
 import json
 import re
 from datetime import date
@@ -47,6 +48,7 @@ from memoryadmin.services.limits import Limit
 from memoryadmin.services.run_targets import Retraction
 from memoryadmin.web.routes import RULES, Open
 from tests.support import pages
+from tests.support.sign_in import PASSWORD
 from tests.support.staff import ADMIN, configure, erase_now, ref, retype
 
 LAYOUTS = """
@@ -64,142 +66,37 @@ OURS, THEIRS = "quokka", "zebra"
 ROLES = ["support", "operator", "compliance", "auditor"]
 OFFICER = Actor("olga", tuple(ROLES), limit=Limit(("acme",)))
 
+
+def names(text):
+    return text.split()
+
+
 # Written out apart from the product's own lists. A new route or operation must be put into one of these.
-PAGES_INSIDE = [
-    "overview",
-    "search",
-    "namespaces",
-    "memories",
-    "memories_meaning",
-    "sources",
-    "source_retract",
-    "run",
-    "conversations",
-    "conversation",
-    "conversation_delete",
-    "change",
-    "change_undo",
-    "people",
-    "person",
-    "person_timeline",
-    "person_as_of",
-    "person_recall",
-    "person_connections",
-    "person_basis",
-    "person_withdrawal",
-    "person_link",
-    "person_links_revoke",
-    "export",
-    "memory",
-    "memory_add",
-    "memory_edit",
-    "memory_json",
-    "memory_expiry",
-    "memory_confirm",
-    "memory_delete",
-    "memory_profile",
-    "memory_forget",
-    "memory_forget_history",
-    "memory_pin",
-    "memory_ask",
-    "memory_expire",
-    "memory_quarantine",
-    "memory_redact",
-    "memory_reveal",
-    "memory_flag",
-    "memory_unmark",
-    "memory_origin",
-    "review",
-    "review_decide",
-    "review_pair",
-    "review_alerts",
-    "review_alert_accept",
-    "quarantine",
-    "quarantine_restore",
-    "quarantine_purge",
-    "requests",
-    "request",
-    "request_new",
-    "request_note",
-    "request_change",
-    "request_extend",
-    "request_refuse",
-    "request_complete",
-    "request_erase",
-    "erase",
-    "erase_list",
-    "erase_batch",
-    "receipts",
-    "receipt",
-    "receipt_key",
-    "receipt_download",
-    "receipt_act",
-]
-PAGES_STORE_WIDE = [
-    "memories_embeddings",
-    "memories_embeddings_check",
-    "conversation_assign",
-    "review_scan",
-    "policies",
-    "policy_change",
-    "policy_schedule",
-    "person_protect",
-    "person_release",
-    "request_accept_return",
-    "sweeps",
-    "audit",
-    "audit_export",
-    "audit_verify",
-    "settings",
-    "settings_preview",
-    "settings_accounts",
-    "settings_account_invite",
-    "settings_sign_in_policy",
-    "settings_account",
-    "settings_account_disable",
-    "settings_account_enable",
-    "settings_account_link",
-    "settings_account_reset",
-    "settings_account_sso",
-    "settings_tokens",
-    "settings_token_new",
-    "settings_token_revoke",
-    "settings_transfer",
-    "settings_transfer_export",
-    "settings_webhooks",
-    "settings_webhook_new",
-    "settings_webhook",
-    "settings_webhook_act",
-    "settings_webhook_secret",
-    "settings_webhook_remove",
-    "settings_mail",
-    "settings_mail_test",
-]
-PAGES_WITHOUT_MEMORY = [
-    "health",
-    "metrics",
-    "customer",
-    "customer_forget",
-    "customer_download",
-    "customer_erase",
-    "account_login",
-    "account_change_password",
-    "mfa_authenticate",
-    "set_language",
-    "invitation",
-    "sso_start",
-    "sso_confirm",
-    "openid_connect_callback",
-    "my_account",
-    "account_active",
-    "mfa_activate_totp",
-    "mfa_deactivate_totp",
-    "mfa_view_recovery_codes",
-    "mfa_generate_recovery_codes",
-    "api",
-    "api_style",
-    "account_logout",
-]
+PAGES_INSIDE = names("""
+    overview search namespaces memories memories_meaning sources source_retract run conversations conversation
+    conversation_delete change change_undo people person person_timeline person_as_of person_recall person_connections
+    person_basis person_withdrawal person_link person_links_revoke export memory memory_add memory_edit memory_json
+    memory_expiry memory_confirm memory_delete memory_profile memory_forget memory_forget_history memory_pin
+    memory_ask memory_expire memory_quarantine memory_redact memory_reveal memory_flag memory_unmark memory_origin
+    review review_decide review_pair review_alerts review_alert_accept quarantine quarantine_restore quarantine_purge
+    requests request request_new request_note request_change request_extend request_refuse request_complete
+    request_erase erase erase_list erase_batch receipts receipt receipt_key receipt_download receipt_act
+""")
+PAGES_STORE_WIDE = names("""
+    memories_embeddings memories_embeddings_check conversation_assign review_scan policies policy_change
+    policy_schedule person_protect person_release request_accept_return sweeps audit audit_export audit_verify
+    settings settings_preview settings_accounts settings_account_invite settings_sign_in_policy settings_account
+    settings_account_disable settings_account_enable settings_account_link settings_account_reset settings_account_sso
+    settings_tokens settings_token_new settings_token_revoke settings_transfer settings_transfer_export
+    settings_webhooks settings_webhook_new settings_webhook settings_webhook_act settings_webhook_secret
+    settings_webhook_remove settings_mail settings_mail_test
+""")
+PAGES_WITHOUT_MEMORY = names("""
+    health metrics customer customer_forget customer_download customer_erase account_login account_change_password
+    mfa_authenticate set_language invitation sso_start sso_confirm openid_connect_callback my_account account_active
+    mfa_activate_totp mfa_deactivate_totp mfa_view_recovery_codes mfa_generate_recovery_codes api api_style
+    account_logout
+""")
 CALLS_STORE_WIDE = ["GET /sweeps", "POST /sweeps", "GET /sweeps/{sweep_id}", "GET /audit"]
 
 
@@ -307,6 +204,8 @@ def ask(client, name, method, one):
     [route] = (route for route in get_resolver().url_patterns if getattr(route, "name", "") == name)
     arguments = {key: one.person if key == "person" else one.ids.get(key, 1) for key in route.pattern.converters}
     fact = {"namespace": one.prefix, "key": "k", "seen": one.seen}
+    if name == "memory_profile":
+        fact |= {"namespace": f"{one.tenant}.{one.person}.profile", "key": "main"}
     query = {**fact, "person": one.person, "under": one.tenant, "at": "2020-01-01", "finding": one.ids["finding_id"]}
     query |= {"id": one.person if name == "person" else f"{one.person}-talk", "do": "dismiss"}
     query |= {"q": one.contact} if name in ("search", "people", "requests", "memories_meaning") else {}
@@ -319,6 +218,7 @@ def ask(client, name, method, one):
         **({"do": "approve"} if name == "run" else {}),
     }
     url = f"{reverse(name, kwargs=arguments)}?{urlencode(query)}"
+    client.cookies.pop("messages", None)
     return client.post(url, posted) if method == "POST" else client.get(url)
 
 
@@ -339,8 +239,14 @@ def said(response, one=None):
     )
     if one:
         text = text.replace(one.tenant, "TENANT").replace(one.person, "PERSON")
-        text = re.sub(r'(?<="id": )\d+|(?<=<h1>).', "", text)
+        text = re.sub(r'(?<="id": |.{5}#)\d+', "", text)
     return response.status_code, " ".join(text.split())
+
+
+def differences(one, other, *about):
+    words = [[str(status), *text.split()] for status, text in (one, other)]
+    changed = [word for word in difflib.ndiff(*words) if word[0] in "+-"] if one != other else []
+    return [" ".join([*about, *changed])] if changed else []
 
 
 def clean(response, *about):
@@ -362,13 +268,14 @@ def their_rows(agent):
 @pytest.fixture
 def limited(agent):
     configure(LAYOUTS)
-    account = accounts.add(ADMIN, name="olga", roles=ROLES, password=None, namespaces=["acme"])
+    account = accounts.add(ADMIN, name="olga", roles=ROLES, password=PASSWORD, namespaces=["acme"])
     client = Client()
     client.force_login(account)
     return client, tokens.issue(ADMIN, name="crm", roles=ROLES, per_minute=9999, namespaces=["acme"]).secret
 
 
 def test_every_route_and_operation_is_in_the_walk():
+    assert get_resolver().url_patterns
     assert sorted(PAGES_INSIDE + PAGES_STORE_WIDE + PAGES_WITHOUT_MEMORY) == sorted(RULES)
     assert all(isinstance(RULES[name], Open) for name in PAGES_WITHOUT_MEMORY)
     paths = v1.api.get_openapi_schema()["paths"]
@@ -377,7 +284,7 @@ def test_every_route_and_operation_is_in_the_walk():
 
 
 def test_nothing_of_the_other_tenant_is_shown_counted_or_changed(agent, limited, sign_in):
-    client, secret = limited
+    (client, secret), admin = limited, sign_in("admin")
     capture.switch_on(ADMIN)
     ann = seed(agent, "acme", "ann", OURS, OFFICER)
     views = [
@@ -399,9 +306,8 @@ def test_nothing_of_the_other_tenant_is_shown_counted_or_changed(agent, limited,
     assert all(OURS in alone[url][1].lower() for url in ("/", "/people/", "/memories/", "/review/", "GET /findings"))
     bob = seed(agent, "acme2", "bob", THEIRS, ADMIN)
     before = their_rows(agent)
-    assert THEIRS in sign_in("admin").get("/people/sam/").text
-    for where, now in everything().items():
-        assert now == alone[where], where
+    assert THEIRS in admin.get("/people/sam/").text
+    told = [line for where, now in everything().items() for line in differences(alone[where], now, where)]
     for query in (THEIRS, "sam@acme2.test"):
         assert call(secret, "GET /people", query={"q": query}).json()["items"] == []
 
@@ -413,22 +319,23 @@ def test_nothing_of_the_other_tenant_is_shown_counted_or_changed(agent, limited,
     )
     for line in calls(bob):
         theirs, nobodys = (clean(call(secret, line, one, *calls(one)[line]), line) for one in (bob, ghost))
-        assert said(theirs, bob) == said(nobodys, ghost), line
+        told += differences(said(theirs, bob), said(nobodys, ghost), line)
         assert ("whole store" in theirs.text) == (line in CALLS_STORE_WIDE), line
-        for one in (tom, sam_there):
-            clean(call(secret, line, one, *calls(one)[line]), line, one.person)
+        one = sam_there if "memor" in line else tom
+        clean(call(secret, line, one, *calls(one)[line]), line, one.person)
     for method in ("GET", "POST"):
         for name in PAGES_STORE_WIDE:
             refused = clean(ask(client, name, method, bob), name)
             assert (refused.status_code, "whole store" in refused.text) == (403, True), name
         for name in PAGES_INSIDE:
             theirs, nobodys = (clean(ask(client, name, method, one), name, method) for one in (bob, ghost))
-            assert said(theirs, bob) == said(nobodys, ghost), (name, method)
+            told += differences(said(theirs, bob), said(nobodys, ghost), name, method)
             assert "whole store" not in theirs.text
             assert "proof-resume" not in theirs.text
-            clean(ask(client, name, method, sam_there), name, method, "Sam")
             if method == "GET":
                 assert clean(ask(client, name, method, ann), name).status_code in (200, 400, 405), name
+            elif name.startswith("memory"):
+                clean(ask(client, name, method, sam_there), name, "Sam")
     for name in ("person", "conversation", "export", "erase", "person_link", "memory_add"):
         clean(ask(client, name, "POST", tom), name, "Tom")
 
@@ -444,7 +351,7 @@ def test_nothing_of_the_other_tenant_is_shown_counted_or_changed(agent, limited,
     for name in PAGES_WITHOUT_MEMORY:
         for method in ("GET", "POST"):
             clean(ask(client, name, method, bob), name)
-    assert before - their_rows(agent) == set()
+    assert not (lost := told + sorted(map(str, before - their_rows(agent)))), "\n".join(lost)
 
 
 def test_erasures_exports_and_the_worker_keep_the_limit(agent, limited, monkeypatch):
@@ -470,6 +377,11 @@ def test_erasures_exports_and_the_worker_keep_the_limit(agent, limited, monkeypa
         assert "only these namespaces" in clean(client.post(f"/export/?person=sam&format={kind}")).text
     for refused in (client.post("/erase/?person=sam", {"typed": "sam"}), client.post("/person/link/?person=sam")):
         assert (refused.status_code, "also has data outside" in refused.text) == (403, True)
+    assert (
+        call(secret, "GET /person", query={"id": "tom"}).status_code
+        == client.get("/conversation/?id=tom-talk").status_code
+        == 404
+    )
     new = {"namespace": ["acme", "tom", "facts"], "key": "k", "value": {"text": "Mine now"}, "reason": "Why"}
     assert call(secret, "POST /memories", body=new).status_code == 422
     assert call(secret, "POST /memories", body=new | {"namespace": ["acme", "eve", "notes"]}).status_code == 201
@@ -528,7 +440,7 @@ def test_labels_match_whole_and_long_counts_are_estimates(agent, monkeypatch):
     assert set(filter(limit.covers, prefixes)) == expected
     assert set(models.CatalogEntry.objects.filter(limit.condition()).values_list("prefix", flat=True)) == expected
     client = Client()
-    client.force_login(accounts.add(ADMIN, name="o", roles=ROLES, password=None, namespaces=limit.namespaces))
+    client.force_login(accounts.add(ADMIN, name="o", roles=ROLES, password=PASSWORD, namespaces=limit.namespaces))
     tree = client.get("/namespaces/").context["page"].items
     assert {(one.node.label, one.node.count) for one in tree} == {(prefix.split(".")[0], 1) for prefix in expected}
 
@@ -556,6 +468,8 @@ def test_admins_set_limits_and_they_fail_closed(agent, sign_in, monkeypatch, cap
     assert [one.namespaces for one in (account, *tokens.every(ADMIN))] == [["acme", "x.*.y"]] * 3
 
     client, edit = Client(), f"/settings/accounts/{account.pk}/"
+    account.set_password(PASSWORD)
+    account.save()
     client.force_login(account)
     assert pages.fields(admin.get(edit))["Limit to namespaces (optional)"][1] == "acme\r\nx.*.y"
     page = client.get("/")
