@@ -10,7 +10,7 @@ from memoryadmin.rules import dialogue, origins
 from memoryadmin.rules.dialogue import Message
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.ownership import Status
-from memoryadmin.services import audit, captured, citations, echoes, edit, limits, revise, threads
+from memoryadmin.services import audit, captured, citations, echoes, edit, limits, reach, revise, threads
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 
@@ -37,7 +37,7 @@ def trace(actor: Actor, ref: revise.Ref) -> Origin:
     attachment = attach()
     examined, fact = revise.locate(attachment, ref)
     fact = fact or edit.whole(examined)
-    if not attachment.checkpoints:
+    if not attachment.checkpoints or reach.of(attachment, examined.owner.candidates) is not reach.Reach.ALL:
         return Origin(examined, fact)
     named = citations.named_by([(examined, fact)]).get((examined.owner.person, fact.provenance.source), "")
     moments = _written_at(examined, fact)

@@ -31,6 +31,7 @@ from memoryadmin.services import (
     erase,
     handles,
     limits,
+    listing,
     paging,
     people,
     requests,
@@ -445,6 +446,8 @@ def test_labels_match_whole_and_long_counts_are_estimates(agent, monkeypatch):
     assert {(one.node.label, one.node.count) for one in tree} == {(prefix.split(".")[0], 1) for prefix in expected}
 
     agent.sql("ANALYZE memoryadmin.memoryadmin_catalogentry")
+    monkeypatch.setattr(listing, "SMALL", 0)
+    assert {row.examined.address.prefix for row in client.get("/memories/").context["page"].items} == expected
     monkeypatch.setattr(census, "EXACT_UP_TO", 2)
     assert client.get("/").context["overview"].memory_count == 5
     monkeypatch.setattr(census, "SAMPLED", 9.99)
