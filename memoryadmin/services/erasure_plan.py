@@ -155,6 +155,8 @@ def preview(
 ) -> list[Plan]:
     """The requests need not be saved. `roughly` tells who has any data, but may count too little of it."""
     attachment = prepare(actor, [person for request in requests for person in request.people])
+    # Only a live look says whether somebody has data outside a limit.
+    roughly = roughly and not actor.limit
     spellings = KnownIds(attachment, [person for request in requests for person in request.people])
     leads = leads_for(attachment, requests) if roughly else None
     found = plans(attachment, requests, spellings, leads)
@@ -163,11 +165,11 @@ def preview(
             unfound, plans(attachment, [requests[place] for place in unfound], spellings), strict=True
         ):
             found[place] = plan
+    for plan in (plan for plan in found if plan.held.memories):
+        plan.unconfirmed_labels = sorted(map(attachment.rules.label, spellings.unconfirmed & set(plan.held.people)))
     for plan, request in zip(found, requests, strict=True):
         if actor.limit and plan.reached is Reach.PART and not request.only_facts:
             reach.demand(plan.reached, plan.person)
-    for plan in (plan for plan in found if plan.held.memories):
-        plan.unconfirmed_labels = sorted(map(attachment.rules.label, spellings.unconfirmed & set(plan.held.people)))
     if with_loose_ends:
         cases = [(plan.held, Clues.unsealed(request.clues)) for plan, request in zip(found, requests, strict=True)]
         # The contacts of somebody outside the limit must not lead to anything inside it.
