@@ -51,7 +51,9 @@ def graph(actor: Actor, person: str) -> Graph:
     theirs |= relations.spellings_of_name(listed.name if listed else "")
     by_kind, _ambiguous = owned.addresses_of(attachment, person)
     own = [address for addresses in by_kind.values() for address in addresses]
-    pointing = CatalogEntry.objects.filter(ends__overlap=list(theirs)).exclude(person__any=subject.aliases)
+    # Apart, or the limit below would have the planner walk the whole catalog.
+    ids = list(CatalogEntry.objects.filter(ends__overlap=list(theirs)).values_list("id", flat=True))
+    pointing = CatalogEntry.objects.filter(id__any=ids).exclude(person__any=subject.aliases)
     others = [
         Address(*row)
         for row in limits.inside(pointing).order_by("id").values_list("prefix", "key")[: MAX_FROM_ELSEWHERE + 1]

@@ -51,6 +51,7 @@ from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.store import vectors
 
 CHANGES_SHOWN = 10
+SHOWN_OF_A_KIND = 25
 
 
 class NoSuchPerson(NotFound):
@@ -148,7 +149,9 @@ def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier
     quarantined = limits.inside(Quarantined.objects.filter(person__in=aliases)).count()
     if not (by_kind or ambiguous or conversations or changes.total or protections or consent or quarantined):
         raise NoSuchPerson(people.suggest(attachment, person))
-    pages = {kind: paging.sliced(by_kind[kind], cursors.get(kind, "")) for kind in Kind if kind in by_kind}
+    pages = {
+        kind: paging.sliced(by_kind[kind], cursors.get(kind, ""), SHOWN_OF_A_KIND) for kind in Kind if kind in by_kind
+    }
     cards = _cards(attachment, attachment.read([at for page in pages.values() for at in page.items], spellings))
     audit.record(actor, Action.VIEWED, person=person)
     return Dossier(

@@ -102,8 +102,12 @@ def apply_now(actor: Actor, *, dry_run: bool) -> list[Turn]:
 def _rehearse(policy: Policy) -> Turn:
     attachment, run = attach(), runs.of_policy(policy)
     run.store_size = run_steps.size_of_store(run)
-    outcomes = {item.token: item.outcome for items in run_steps.targets(attachment, run) for item in items}
-    counts = Counter(outcomes.values())
+    items = (item for batch in run_steps.targets(attachment, run) for item in batch)
+    # Only findings can name a fact twice, and they are few enough to remember.
+    if policy.applies_to is Subject.FINDING:
+        counts = Counter({item.token: item.outcome for item in items}.values())
+    else:
+        counts = Counter(item.outcome for item in items)
     return Turn(policy, dict(counts), run_steps.is_unusual(attachment, run, counts[RunItem.Outcome.PENDING]))
 
 

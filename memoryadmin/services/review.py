@@ -148,12 +148,14 @@ def matching(filters: Filters, now: datetime) -> QuerySet[Finding]:
     return found.filter(tabs.get(filters.tab, is_open))
 
 
-def queue(actor: Actor, filters: Filters, *, cursor: str = "", now: datetime) -> paging.Page[Entry]:
+def queue(
+    actor: Actor, filters: Filters, *, cursor: str = "", size: int = paging.PAGE_SIZE, now: datetime
+) -> paging.Page[Entry]:
     actor.require(Permission.READ, honours_limit=True)
     kept = _kept_counts(filters, now)
     if kept == {}:
         return paging.Page([])
-    page = paging.highest_first(matching(filters, now), "severity", cursor=cursor, counted=kept is None)
+    page = paging.highest_first(matching(filters, now), "severity", cursor=cursor, size=size, counted=kept is None)
     if kept:
         total = sum(kept.values())
         page = replace(page, total=min(total, paging.MAX_COUNTED), capped=total > paging.MAX_COUNTED)

@@ -31,6 +31,7 @@ from memoryadmin.services import (
     run_targets,
     run_threads,
     threads,
+    totals,
 )
 from memoryadmin.services.access import POLICY, Actor
 from memoryadmin.services.attachment import Attachment, attach, write_lock
@@ -96,7 +97,7 @@ def is_unusual(attachment: Attachment, run: Run, to_do: int) -> bool:
 def size_of_store(run: Run) -> int:
     if limits.current():
         return census.count(limits.inside(CatalogEntry.objects.all()))
-    return (Conversation if run.act in ON_CONVERSATIONS else CatalogEntry).objects.count()
+    return totals.number(totals.Facet.CONVERSATIONS) if run.act in ON_CONVERSATIONS else totals.memories()
 
 
 def tally(run: Run) -> dict[str, int]:

@@ -183,6 +183,8 @@ def _record(actor: Actor, action: Action, thread: Thread, owner: Owner) -> None:
 
 def _memories_near(attachment: Attachment, thread_id: str, owner: Owner) -> list[Examined]:
     """Those of its people, and any whose source is exactly its id."""
-    named = CatalogEntry.objects.filter(sources__contains=[thread_id]).values_list("prefix", "key")[:MEMORIES_SHOWN]
+    named = list(CatalogEntry.objects.filter(sources__contains=[thread_id]).values_list("prefix", "key"))[
+        :MEMORIES_SHOWN
+    ]
     theirs = sorted(catalog.entries_of(owner.candidates), key=lambda entry: -entry[1])[:MEMORIES_READ]
     return attachment.read(dict.fromkeys(Address(*row) for row in (*named, *(entry[2:] for entry in theirs))))

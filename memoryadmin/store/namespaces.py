@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from memoryadmin.store import database
-from memoryadmin.store.memories import UNDER
 from memoryadmin.store.tables import StoreTables
 
 MAX_COUNTED = 10_000
@@ -27,7 +26,9 @@ CHILDREN = """
         LIMIT %(limit)s::int
     )
     SELECT child, bound,
-           (SELECT count(*) FROM (SELECT FROM {store} s WHERE {under} LIMIT %(most)s::int) counted),
+           (SELECT count(*) FROM (SELECT FROM {store} WHERE prefix = child UNION ALL
+                                  SELECT FROM {store} WHERE prefix ~>=~ (child || '.') AND prefix ~<~ (child || '/')
+                                  LIMIT %(most)s::int) counted),
            coalesce((SELECT starts_with(prefix, child || '.') FROM {store}
                      WHERE prefix ~>=~ (child || '.') ORDER BY prefix USING ~<~ LIMIT 1), false)
     FROM listed ORDER BY step
@@ -52,6 +53,6 @@ class Node:
 
 
 def children(tables: StoreTables, parent: str, *, after: str = "", limit: int) -> list[Node]:
-    sql = CHILDREN.format(store=tables.store, under=UNDER.format(head="child"))
+    sql = CHILDREN.format(store=tables.store)
     params = {"start": parent and parent + ".", "after": after, "limit": limit, "most": MAX_COUNTED}
     return [Node(*row) for row in database.rows(sql, params)]

@@ -16,6 +16,8 @@ from memoryadmin.services import paging, review, scan, sync, triage
 from memoryadmin.web import http, links, review_buttons, review_words, words
 from memoryadmin.web.forms import FilterForm, choice
 
+FINDINGS_SHOWN = 15
+
 
 class QueueFilters(FilterForm):
     tab = forms.ChoiceField(choices=[(tab, tab) for tab in review.TABS], widget=forms.HiddenInput)
@@ -49,7 +51,7 @@ def index(request: http.Request) -> HttpResponse:
         context["groups"] = review.ageing(actor, form.filters, cursor=http.cursor(request), now=now)
         context["total"] = sum(review.by_rule(actor, form.filters, now=now).values())
     elif valid:
-        page = review.queue(actor, form.filters, cursor=http.cursor(request), now=now)
+        page = review.queue(actor, form.filters, cursor=http.cursor(request), size=FINDINGS_SHOWN, now=now)
         context["page"] = page.of([(entry, review_buttons.of(entry, actor, tab)) for entry in page.items])
         by_rule = review.by_rule(actor, replace(form.filters, rule=""), now=now)
         context["total"] = by_rule.get(form.filters.rule, 0) if form.filters.rule else sum(by_rule.values())  # type: ignore[call-overload]

@@ -124,9 +124,9 @@ def test_a_person_with_ten_thousand_memories_pages(agent, sign_in):
     first = client.get("/people/u/")
     second = client.get("/people/u/" + pages.link(first, "Next page").partition("#")[0])
     shown = [set(re.findall(r"fact \d+", pages.text(page))) for page in (first, second)]
-    assert (len(shown[0]), len(shown[0] | shown[1])) == (50, 100)
-    assert "50 of 10,000" in pages.text(first)
-    assert "Next page" not in pages.text(client.get("/people/u/?facts=9950"))
+    assert (len(shown[0]), len(shown[0] | shown[1])) == (25, 50)
+    assert "25 of 10,000" in pages.text(first)
+    assert "Next page" not in pages.text(client.get("/people/u/?facts=9975"))
 
 
 def test_more_rows_take_no_more_queries(agent, sign_in):
