@@ -3,30 +3,20 @@
 
 const dialog = document.getElementById("dialog");
 
-function cookie(name) {
-  return document.cookie.split("; ").find((pair) => pair.startsWith(name + "="))?.slice(name.length + 1);
-}
-
-function complain(text) {
-  const toast = document.getElementById("failure").content.firstElementChild.cloneNode(true);
-  if (text) toast.querySelector("span").textContent = text;
-  document.querySelectorAll(".toast.error").forEach((old) => old.remove());
-  // An open dialog covers the page, so the message has to be inside it.
-  const place = dialog.open ? dialog.querySelector("footer") : null;
-  place ? place.before(toast) : document.querySelector(".toasts").append(toast);
-  toast.scrollIntoView({ block: "center" });
-}
-
-function closeMenus(except) {
-  document.querySelectorAll(".menu[open]").forEach((menu) => menu !== except && menu.removeAttribute("open"));
-}
-
 const actions = {
   dismiss: (button) => button.closest(".toast").remove(),
   cancel(link, event) {
     if (!dialog.contains(link)) return;
     event.preventDefault();
     dialog.close();
+  },
+  async copy(button) {
+    const source = button.parentElement.previousElementSibling;
+    // Plain HTTP has no clipboard API, but the selection can still be copied.
+    source.select ? source.select() : getSelection().selectAllChildren(source);
+    const written = navigator.clipboard?.writeText(source.value ?? source.textContent);
+    const copied = (await written?.then(() => true, () => false)) || document.execCommand("copy");
+    if (copied) button.nextElementSibling.textContent = button.dataset.done;
   },
   print: () => window.print(),
   theme() {
@@ -39,21 +29,21 @@ const actions = {
     const rows = document.querySelector(".layouts tbody");
     rows.append(document.getElementById("blank-layout").content.cloneNode(true));
     rows.lastElementChild.querySelector("[name=namespace]").focus();
+    dispatchEvent(new Event("resize"));
   },
   removeLayout(button) {
     button.closest("tr").remove();
+    document.querySelector("[data-action=addLayout]").focus();
     document.getElementById("draft").dispatchEvent(new Event("input"));
   },
 };
 
 document.addEventListener("click", (event) => {
-  closeMenus(event.target.closest(".menu > summary")?.parentElement);
   const control = event.target.closest("[data-action]");
   if (control) actions[control.dataset.action](control, event);
 });
 
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") closeMenus();
   if (event.key === "/" && !dialog.open && !event.target.closest("input, textarea, select")) {
     event.preventDefault();
     document.querySelector(".finder input")?.focus();
@@ -61,13 +51,9 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("htmx:configRequest", ({ detail }) => {
-  if (detail.verb === "get") {
-    // Filters live in the URL, and an empty one need not.
-    for (const [name, value] of [...detail.formData]) if (value === "") detail.formData.delete(name);
-  } else {
-    // Signing in again in another tab changes the token, and the typing in this one must still be saved.
-    detail.formData.set("csrfmiddlewaretoken", cookie("csrftoken"));
-  }
+  // Filters live in the URL, and an empty one need not.
+  if (detail.verb !== "get") return;
+  for (const [name, value] of [...detail.formData]) if (value === "") detail.formData.delete(name);
 });
 
 document.addEventListener("htmx:afterSwap", ({ detail }) => {
@@ -81,8 +67,14 @@ document.addEventListener("htmx:afterSwap", ({ detail }) => {
   if (!wrong) dialog.scrollTop = 0;
 });
 
-document.addEventListener("htmx:responseError", ({ detail }) => {
-  const plain = detail.xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
-  complain(plain ? detail.xhr.responseText : "");
-});
-document.addEventListener("htmx:sendError", () => complain(""));
+// An action on a fact reloads the page. Whoever works by keyboard goes on from the same place.
+(() => {
+  const PLACE = "place among the facts";
+  const facts = () => [...document.querySelectorAll("main .fact")];
+  let last = null;
+  document.addEventListener("focusin", ({ target }) => target.closest("main") && (last = target.closest(".fact")));
+  addEventListener("pagehide", () => sessionStorage.setItem(PLACE, facts().indexOf(last)));
+  if (performance.getEntriesByType("navigation")[0]?.type !== "reload") return;
+  const place = Math.min(Number(sessionStorage.getItem(PLACE) ?? -1), facts().length - 1);
+  facts()[place]?.querySelector("summary")?.focus({ preventScroll: true });
+})();

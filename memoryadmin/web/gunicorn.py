@@ -4,6 +4,7 @@ from memoryadmin import logs, processes
 
 wsgi_app = "memoryadmin.web.wsgi:application"
 preload_app = True
+worker_class = "memoryadmin.web.gunicorn_worker.Worker"
 workers = 2
 threads = 4
 graceful_timeout = 3

@@ -1,13 +1,15 @@
 import os
 import shutil
-from functools import cache
+import subprocess
+import sys
 
 import pytest
-from django.contrib.auth.hashers import make_password
+from django.core.signals import got_request_exception
+from django.test.testcases import LiveServerThread
 from playwright.sync_api import expect, sync_playwright
 
 from memoryadmin.models import Account
-from tests.support.processes import serving
+from tests.support.processes import CHECKOUT, environment
 
 PASSWORD = "right horse battery"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
@@ -15,29 +17,58 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 expect.set_options(timeout=20_000)
 
 
-@cache
-def hashed_password():
-    return make_password(PASSWORD, hasher="pbkdf2_sha256")
-
-
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def chromium():
     with sync_playwright() as playwright:
         path = os.environ.get("CHROMIUM") or shutil.which("chromium")
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
+@pytest.fixture(scope="package")
+def site():
+    """The address of a server in this process. Each request connects anew, so it follows each test's database."""
+    thread = LiveServerThread("127.0.0.1", static_handler=lambda application: application)
+    thread.daemon = True
+    thread.start()
+    thread.is_ready.wait()
+    assert not thread.error
+    yield f"http://127.0.0.1:{thread.port}"
+    thread.terminate()
+
+
 @pytest.fixture
-def browse_as(agent, chromium):
-    """Signs in to a real `serve`. Any script error or CSP violation fails the test."""
-    complaints, contexts = [], []
+def worker(agent, tmp_path):
+    with (tmp_path / "worker.log").open("w+") as log:
+        line = [sys.executable, CHECKOUT / "manage.py", "worker"]
+        with subprocess.Popen(line, env=environment(), stdout=log, stderr=log) as process:
+            yield
+            process.kill()
+        log.seek(0)
+        assert "Error" not in log.read()
+
+
+@pytest.fixture
+def complaints():
+    """Any script error, CSP violation or exception in a view fails the test."""
+    found = []
+
+    def note(**signal):
+        found.append(repr(sys.exception()))
+
+    got_request_exception.connect(note)
+    yield found
+    got_request_exception.disconnect(note)
+    assert found == []
+
+
+@pytest.fixture
+def browse_as(agent, chromium, site, complaints):
+    contexts = []
 
     def browse_as(role):
         if not Account.objects.filter(username=role).exists():
-            account = Account(username=role, roles=[role])
-            account.password = hashed_password()
-            account.save()
-        contexts.append(chromium.new_context(base_url=server.url, viewport={"width": 1440, "height": 900}))
+            Account.objects.create_user(role, password=PASSWORD, roles=[role])
+        contexts.append(chromium.new_context(base_url=site, viewport={"width": 1440, "height": 900}))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: complaints.append(str(error)))
         page.on("console", lambda message: "Content Security" in message.text and complaints.append(message.text))
@@ -48,9 +79,6 @@ def browse_as(agent, chromium):
         page.get_by_role("navigation").wait_for()
         return page
 
-    with serving("serve") as server:
-        yield browse_as
-        for context in contexts:
-            context.close()
-        assert "Error" not in server.output
-    assert complaints == []
+    yield browse_as
+    for context in contexts:
+        context.close()

@@ -72,5 +72,7 @@ def test_single_sign_on_an_invitation_and_a_second_factor(agent, chromium):
         with page.expect_request(lambda request: "hx-request" in request.headers) as poll:
             page.goto("/sweeps/")
         assert poll.value.headers["x-polling"] == "true"
+        assert page.goto("/search/?q=" + "x" * 9000).status == 414
+        expect(page.get_by_role("heading")).to_have_text(["The address is too long", "Слишком длинный адрес"])
         assert "Error" not in server.output
     assert complaints == []

@@ -31,7 +31,7 @@ def test_an_operator_empties_the_queue_by_keyboard(agent, browse_as):
     assert sorted(item.value["text"] for item in agent.store.search(("u",))) == ["Карта [redacted]", *texts[3:]]
 
 
-def test_the_worker_scans_applies_a_policy_and_finishes_a_large_bulk_action(agent, browse_as):
+def test_the_worker_scans_applies_a_policy_and_finishes_a_large_bulk_action(agent, browse_as, worker):
     configure(
         LAYOUTS + '[[policies]]\nname = "P"\napplies_to = "finding"\nrule = "secret"\naction = "redact"\nenabled = true'
     )
