@@ -71,7 +71,7 @@ def _check(page: Page, starts: list[str], options: argparse.Namespace) -> int:
         page.goto("/accounts/me/")
         for stop in stops:
             stop.show(page)
-            # The first two looks differ in width and theme, which is all that axe's findings depend on.
+            # Axe is slow, and the first two looks have both widths and both themes.
             for fault in tour.overflows(page) + (tour.violations(page) if look in tour.LOOKS[:2] else []):
                 faults += 1
                 print(f"{stop.name} {look}: {fault}", flush=True)
@@ -91,7 +91,7 @@ def _make_sheets(browser: Browser, folder: Path) -> None:
             cells = "".join(f'<div>{name}<img src="{name}" width="100%"></div>' for name in names[first : first + size])
             sheet.write_text(f'<body style="display: grid; gap: 6px; grid: auto / repeat({columns}, 1fr)">{cells}')
             page.goto(sheet.as_uri())
-            page.screenshot(path=folder / f"sheet-{look}-{first // size + 1}.jpg", full_page=True)
+            page.screenshot(path=folder / f"sheet-{look}-{first // size + 1}.png", full_page=True)
     sheet.unlink(missing_ok=True)
 
 

@@ -18,6 +18,7 @@ const actions = {
     const copied = (await written?.then(() => true, () => false)) || document.execCommand("copy");
     if (copied) button.nextElementSibling.textContent = button.dataset.done;
   },
+  sections: (button) => (button.ariaExpanded = String(button.ariaExpanded !== "true")),
   print: () => window.print(),
   theme() {
     const root = document.documentElement;

@@ -7,7 +7,7 @@
   const dialog = document.getElementById("dialog");
   const template = document.getElementById("failure");
   const texts = template.dataset;
-  let focused = null;
+  const focusedAt = new WeakMap();
   let failed = null;
 
   const withdraw = () => document.querySelectorAll(".toast.failure").forEach((old) => old.remove());
@@ -24,10 +24,11 @@
     place ? place.before(toast) : document.querySelector(".toasts").append(toast);
     if (place) toast.scrollIntoView({ block: "center" });
     // The button that was pressed lost the focus while it was disabled.
-    setTimeout(() => document.activeElement === document.body && focused?.focus({ preventScroll: true }));
+    const pressed = focusedAt.get(xhr);
+    if (pressed?.matches("button") && elt.contains(pressed)) setTimeout(() => pressed.focus({ preventScroll: true }));
   }
 
-  document.addEventListener("focusin", ({ target }) => (focused = target));
+  document.addEventListener("htmx:beforeRequest", ({ detail }) => focusedAt.set(detail.xhr, document.activeElement));
 
   // Signing in again in another tab changes the token, and the typing in this one must still be saved.
   document.addEventListener("submit", ({ target }) => {

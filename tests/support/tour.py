@@ -9,7 +9,15 @@ from django.conf import settings
 from django.urls import Resolver404, resolve
 
 # Downloads, what leaves the site or its session, and the API's reference, which is a library's page.
-NOT_PAGES = {"audit_export", "receipt_key", "receipt_download", "sso_start", "sso_confirm", "account_login", "api"}
+NOT_PAGES = {
+    "audit_export",
+    "receipt_key",
+    "receipt_download",
+    "sso_start",
+    "sso_confirm",
+    "account_login",
+    "openapi-view",
+}
 # The parameters that make a route show something else.
 VARYING = ("tab", "do", "note", "propose")
 AXE = Axe().axe_script
