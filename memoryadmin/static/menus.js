@@ -24,7 +24,8 @@
     list.scrollIntoView({ block: "nearest" });
   }
 
-  document.addEventListener("click", ({ target }) => closeAllBut(target.closest(".menu > summary")?.parentElement));
+  // After the click has done its work: htmx forgets which button submits a form once that button loses the focus.
+  document.addEventListener("click", ({ target }) => setTimeout(closeAllBut, 0, target.closest(".menu > summary")?.parentElement));
   document.addEventListener("keyup", ({ key, target }) => key === "Tab" && closeAllBut(target.closest(".menu")));
   document.addEventListener("toggle", ({ target }) => target.matches(".menu[open]") && keepOnScreen(target), true);
 

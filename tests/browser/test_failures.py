@@ -27,11 +27,11 @@ def test_typing_outlasts_every_failure(agent, browse_as, complaints):
     dialog.get_by_label("Text").fill("Typed with care")
     dialog.get_by_label("Why").fill("He phoned")
 
-    def fails(saying):
+    def fails(saying, focused=save):
         save.click()
-        expect(dialog.get_by_role("alert")).to_contain_text(saying)
+        expect(dialog.get_by_role("alert").last).to_contain_text(saying)
         expect(dialog.get_by_label("Text")).to_have_value("Typed with care")
-        expect(save).to_be_focused()
+        expect(focused).to_be_focused()
 
     with mock.patch.object(edit, "change_fact", side_effect=ZeroDivisionError):
         fails("a fault of ours")
@@ -40,7 +40,7 @@ def test_typing_outlasts_every_failure(agent, browse_as, complaints):
     fails("did not answer")
     page.unroute_all()
     with mock.patch.object(edit, "change_fact", time_out):
-        fails("took too long")
+        fails("took too long", focused=dialog.get_by_label("Text"))
     page.route("**/memory/edit/*", lambda route: route.fulfill(status=503, content_type="text/html", body="<h1>Proxy"))
     fails("did not answer")
     page.unroute_all()

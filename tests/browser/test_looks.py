@@ -16,7 +16,9 @@ def test_every_page_and_dialog_fits_and_passes_axe(agent, browse_as, site):
         stop.show(page)
         faults[stop.name] = [f"{look}: {fault}" for fault in tour.overflows(page) + tour.violations(page)]
     assert {name: found for name, found in faults.items() if found} == {}
-    assert {"receipt", "customer", "review_pair", "memory_edit", "mfa_activate_totp", "conversation"} <= set(faults)
+    assert {"receipt", "customer", "review_pair-supersede", "memory_edit", "mfa_activate_totp", "conversation"} <= set(
+        faults
+    )
 
     page.goto("/accounts/me/")
     page.evaluate("""document.querySelector("main").innerHTML = '<input size=900><svg width=9000></svg>'""")

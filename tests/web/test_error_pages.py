@@ -13,7 +13,7 @@ from tests.support.staff import configure
 def test_each_error_page_says_what_to_do_next(sign_in):
     configure()
     client = sign_in("support", enforce_csrf_checks=True, raise_request_exception=False)
-    came_from = {"Referer": "http://testserver/people/"}
+    came_from = {"Referer": "http://testserver/people/", "Host": "testserver"}
 
     def says(response, status, words):
         assert (response.status_code, words in pages.text(response)) == (status, True)
@@ -21,7 +21,7 @@ def test_each_error_page_says_what_to_do_next(sign_in):
 
     assert says(client.get("/audit/", headers=came_from), 403, "ask your administrator")["Go back"].endswith("/people/")
     assert "Go back" not in says(client.get("/no/", headers={"Referer": "https://example.com/"}), 404, "Try searching")
-    says(client.get("/", headers={"Host": "example.com", **came_from}), 400, "tell your administrator")
+    says(client.get("/", headers=came_from | {"Host": "example.com"}), 400, "tell your administrator")
     says(client.post("/memory/pin/"), 403, "allow cookies")
     says(errors.too_many(RequestFactory().post("/")), 429, "Wait a few minutes")
     says(errors.wrong_method(RequestFactory().get("/"), "POST"), 405, "Nothing was done")
