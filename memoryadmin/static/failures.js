@@ -16,7 +16,7 @@
   function complain({ elt, xhr }, text) {
     const toast = template.content.firstElementChild.cloneNode(true);
     toast.querySelector("span").textContent = text;
-    toast.querySelector("a").hidden = xhr.status !== 401;
+    Object.assign(toast.querySelector("a"), { href: texts.signIn, hidden: xhr.status !== 401 });
     withdraw();
     failed = elt;
     // An open dialog covers the page, so the message has to be inside it.
