@@ -4,8 +4,8 @@ from contextlib import suppress
 from socket import socket
 from typing import Any
 
-from gunicorn.http.errors import LimitRequestLine
-from gunicorn.workers.gthread import ThreadWorker
+from gunicorn.http.errors import LimitRequestLine  # type: ignore[import-untyped]
+from gunicorn.workers.gthread import ThreadWorker  # type: ignore[import-untyped]
 
 
 class Worker(ThreadWorker):  # type: ignore[misc]

@@ -10,7 +10,7 @@ from memoryadmin.web import links
 from tests.support.queue import CARD, DISCOUNT, do
 from tests.support.staff import ADMIN, erase_now, ref, retype
 
-PERSON = "tenant-" + "0123456789abcdef" * 9
+PERSON = "account-" + "0123456789abcdef" * 9
 WORD = "Высокопревосходительство" * 6
 SOURCE = "https://helpdesk.example.com/tickets/" + "W" * 150
 TEXT = f"{WORD} " + "Asked for the parcel to be left with a neighbour. " * 30
