@@ -13,6 +13,7 @@ class Action(models.TextChoices):
     ACCOUNT_ENABLED = "account.enabled", _("Enabled an account again")
     PASSWORD_CHANGED = "account.password_changed", _("Changed their password")
     ROLES_CHANGED = "account.roles_changed", _("Changed an account's roles")
+    LIMIT_CHANGED = "account.limit_changed", _("Changed an account's namespaces")
     EMAIL_CHANGED = "account.email_changed", _("Changed an account's e-mail address")
     INVITED = "account.invited", _("Made a link that sets a password")
     INVITATION_USED = "account.invitation_used", _("Set their password through a link")

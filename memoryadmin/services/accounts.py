@@ -192,7 +192,7 @@ def _set_namespaces(actor: Actor, account: Account, namespaces: list[str]) -> No
         account.namespaces = namespaces
         account.save(update_fields=["namespaces"])
         counts = {"namespaces": len(namespaces), "added": len(added), "removed": len(removed)}
-        audit.record(actor, Action.ROLES_CHANGED, counts={"account": account.pk} | counts)
+        audit.record(actor, Action.LIMIT_CHANGED, counts={"account": account.pk} | counts)
 
 
 def _set_active(actor: Actor, name: str, *, active: bool) -> Account:

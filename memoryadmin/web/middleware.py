@@ -46,8 +46,8 @@ class Gate:
         # Threads are reused, and an account's zone and limit must not outlast its request.
         with timezone.override(None), limits.applied(limits.NONE):
             response = self.get_response(request)
-        if response.status_code == 405 and problems.concerns(request):
-            return problems.wrong_method(response["Allow"])
+        if response.status_code == 405:
+            return errors.wrong_method(request, response["Allow"])
         return response
 
     def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:

@@ -1,12 +1,15 @@
 """Dates and times in the reader's language and time zone. Babel knows the cases that Russian needs; Django does not."""
 
 from datetime import UTC, date, datetime, time, timedelta
+from functools import cache, lru_cache
+from typing import TypeVar
 
-from babel import dates
+from babel import Locale, dates
 from django.conf import settings
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
+D = TypeVar("D", bound=date)
 # What a stored document or an export gives is in ISO 8601.
 Moment = datetime | date | str | None
 
@@ -20,7 +23,7 @@ def spelled(moment: Moment, pattern: str) -> str:
             return str(moment)
     if not moment:
         return ""
-    return dates.parse_pattern(pattern).apply(_local(moment), _language())
+    return _in_words(_local(moment), pattern, _language())
 
 
 def day(moment: Moment) -> str:
@@ -46,7 +49,9 @@ def exactly(moment: datetime | str | None) -> str:
         return "—"
     local = _local(datetime.fromisoformat(moment) if isinstance(moment, str) else moment)
     # Most zones have no abbreviation, only an offset such as +05.
-    return f"{spelled(local, 'd MMM y, HH:mm:ss')} {'UTC' if f'{local:%Z}'.startswith(('+', '-')) else ''}{local:%Z}"
+    zone = local.tzname() or ""
+    said = f"{_in_words(local.date(), 'd MMM y', _language())}, {local.time().isoformat('seconds')}"
+    return f"{said} {'UTC' if zone.startswith(('+', '-')) else ''}{zone}"
 
 
 def relative(moment: datetime, now: datetime) -> str:
@@ -56,16 +61,32 @@ def relative(moment: datetime, now: datetime) -> str:
         return _("just now") if moment <= now else _("in a moment")
     unit = next(size for _name, size in dates.TIMEDELTA_UNITS if size <= seconds)
     whole = timedelta(seconds=seconds // unit * unit)
-    return dates.format_timedelta(
-        whole if moment > now else -whole, threshold=1, add_direction=True, locale=_language()
-    )
+    return _span_in_words(whole if moment > now else -whole, _language())
 
 
-def _local(moment: date) -> date:
+def _in_words(moment: date, pattern: str, language: str) -> str:
+    return _day_in_words(moment, pattern, language) if type(moment) is date else _apply(moment, pattern, language)
+
+
+def _apply(moment: date, pattern: str, language: str) -> str:
+    return dates.parse_pattern(pattern).apply(moment, _locale(language))
+
+
+# A list says the same few days and spans many times. Moments are not kept: two in different zones can be equal.
+_day_in_words = lru_cache(maxsize=2048)(_apply)
+_locale = cache(Locale.parse)
+
+
+@lru_cache(maxsize=512)
+def _span_in_words(span: timedelta, language: str) -> str:
+    return dates.format_timedelta(span, threshold=1, add_direction=True, locale=language)
+
+
+def _local(moment: D) -> D:
     if not isinstance(moment, datetime) or timezone.is_naive(moment):
         return moment
     try:
-        return timezone.localtime(moment)
+        return moment.astimezone(timezone.get_current_timezone())
     except OverflowError:
         # The last hours of the year 9999, which some agents write for “never”.
         return moment

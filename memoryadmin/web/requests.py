@@ -77,8 +77,9 @@ def note(request: http.Request, request_id: int) -> HttpResponse:
 
 def change(request: http.Request, request_id: int) -> HttpResponse:
     form = DetailsForm(http.posted(request), initial=vars(requests.get(request.actor, request_id)))
+    title = _("Change the request")
     return _step(
-        request, request_id, form, lambda form: requests.update(request.actor, request_id, form.details), _("Save")
+        request, request_id, form, lambda form: requests.update(request.actor, request_id, form.details), title
     )
 
 

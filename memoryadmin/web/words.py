@@ -86,6 +86,7 @@ _COUNTS = {
     "expired": _("Expired"),
     "history": _("History"),
     "items": _("Items"),
+    "namespaces": _("Namespaces"),
     "keep": _("Keep"),
     "layouts": _("Layouts"),
     "legal_bases": _("Legal bases"),
