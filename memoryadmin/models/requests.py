@@ -74,6 +74,8 @@ class Request(models.Model):
     clues = models.TextField(default="")
     # Counts by category, added to by every run.
     deleted = models.JSONField(default=dict)
+    # The approval under which that was last done.
+    deleted_for = models.DateTimeField(null=True)
     # For a ledger's replay: what was written after this stays.
     cutoff = models.DateTimeField(null=True)
     # Until then, late writes are erased again.
@@ -90,6 +92,11 @@ class Request(models.Model):
     @property
     def person(self) -> str:
         return self.people[0]
+
+    @property
+    def is_deleted(self) -> bool:
+        """Only the recount and the receipt are left to do."""
+        return self.deleted_for is not None and self.deleted_for == self.approved_at
 
     def urgency(self, today: date | None = None) -> str:
         days = (self.due_on - (today or timezone.localdate())).days

@@ -88,7 +88,7 @@ def _erase_again(watched: list[Request]) -> None:
         request.cutoff = request.watch_until  # never saved
     # Usually there is nothing, and then no lock is taken.
     is_last_look = any(request.cutoff and request.cutoff < started for request in watched)
-    leads = None if is_last_look else erasure_plan.leads_for(attachment, watched)
+    leads = None if is_last_look else erasure_plan.leads_for(attachment, watched, spellings)
     plans = {
         one.pk: plan
         for one, plan in zip(watched, erasure_plan.plans(attachment, watched, spellings, leads), strict=True)

@@ -30,7 +30,7 @@ from memoryadmin.services import (
 from memoryadmin.services.access import Actor
 from memoryadmin.services.attachment import Attachment, attach, write_lock
 from memoryadmin.services.clues import THREAD_COUNTS, Clues
-from memoryadmin.services.erasers import ERASERS
+from memoryadmin.services.erasers import CATALOG, ERASERS, REQUEST_NOTES
 from memoryadmin.services.erasure_plan import Plan
 from memoryadmin.services.holdings import Leads
 from memoryadmin.services.known_ids import KnownIds
@@ -86,15 +86,20 @@ def batches(listed: Sequence[Request], size: int) -> Iterator[list[Request]]:
 def delete(attachment: Attachment, plans: Sequence[Plan], spellings: Spellings) -> None:
     """The caller holds the write lock, and a transaction in the checkpointer's database."""
     # Our own rows first: that can take a while, and the agents must not wait for it.
+    listed_under: set[str] = set()
     for eraser in ERASERS:
-        eraser.delete([row_id for plan in plans for row_id in plan.ours.get(eraser, ())])
+        row_ids = [row_id for plan in plans for row_id in plan.ours.get(eraser, ())]
+        listed_under |= eraser.named_in(row_ids) if eraser.category == CATALOG else set()
+        eraser.delete(row_ids)
     holdings.lock(attachment, [plan.held for plan in plans], spellings)
     if threads := [thread.id for plan in plans for thread in plan.held.conversations]:
         assert attachment.checkpoints
         conversations.delete(attachment.checkpoints, threads)
     writes.delete(attachment.store, [address for plan in plans for address in plan.held.memories])
     catalog.refresh(attachment, [address for plan in plans for address in plan.held.newer_memories], spellings)
-    people.refresh(attachment, [alias for plan in plans if plan.held.cutoff for alias in plan.held.aliases])
+    # A returning customer has rows left, and so may somebody under whom the catalog still had one of these.
+    others = listed_under.difference(*(plan.held.aliases for plan in plans))
+    people.refresh(attachment, others.union(*(plan.held.aliases for plan in plans if plan.held.cutoff)))
 
 
 def ledger_entry(request: Request, plan: Plan, *, at: datetime) -> LedgerEntry:
@@ -106,17 +111,10 @@ def ledger_entry(request: Request, plan: Plan, *, at: datetime) -> LedgerEntry:
 def _delete_for(actor: Actor, wanted: list[Request], spellings: Spellings, progress: Progress) -> None:
     erased = 0
     for chunk in batches(wanted, PEOPLE_PER_TRANSACTION):
-        attachment = attach()
-        if pending := [request for request in chunk if not _is_deleted(attachment, request)]:
-            leads = erasure_plan.leads_for(attachment, pending)
+        if pending := [request for request in chunk if not request.is_deleted]:
+            leads = erasure_plan.leads_for(attach(), pending, spellings)
             database.retrying(partial(_erase, actor, [request.pk for request in pending], spellings, leads))
         progress(erased := erased + len(chunk))
-
-
-def _is_deleted(attachment: Attachment, request: Request) -> bool:
-    """Since its approval. Should this be wrong, the recount finds their rows and they go then."""
-    watched = timedelta(minutes=attachment.config.privacy.recheck_minutes)
-    return bool(request.watch_until and request.approved_at and request.watch_until - watched > request.approved_at)
 
 
 def _erase(
@@ -139,11 +137,12 @@ def _erase(
                 name: count for name, count in plan.counts.items() if name not in ("conversations", *THREAD_COUNTS)
             }
             request.deleted = dict(Counter(request.deleted) + Counter(counts))
+            request.deleted_for = request.approved_at
             if not request.cutoff:
                 request.watch_until = now + timedelta(minutes=attachment.config.privacy.recheck_minutes)
                 entries.append(ledger_entry(request, plan, at=now))
         LedgerEntry.objects.bulk_create(entries, ignore_conflicts=True)
-        requests.save([request for request, _plan in cases], "deleted", "clues", "watch_until")
+        requests.save([request for request, _plan in cases], "deleted", "deleted_for", "clues", "watch_until")
         erased = [(request.person, dict(+Counter(plan.counts))) for request, plan in cases if any(plan.counts.values())]
         audit.record_each(actor, Action.ERASED, erased)
 
@@ -152,7 +151,7 @@ def _cases(
     attachment: Attachment, request_ids: list[int], spellings: Spellings, leads: Leads | None, again: bool
 ) -> list[tuple[Request, Plan]]:
     """The requests that may go ahead, each with its plan, and with its clues brought up to date but not saved."""
-    approved = [request for request in requests.approved(request_ids) if again or not _is_deleted(attachment, request)]
+    approved = [request for request in requests.approved(request_ids) if again or not request.is_deleted]
     cases = list(zip(approved, erasure_plan.plans(attachment, approved, spellings, leads), strict=True))
     requests.withdraw_approval([request for request, plan in cases if plan.on_hold])
     cases = [(request, plan) for request, plan in cases if not plan.on_hold]
@@ -170,14 +169,14 @@ def _cases(
 
 def _finish(actor: Actor, request_ids: list[int], spellings: Spellings) -> None:
     recounted = recount.recount(request_ids, spellings)
-    # What the catalog did not know of yet, or the agent has written meanwhile.
-    missed = {pk: plan for pk, (_request, plan) in recounted.items() if any(plan.own_counts.values())}
+    # What the catalog did not know of yet, or the agent or staff have written meanwhile.
+    plans = {pk: plan for pk, (_request, plan) in recounted.items()}
+    missed = {pk: plan for pk, plan in plans.items() if any(plan.own_counts.values()) or plan.counts[REQUEST_NOTES]}
     for chunk in batches([recounted[pk][0] for pk in missed], PEOPLE_PER_TRANSACTION):
         leads = Leads.to([missed[request.pk].held for request in chunk])
         database.retrying(partial(_erase, actor, [request.pk for request in chunk], spellings, leads, again=True))
-    recounted = {pk: one for pk, one in recounted.items() if pk not in missed} | recount.recount(
-        list(missed), spellings
-    )
+    recounted = {pk: one for pk, one in recounted.items() if pk not in missed}
+    recounted |= recount.recount(list(missed), spellings)
     decided = [request.pk for request, plan in recounted.values() if recount.carry_out_decisions(actor, request, plan)]
     recounted |= recount.recount(decided, spellings)
     not_reached = erasure_plan.not_reached(actor)

@@ -57,6 +57,10 @@ class Eraser:
                         found.append((held, row_id))
         return self._up_to_cutoffs(found)
 
+    def named_in(self, row_ids: list[int]) -> set[str]:
+        rows = self.model.objects.filter(id__any=row_ids)
+        return set(rows.values_list("person", flat=True).distinct()) if row_ids else set()
+
     def delete(self, row_ids: Iterable[int]) -> None:
         if row_ids := list(row_ids):
             self.model.objects.filter(id__any=row_ids).delete()

@@ -199,8 +199,11 @@ def _listed_plans(attachment: Attachment, requests: Sequence[Request]) -> dict[s
     }
 
 
-def leads_for(attachment: Attachment, requests: Sequence[Request]) -> Leads | None:
-    return holdings.leads_from_catalog(attachment, [person for request in requests for person in request.people])
+def leads_for(attachment: Attachment, requests: Sequence[Request], spellings: Spellings) -> Leads | None:
+    """Found before the lock is taken. Whether a limit covers all of a person cannot be left to the catalog."""
+    if any(request.namespaces for request in requests):
+        return Leads.to(holdings.survey(attachment, [request.people for request in requests], spellings))
+    return holdings.leads_from_catalog(attachment, [person for one in requests for person in one.people], spellings)
 
 
 def plans(

@@ -68,6 +68,8 @@ class Leads:
     memories: Collection[Address]
     # None to scan the checkpointer all the same.
     conversations: Collection[str] | None
+    # Whether each id that a conversation's id may hold is somebody's. It fills as they are looked up.
+    known: dict[str, bool] = field(default_factory=dict)
 
     @classmethod
     def to(cls, surveyed: Sequence[Holdings]) -> "Leads":
@@ -77,7 +79,7 @@ class Leads:
         )
 
 
-def leads_from_catalog(attachment: Attachment, people: Collection[str]) -> Leads | None:
+def leads_from_catalog(attachment: Attachment, people: Collection[str], spellings: Spellings) -> Leads | None:
     """They may be out of date, so a live scan must follow. None in a store where a scan is as quick."""
     if owned.is_quick_to_scan(attachment):
         return None
@@ -86,7 +88,13 @@ def leads_from_catalog(attachment: Attachment, people: Collection[str]) -> Leads
     listed = (
         rows.values_list("thread_id", flat=True) for rows in (among(Conversation.objects.all(), person=ids), shared)
     )
-    return Leads(owned.catalogued(attachment, people), {thread_id for ids in listed for thread_id in ids})
+    threads = {thread_id for ids in listed for thread_id in ids}
+    leads = Leads(owned.catalogued(attachment, people), threads)
+    if attachment.checkpoints and attachment.config.threads.id_patterns:
+        # Live, because whose these are can depend on rows that are about to go.
+        threads |= conversations.candidates(attachment.checkpoints, attachment.config.threads, ids, by_metadata=False)
+        conversation_owners(attachment, threads, _known_live(attachment, spellings, leads.known))
+    return leads
 
 
 def survey(
@@ -112,7 +120,8 @@ def survey(
         threads = conversations.describe(
             checkpoints, _thread_candidates(attachment, by_alias, leads.conversations if leads else None)
         )
-        owners = conversation_owners(attachment, [thread.id for thread in threads], _known_live(attachment, spellings))
+        known_among = _known_live(attachment, spellings, leads.known if leads else {})
+        owners = conversation_owners(attachment, [thread.id for thread in threads], known_among)
         for thread in threads:
             owner = owners[thread.id]
             for held in (by_alias[person] for person in owner.candidates if person in by_alias):
@@ -188,8 +197,11 @@ def _thread_candidates(
     attachment: Attachment, people: Collection[str], leads: Collection[str] | None = None
 ) -> set[str]:
     assert attachment.checkpoints
-    found = conversations.candidates(attachment.checkpoints, attachment.config.threads, people, scan=leads is None)
-    found.update(leads or ())
+    found = (
+        conversations.candidates(attachment.checkpoints, attachment.config.threads, people)
+        if leads is None
+        else set(leads)
+    )
     found.update(thread_id for thread_id, _person in _our_records(attachment, person=people))
     return found | attachment.conversation_owners.threads_of(people) if attachment.conversation_owners else found
 
@@ -213,11 +225,14 @@ def _our_records(attachment: Attachment, **condition: Collection[str]) -> list[t
     )
 
 
-def _known_live(attachment: Attachment, spellings: Spellings) -> Callable[[set[str]], set[str]]:
+def _known_live(attachment: Attachment, spellings: Spellings, seen: dict[str, bool]) -> Callable[[set[str]], set[str]]:
     def known_among(people: set[str]) -> set[str]:
-        known = set(attachment.directory.look_up(people)) if attachment.directory else set()
-        for header in memories.candidates(attachment.store, attachment.rules, people):
-            known |= attachment.rules.of_memory(*header.address, header.fields, spellings).candidates
-        return known.union(*_recorded_owners(attachment, _thread_candidates(attachment, people)).values()) & people
+        if unseen := people - seen.keys():
+            known = set(attachment.directory.look_up(unseen)) if attachment.directory else set()
+            for header in memories.candidates(attachment.store, attachment.rules, unseen):
+                known |= attachment.rules.of_memory(*header.address, header.fields, spellings).candidates
+            known = known.union(*_recorded_owners(attachment, _thread_candidates(attachment, unseen)).values())
+            seen.update({person: person in known for person in unseen})
+        return {person for person in people if seen[person]}
 
     return known_among

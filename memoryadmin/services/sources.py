@@ -141,7 +141,7 @@ def recount() -> None:
     while found := list(stale.filter(id__gt=last)[:1000]):
         sums = accumulate(one.memories for one in found)
         batch = [one for one, so_far in zip(found, sums, strict=True) if so_far <= RECOUNTED_AT_ONCE] or found[:1]
-        with database.patiently():
+        with database.patiently(alone=True):
             counted = _recounted(batch)
         with write_lock():
             now = dict(Counted.objects.filter(id__any=[one.pk for one in counted]).values_list("id", "memories"))

@@ -80,7 +80,8 @@ def drift(tables: StoreTables, *, after: Address | None, limit: int, rules: int,
 
 def written_since(tables: StoreTables, since: datetime, *, limit: int) -> dict[Address, int]:
     """Those that the catalog does not have in this version, with their sizes."""
-    found = database.rows(RECENT.format(store=tables.store, catalog=CATALOG), {"since": since, "limit": limit})
+    with database.patiently(alone=True):
+        found = database.rows(RECENT.format(store=tables.store, catalog=CATALOG), {"since": since, "limit": limit})
     return {Address(prefix, key): size for prefix, key, size in found}
 
 

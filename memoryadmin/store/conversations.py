@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
@@ -64,10 +64,10 @@ class Thread:
 
 
 def candidates(
-    tables: CheckpointTables, section: ThreadsSection, people: Collection[str], *, scan: bool = True
+    tables: CheckpointTables, section: ThreadsSection, people: Collection[str], *, by_metadata: bool = True
 ) -> set[str]:
-    """The threads whose metadata or id may name one of these people. `scan=False` leaves the metadata out."""
-    keys = {f"key{index}": key for index, key in enumerate(section.metadata_keys if scan else ())}
+    """The threads whose metadata or id may name one of these people."""
+    keys = {f"key{index}": key for index, key in enumerate(section.metadata_keys if by_metadata else ())}
     named = " OR ".join(names_any(f"(metadata -> %({name})s::text)", "%(people)s") for name in keys) or "false"
     queries = [f"SELECT thread_id FROM {tables.checkpoints} WHERE {named}"]
     spelled = [(pattern, person) for pattern in section.id_patterns for person in people]
@@ -84,7 +84,7 @@ def candidates(
             distinct = f"(SELECT DISTINCT thread_id FROM {table} OFFSET 0) ids"
             queries.append(f"SELECT thread_id FROM {distinct} WHERE thread_id LIKE ANY(%(loose)s::text[])")
     params = {**keys, "people": list(people), "exact": exact, "loose": loose}
-    with database.patiently(tables.alias) if scan else nullcontext():
+    with database.patiently(tables.alias):
         return {thread_id for (thread_id,) in database.rows(" UNION ALL ".join(queries), params, alias=tables.alias)}
 
 
@@ -94,8 +94,9 @@ def perhaps_unnamed(tables: CheckpointTables, section: ThreadsSection) -> Iterat
     named = " OR ".join(NAMES_SOMEBODY.format(key=f"%({name})s::text") for name in keys) or "false"
     sql = f"SELECT DISTINCT thread_id FROM {tables.checkpoints} WHERE NOT ({named})"
     ids = (thread_id for (thread_id,) in database.stream(sql, keys, alias=tables.alias))
-    while batch := list(islice(ids, database.STREAM_BATCH)):
-        yield batch
+    with database.patiently(tables.alias), closing(ids):
+        while batch := list(islice(ids, database.STREAM_BATCH)):
+            yield batch
 
 
 def named_in_metadata(
@@ -126,7 +127,10 @@ def next_ids(tables: CheckpointTables, *, after: str | None, limit: int) -> list
 def active_since(tables: CheckpointTables, since: datetime) -> list[str]:
     """LangGraph writes the time as text, always in UTC."""
     sql = f"""SELECT DISTINCT thread_id FROM {tables.checkpoints} WHERE (checkpoint ->> 'ts') COLLATE "C" >= %s"""
-    return [thread_id for (thread_id,) in database.rows(sql, [since.astimezone(UTC).isoformat()], alias=tables.alias)]
+    with database.patiently(tables.alias, alone=True):
+        return [
+            thread_id for (thread_id,) in database.rows(sql, [since.astimezone(UTC).isoformat()], alias=tables.alias)
+        ]
 
 
 def existing(tables: CheckpointTables, thread_ids: Collection[str]) -> set[str]:

@@ -18,7 +18,8 @@ MAIN = DEFAULT_DB_ALIAS
 CHECKPOINTS = "checkpoints"
 PATIENCE_SECONDS = 10.0
 STREAM_BATCH = 500
-WHOLE_TABLE = {"statement_timeout": "30min", "max_parallel_workers_per_gather": "2", "parallel_tuple_cost": "0"}
+WHOLE_TABLE = {"statement_timeout": "30min"}
+IN_PARALLEL = {"max_parallel_workers_per_gather": "2", "parallel_tuple_cost": "0"}
 # A null puts the connection's own value back.
 SET_LOCALLY = "SELECT set_config(name, value, true) FROM unnest(%s::text[], %s::text[]) AS wanted(name, value)"
 
@@ -81,12 +82,13 @@ def never_wait(alias: str = MAIN) -> None:
 
 
 @contextmanager
-def patiently(alias: str = MAIN) -> Iterator[None]:
-    """A transaction for one statement that has to read a whole table."""
+def patiently(alias: str = MAIN, *, alone: bool = False) -> Iterator[None]:
+    """A transaction for a statement that reads a whole table. It may take more cores, unless nobody waits for it."""
+    wanted = WHOLE_TABLE if alone else WHOLE_TABLE | IN_PARALLEL
     with transaction.atomic(using=alias):
-        execute(SET_LOCALLY, [list(WHOLE_TABLE), list(WHOLE_TABLE.values())], alias=alias)
+        execute(SET_LOCALLY, [list(wanted), list(wanted.values())], alias=alias)
         yield
-        execute(SET_LOCALLY, [list(WHOLE_TABLE), [None] * len(WHOLE_TABLE)], alias=alias)
+        execute(SET_LOCALLY, [list(wanted), [None] * len(wanted)], alias=alias)
 
 
 def retrying(attempt: Callable[[], T]) -> T:

@@ -68,7 +68,6 @@ def home_of(address: Address, person_id: str) -> str:
     return person(person_id) if person_id else memory(address)
 
 
-@lru_cache(maxsize=8)  # a finding has ten buttons, and sealing is slow
 def ref_query(ref: Ref) -> str:
     path = {"path": json.dumps(ref.path, separators=(",", ":"))} if ref.path else {}
     query = urlencode({"namespace": ref.address.prefix, "key": ref.address.key, **path, "seen": ref.fingerprint})
@@ -99,6 +98,7 @@ def ref_from(query: QueryDict) -> Ref:
     return Ref(address_from(query), tuple(path), str(query.get("seen", "")), guarded)
 
 
+@lru_cache(maxsize=8)  # a finding has ten buttons, and sealing is slow
 def _sealed(query: str) -> str:
     """A key may be a secret, and a short secret can be guessed from its fact's fingerprint."""
     return urlencode({SEALED: keys.encrypt(query)})

@@ -19,6 +19,7 @@ from memoryadmin.models import (
     CatalogEntry,
     Conversation,
     Finding,
+    LedgerEntry,
     OldFacts,
     Person,
     Receipt,
@@ -33,8 +34,10 @@ from memoryadmin.services import (
     browse,
     bulk,
     catalog,
+    erase,
     failures,
     indexes,
+    limits,
     listing,
     owned,
     paging,
@@ -48,10 +51,11 @@ from memoryadmin.services import (
     totals,
     triage,
 )
+from memoryadmin.services.access import Actor
 from memoryadmin.services.attachment import attach
 from memoryadmin.store import database
 from tests.support.queue import CARD, backdate
-from tests.support.staff import ADMIN, configure, erase_now
+from tests.support.staff import ADMIN, LAYOUTS, configure, erase_now
 
 CROWD = """
     INSERT INTO store (prefix, key, value, created_at, updated_at)
@@ -179,6 +183,55 @@ def test_an_erasure_takes_what_the_catalog_does_not_know_and_spares_what_it_has_
     assert agent.addresses() == {("crm.facts", "moved"), ("v.facts", "friend")} and not agent.threads()
     assert (receipt["deleted"]["memories"], receipt["deleted"]["conversations"]) == (3, 1)
     assert receipt["remaining"] == {"mentions": 1}
+
+
+def test_conversations_named_by_their_id_are_judged_before_the_lock_and_before_the_rows_go(agent, monkeypatch):
+    monkeypatch.setattr(owned, "SCANNED_UP_TO", 0)
+    agent.put("u-1.facts", "k", "Tea")
+    agent.put("v.facts", "k", "Tea")
+    agent.put("crm.facts", "moved", {"customer": {"id": "v"}})
+    configure(LAYOUTS.replace("{person}@@*", "{person}-*"))
+    agent.put("crm.facts", "moved", {"customer": {"id": "u-1"}})
+    agent.talk("u-1-x")
+    real, locked = database.patiently, []
+    monkeypatch.setattr(
+        database, "patiently", lambda *given, **more: locked.append(is_locked()) or real(*given, **more)
+    )
+
+    def is_locked():
+        return bool(agent.sql("SELECT FROM pg_locks WHERE locktype = 'advisory'"))
+
+    real_delete, before_the_recount = erase.delete, []
+    monkeypatch.setattr(erase, "delete", lambda *given: before_the_recount.append(any(locked)) or real_delete(*given))
+    assert erase_now("u-1")["deleted"]["conversations"] == 1
+    assert locked and before_the_recount[0] is False
+    assert dict(Person.objects.values_list("person", "memories")) == {"v": 1}
+
+
+def test_a_limited_erasure_stops_at_data_elsewhere_that_the_catalog_lacks(agent, monkeypatch):
+    monkeypatch.setattr(owned, "SCANNED_UP_TO", 0)
+    agent.put("memories.a.u", "k", "Tea")
+    configure()
+    actor = Actor("cleo", ("compliance",), limit=limits.Limit.of(["memories.a"]))
+    with limits.applied(actor.limit):
+        [request] = approval.approve(actor, approval.drafts(actor, ["u"], requests.Details()))
+    agent.put("memories.b.u", "k", "Another brand's")
+    erase.execute(ADMIN, [request.pk])
+    assert len(agent.addresses()) == 2 and not LedgerEntry.objects.exists()
+
+
+def test_a_note_written_after_the_deletion_goes_too_and_each_approval_reaches_the_ledger(agent):
+    agent.put("u.facts", "k", "Tea")
+    agent.put("v.facts", "k", "Friend of u")
+    configure(LAYOUTS + "[privacy]\nrecheck_minutes = 60")
+    [request] = approval.approve(ADMIN, approval.drafts(ADMIN, ["u"], requests.Details()))
+    erase.delete_ahead(ADMIN, [request.pk])
+    requests.add_note(ADMIN, request.pk, "She rang about a quokka")
+    erase.execute(ADMIN, [request.pk])
+    assert agent.dump_holds("quokka") == []
+    configure(LAYOUTS + "[privacy]\nrecheck_minutes = 10")
+    assert erase_now("u", decide="erase")["outcome"] == "erased"
+    assert LedgerEntry.objects.filter(decisions__has_key="erase").exists()
 
 
 def test_a_row_erased_between_reading_and_writing_does_not_return_to_the_catalog(agent):
