@@ -13,7 +13,18 @@ from memoryadmin.models.guard import REASONS, RefusalCount
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.guard import Reason
 from memoryadmin.rules.ownership import Status
-from memoryadmin.services import aftercare, capture, census, limits, people, requests, review, runs, sync, totals
+from memoryadmin.services import (
+    aftercare,
+    capture,
+    census,
+    limits,
+    people,
+    request_inbox,
+    review,
+    runs,
+    sync,
+    totals,
+)
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach
 from memoryadmin.services.sweep import expiring
@@ -110,7 +121,7 @@ def overview(actor: Actor, *, now: datetime) -> Overview:
         expired=figures.expired,
         expiring_soon=figures.expiring_soon,
         unsourced=figures.unsourced,
-        requests=requests.counts(actor),
+        requests=request_inbox.counts(actor),
         returns=aftercare.returns(actor)[1],
         changes=list(by_staff.order_by("-entry").defer("before", "after", "vectors")[:RECENT_CHANGES]),
         synced_at=max(filter(None, (synced.finished_at, synced.recent_at)), default=None),

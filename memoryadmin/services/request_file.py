@@ -7,6 +7,7 @@ from memoryadmin.rules.config import PrivacySection
 from memoryadmin.services import limits, people, requests, revise, snapshots
 from memoryadmin.services.access import Actor
 from memoryadmin.services.attachment import attach
+from memoryadmin.services.request_handling import matches_somebody
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def open_file(actor: Actor, request_id: int) -> File:
         notes=list(request.notes.order_by("id")),
         facts=chosen_facts(request),
         receipt=Receipt.objects.filter(request=request).first(),
-        matches=bool(request.closed_at or named) or not attachment.confirmed or requests.matches_somebody(request),
+        matches=bool(request.closed_at or named or not attachment.confirmed or matches_somebody(request)),
         on_hold=Protection.objects.filter(person__any=held, kind=Protection.Kind.HOLD).exists(),
         privacy=attachment.config.privacy,
     )

@@ -1,4 +1,4 @@
-"""The inbox of privacy requests: opening them, their deadlines, and closing those that are not erasures."""
+"""The record of a privacy request: opening it, its deadline and notes, and what an erasure keeps in it."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -6,45 +6,32 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from django.db import transaction
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_noop
 
 from memoryadmin.errors import InvalidField, InvalidInput, NotFound
 from memoryadmin.models import (
     Account,
     Action,
-    Outcome,
-    Protection,
     Request,
     RequestFact,
     RequestNote,
-    Revision,
-    VaultItem,
 )
 from memoryadmin.models.notifications import Event
-from memoryadmin.models.requests import DUE_SOON_DAYS
 from memoryadmin.rules import deadlines, ownership
 from memoryadmin.rules.config import PrivacySection
 from memoryadmin.rules.mentions import Sought
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import (
     audit,
-    clues,
-    holdings,
     limits,
-    loose_ends,
     outbox,
-    paging,
     people,
-    reach,
     revise,
-    vault,
 )
 from memoryadmin.services.access import SYSTEM, Actor, Permission
-from memoryadmin.services.attachment import attach, write_lock
-from memoryadmin.services.known_ids import KnownIds
+from memoryadmin.services.attachment import attach
 from memoryadmin.services.revise import Ref
 from memoryadmin.store import many_rows
 
@@ -79,7 +66,7 @@ def draft(actor: Actor, ids: Sequence[str], details: Details, privacy: PrivacySe
         raise InvalidField("received_on", _("A request cannot have been received in the future."))
     fields = vars(details) | {"regime": details.regime or privacy.regime, "received_on": details.received_on or today}
     request = Request(people=list(ids), opened_by=actor.name, namespaces=list(actor.limit.namespaces), **fields)
-    request.due_on = _due(request, privacy, extended=False)
+    request.due_on = due(request, privacy, extended=False)
     return request
 
 
@@ -117,7 +104,7 @@ def open_request(
         RequestFact.objects.create(request=request, person=request.person, **fields)
     if note:
         RequestNote.objects.create(request=request, person=request.person, account=actor.name, text=note)
-    _log(actor, Action.REQUEST_OPENED, request)
+    log(actor, Action.REQUEST_OPENED, request)
     return request
 
 
@@ -130,20 +117,6 @@ def get(actor: Actor, request_id: int) -> Request:
     if request := visible().filter(pk=request_id).first():
         return request
     raise NotFound(_("There is no such request. Its record may have expired."))
-
-
-def inbox(actor: Actor, *, view: str = "", query: str = "", cursor: str = "") -> paging.Page[Request]:
-    """Open ones by deadline, or closed ones newest first."""
-    actor.require(Permission.OPEN_REQUESTS, honours_limit=True)
-    rows = visible().filter(_views(actor)[view or "open"]).defer("previewed", "decisions", "clues")
-    if query:
-        rows = rows.filter(Q(people__overlap=[query, *people.resolve([query])[query]]) | Q(reference__icontains=query))
-    return paging.numbered(rows.order_by(*(("-closed_at", "-id") if view == "closed" else ("due_on", "id"))), cursor)
-
-
-def counts(actor: Actor) -> dict[str, int]:
-    views = {name: Count("id", filter=condition) for name, condition in _views(actor).items()}
-    return visible().aggregate(**views) if actor.can(Permission.OPEN_REQUESTS) else {}
 
 
 def assignees() -> list[str]:
@@ -165,75 +138,7 @@ def add_note(actor: Actor, request_id: int, text: str) -> None:
     if request.closed_at:
         raise InvalidInput(_("This request is closed."))
     RequestNote.objects.create(request=request, person=request.person, account=actor.name, text=text)
-    _log(actor, Action.REQUEST_UPDATED, request)
-
-
-def update(actor: Actor, request_id: int, details: Details) -> None:
-    with write_lock():
-        request = _open(actor, request_id)
-        privacy = attach().config.privacy
-        corrected = draft(actor, request.people, details, privacy)
-        for name in vars(details).keys() - {"kind"}:
-            setattr(request, name, getattr(corrected, name))
-        request.due_on = _due(request, privacy, extended=bool(request.extension_reason))
-        request.save()
-        _log(actor, Action.REQUEST_UPDATED, request)
-
-
-def extend(actor: Actor, request_id: int, *, reason: str) -> None:
-    with write_lock():
-        request = _open(actor, request_id)
-        if request.extension_reason:
-            raise InvalidInput(_("A request can be extended only once."))
-        request.extension_reason = _required(reason)
-        request.due_on = _due(request, attach().config.privacy, extended=True)
-        request.save()
-        _log(actor, Action.REQUEST_EXTENDED, request)
-
-
-def refuse(actor: Actor, request_id: int, *, reason: str) -> None:
-    with write_lock():
-        _close(actor, _open(actor, request_id), Outcome.REFUSED, _required(reason))
-
-
-def complete(actor: Actor, request_id: int, *, nothing_found: bool = False) -> None:
-    """Closes an access or correction request that was dealt with, or restricts the person and closes that one.
-
-    A request that matches nobody closes only with `nothing_found`, and no other can.
-    """
-    request = _open(actor, request_id)
-    if nothing_found == matches_somebody(request):
-        raise InvalidInput(
-            _("Data is stored under these ids, so the request cannot be closed as matching nobody.")
-            if nothing_found
-            else _("Nothing is stored under these ids. To close the request, say so.")
-        )
-    if request.kind == Request.Kind.ERASURE and not nothing_found:
-        raise InvalidInput(_("An erasure request is closed by executing or refusing it."))
-    if request.kind == Request.Kind.RESTRICTION and not nothing_found:
-        for person in request.people:
-            vault.protect(
-                actor, person, Protection.Kind.RESTRICTION, reason=gettext_noop("Request %(id)d") % {"id": request.pk}
-            )
-    with write_lock():
-        _close(actor, _open(actor, request_id), Outcome.NOTHING_FOUND if nothing_found else Outcome.FULFILLED, "")
-
-
-def matches_somebody(request: Request) -> bool:
-    attachment = attach()
-    attachment.require_confirmed()
-    if limits.current():
-        return bool(request.deleted) or any(
-            reach.of(attachment, [one]) is not reach.Reach.NOTHING for one in request.people
-        )
-    spellings = KnownIds(attachment, request.people)
-    [held] = holdings.survey(attachment, [request.people], spellings)
-    ours = (model.objects.filter(person__any=held.aliases).exists() for model in (Revision, VaultItem))
-    if request.deleted or not held.is_empty or any(ours):
-        return True
-    cases = [(held, clues.Clues())]
-    clues.gather(attachment, cases, spellings)
-    return bool(loose_ends.find(attachment, cases, spellings)[held.person])
+    log(actor, Action.REQUEST_UPDATED, request)
 
 
 def expire() -> None:
@@ -288,52 +193,13 @@ def withdraw_approval(stopped: Sequence[Request]) -> None:
     Request.objects.filter(id__any=[request.pk for request in stopped]).update(state=State.OPEN)
 
 
-def _views(actor: Actor) -> dict[str, Q]:
-    today, unclosed = timezone.localdate(), ~Q(state=State.CLOSED)
-    return {
-        "open": unclosed,
-        "overdue": unclosed & Q(due_on__lt=today),
-        "due": unclosed & Q(due_on__range=(today, today + timedelta(days=DUE_SOON_DAYS))),
-        "proposed": Q(state=State.PROPOSED),
-        "mine": unclosed & Q(assignee=actor.name),
-        "closed": ~unclosed,
-    }
-
-
-def _open(actor: Actor, request_id: int) -> Request:
-    actor.require(Permission.ERASE, honours_limit=True)
-    request = get(actor, request_id)
-    if request.state in (State.CLOSED, State.APPROVED):
-        raise InvalidInput(_("This request is already closed or being executed."))
-    return request
-
-
-def _close(actor: Actor, request: Request, outcome: Outcome, reason: str) -> None:
-    request.state, request.outcome, request.closing_reason, request.closed_at = (
-        State.CLOSED,
-        outcome,
-        reason,
-        timezone.now(),
-    )
-    request.previewed, request.decisions, request.clues, request.watch_until = {}, {}, "", None
-    request.save()
-    request.facts.all().delete()
-    _log(actor, Action.REQUEST_REFUSED if outcome is Outcome.REFUSED else Action.REQUEST_CLOSED, request)
-
-
-def _due(request: Request, privacy: PrivacySection, *, extended: bool) -> date:
+def due(request: Request, privacy: PrivacySection, *, extended: bool) -> date:
     name = deadlines.rule_name(request.regime, request.ground, request.kind)
     rule = privacy.deadlines.get(name, deadlines.DEFAULTS[name])
     return deadlines.due(rule, request.received_on, extended=extended, country=privacy.country)
 
 
-def _required(reason: str) -> str:
-    if not reason.strip():
-        raise InvalidInput(_("Give a reason."))
-    return reason
-
-
-def _log(actor: Actor, action: Action, request: Request) -> None:
+def log(actor: Actor, action: Action, request: Request) -> None:
     audit.record(actor, action, person=request.person, counts={"request": request.pk})
     if action in EVENTS:
         outbox.about_requests(EVENTS[action], [request])

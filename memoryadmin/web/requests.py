@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput
-from memoryadmin.services import aftercare, requests, sync, vault
+from memoryadmin.services import aftercare, request_handling, request_inbox, requests, sync, vault
 from memoryadmin.services import people as people_service
 from memoryadmin.services import request_file as request_file_service
 from memoryadmin.services.access import Permission
@@ -26,8 +26,8 @@ def index(request: http.Request) -> HttpResponse:
         return redirect("receipts")
     if view not in words.REQUEST_VIEWS:
         raise InvalidInput(_("There is no such list of requests."))
-    page = requests.inbox(actor, view=view, query=request.GET.get("q", "").strip(), cursor=http.cursor(request))
-    named, counts = people_service.named(one.person for one in page.items), requests.counts(actor)
+    page = request_inbox.inbox(actor, view=view, query=request.GET.get("q", "").strip(), cursor=http.cursor(request))
+    named, counts = people_service.named(one.person for one in page.items), request_inbox.counts(actor)
     returns, return_count = aftercare.returns(actor)
     context = {
         "page": page.of([(one, named.get(one.person)) for one in page.items]),
@@ -79,20 +79,20 @@ def change(request: http.Request, request_id: int) -> HttpResponse:
     form = DetailsForm(http.posted(request), initial=vars(requests.get(request.actor, request_id)))
     title = _("Change the request")
     return _step(
-        request, request_id, form, lambda form: requests.update(request.actor, request_id, form.details), title
+        request, request_id, form, lambda form: request_handling.update(request.actor, request_id, form.details), title
     )
 
 
 def extend(request: http.Request, request_id: int) -> HttpResponse:
     def save(form: ExplanationForm) -> None:
-        requests.extend(request.actor, request_id, reason=form.cleaned_data["reason"])
+        request_handling.extend(request.actor, request_id, reason=form.cleaned_data["reason"])
 
     return _step(request, request_id, ExplanationForm(http.posted(request)), save, _("Extend the deadline"))
 
 
 def refuse(request: http.Request, request_id: int) -> HttpResponse:
     def save(form: ExplanationForm) -> None:
-        requests.refuse(request.actor, request_id, reason=form.cleaned_data["reason"])
+        request_handling.refuse(request.actor, request_id, reason=form.cleaned_data["reason"])
 
     return _step(request, request_id, ExplanationForm(http.posted(request)), save, _("Refuse the request"))
 
@@ -101,14 +101,14 @@ def complete(request: http.Request, request_id: int) -> HttpResponse:
     item = requests.get(request.actor, request_id)
     form = forms.Form(http.posted(request))
     title, explanation = _("Mark as done"), _("Close it once the customer has their copy, or the correction is made.")
-    if not requests.matches_somebody(item):
+    if not request_handling.matches_somebody(item):
         form.fields["nothing_found"] = forms.BooleanField(label=_("Nothing is stored about this person"))
         title, explanation = _("Close as matching nobody"), _("Check the ids first: they match exactly.")
     elif item.kind == item.Kind.RESTRICTION:
         title, explanation = _("Restrict and close"), str(words.RESTRICTING)
 
     def save(form: forms.Form) -> None:
-        requests.complete(request.actor, request_id, nothing_found="nothing_found" in form.cleaned_data)
+        request_handling.complete(request.actor, request_id, nothing_found="nothing_found" in form.cleaned_data)
 
     return _step(request, request_id, form, save, title, explanation)
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from memoryadmin import environment
 from memoryadmin.errors import SetupError
 from memoryadmin.models import Account, Request
-from memoryadmin.services import deadline_mail, requests, smtp
+from memoryadmin.services import deadline_mail, request_handling, requests, smtp
 from memoryadmin.services.requests import Details
 from tests.support import pages
 from tests.support.receivers import certificate, mail_server
@@ -56,7 +56,7 @@ def test_one_digest_per_stage_and_date_however_many_workers(mailbox):
     Account.objects.create(username="olga", roles=["compliance"], email="olga@example.test")
     Account.objects.create(username="dora", roles=["compliance"], email=DESK.upper())
     late, soon, _far = due_in(-1, assignee="dora"), due_in(0, kind="access", assignee="olga"), due_in(30)
-    requests.refuse(ADMIN, due_in(-5), reason="r")
+    request_handling.refuse(ADMIN, due_in(-5), reason="r")
     with ThreadPoolExecutor() as pool:
         assert list(pool.map(lambda _: send(), range(4))) == [""] * 4
     [text] = (message.get_content() for message in mailbox.messages if message["To"] == DESK)

@@ -7,7 +7,19 @@ from django.utils import timezone
 
 from memoryadmin.errors import InvalidInput, NotAllowed
 from memoryadmin.models import AuditEntry, CatalogEntry, Protection, Receipt, Request
-from memoryadmin.services import approval, consent, customer, edit, erase, erase_facts, erasure_plan, requests, vault
+from memoryadmin.services import (
+    approval,
+    consent,
+    customer,
+    edit,
+    erase,
+    erase_facts,
+    erasure_plan,
+    request_handling,
+    request_inbox,
+    requests,
+    vault,
+)
 from memoryadmin.services.access import COMMAND_LINE, Actor
 from memoryadmin.services.requests import Details
 from tests.support.staff import ADMIN, LAYOUTS, configure, erase_now, ref
@@ -29,20 +41,23 @@ def opened(*ids, actor=SUPPORT, facts=(), note="", **details):
 def test_support_opens_by_e_mail_but_cannot_execute():
     item = opened("QUOKKA@example.com")
     assert item.people == ["ursula"]
-    for attempt in (lambda: approval.approve(SUPPORT, [item]), lambda: requests.refuse(SUPPORT, item.pk, reason="r")):
+    for attempt in (
+        lambda: approval.approve(SUPPORT, [item]),
+        lambda: request_handling.refuse(SUPPORT, item.pk, reason="r"),
+    ):
         with pytest.raises(NotAllowed):
             attempt()
 
 
 def test_deadlines_extension_and_the_inbox():
     item = opened(received_on=date(2024, 1, 31))
-    assert (item.due_on, item.urgency(), requests.counts(ADMIN)["overdue"]) == (date(2024, 2, 29), "overdue", 1)
-    requests.extend(ADMIN, item.pk, reason="Many systems")
+    assert (item.due_on, item.urgency(), request_inbox.counts(ADMIN)["overdue"]) == (date(2024, 2, 29), "overdue", 1)
+    request_handling.extend(ADMIN, item.pk, reason="Many systems")
     assert Request.objects.get().due_on == date(2024, 4, 30)
     with pytest.raises(InvalidInput, match="only once"):
-        requests.extend(ADMIN, item.pk, reason="Again")
+        request_handling.extend(ADMIN, item.pk, reason="Again")
     with pytest.raises(InvalidInput, match="reason"):
-        requests.refuse(ADMIN, item.pk, reason=" ")
+        request_handling.refuse(ADMIN, item.pk, reason=" ")
 
 
 def test_a_deadline_is_configurable_without_rebuilding_the_catalog():
@@ -56,8 +71,8 @@ def test_one_that_matches_nobody_closes_only_by_saying_so():
     nobody, somebody = opened("typo", kind="access"), opened(kind="access")
     for item, said in ((nobody, False), (somebody, True)):
         with pytest.raises(InvalidInput):
-            requests.complete(ADMIN, item.pk, nothing_found=said)
-        requests.complete(ADMIN, item.pk, nothing_found=not said)
+            request_handling.complete(ADMIN, item.pk, nothing_found=said)
+        request_handling.complete(ADMIN, item.pk, nothing_found=not said)
     assert list(Request.objects.order_by("id").values_list("outcome", flat=True)) == ["nothing_found", "fulfilled"]
 
 
@@ -112,7 +127,7 @@ def test_afterwards_only_the_request_holds_the_id_and_it_expires(agent, settings
     customer.issue(ADMIN, "ursula")
     consent.record(ADMIN, "ursula", basis="consent", given_on=date(2024, 1, 1), note="axolotl")
     opened(kind="correction", note="She says narwhal", facts=[ref("ursula.facts", "zebrakey", "facts", 0)])
-    requests.complete(ADMIN, Request.objects.get().pk)
+    request_handling.complete(ADMIN, Request.objects.get().pk)
     opened(reference="Letter from quokka@example.com", note="narwhal")
     assert erase_now("ursula")["outcome"] == "erased"
     assert (
@@ -178,11 +193,11 @@ def test_a_contact_that_several_people_have_names_nobody(agent):
 def test_an_unassigned_conversation_is_a_match(agent):
     agent.talk("web", "I am zed@example.com")
     with pytest.raises(InvalidInput, match="is stored"):
-        requests.complete(ADMIN, opened("zed@example.com").pk, nothing_found=True)
+        request_handling.complete(ADMIN, opened("zed@example.com").pk, nothing_found=True)
 
 
 def test_their_other_requests_are_scrubbed(agent):
-    requests.refuse(
+    request_handling.refuse(
         ADMIN, opened(kind="access", reference="From quokka@example.com").pk, reason="Not quokka@example.com"
     )
     opened("old-id", "ursula", kind="access", note="narwhal")

@@ -28,6 +28,7 @@ from memoryadmin.services import (
     outbox,
     policies,
     posting,
+    request_handling,
     requests,
     sync,
     upkeep,
@@ -62,9 +63,9 @@ def sent(crm):
 
 def test_a_requests_events_are_signed_and_hold_no_free_text(crm):
     first = opened(kind="access", reference="HD-7", note="quokka", received_on=date(2024, 1, 31))
-    requests.extend(ADMIN, first.pk, reason="quokka")
-    requests.refuse(ADMIN, first.pk, reason="quokka")
-    requests.complete(ADMIN, opened(kind="access").pk)
+    request_handling.extend(ADMIN, first.pk, reason="quokka")
+    request_handling.refuse(ADMIN, first.pk, reason="quokka")
+    request_handling.complete(ADMIN, opened(kind="access").pk)
     deliveries.send_all()
     for body, headers in crm.received:
         Verifier(crm.secret).verify(body, headers)
@@ -147,7 +148,7 @@ def test_overdue_requests_returns_and_waiting_runs_are_told_once(agent, crm):
 
     late = opened(kind="access", received_on=date(2024, 1, 31))
     assert alerts() == [(Event.OVERDUE, ["ursula"])]
-    requests.extend(ADMIN, late.pk, reason="r")
+    request_handling.extend(ADMIN, late.pk, reason="r")
     assert alerts() == [(Event.OVERDUE, ["ursula"])]
     for _ in range(2):
         erase_now("ursula")
