@@ -14,7 +14,7 @@ from memoryadmin.models import Run, RunItem, Sweep
 from memoryadmin.rules import config
 from memoryadmin.rules.config import Config
 from memoryadmin.rules.review import Policy, Subject
-from memoryadmin.services import background, configure, review, run_steps, runs, scan, sweep, sync
+from memoryadmin.services import background, configure, review, run_plan, run_state, run_steps, runs, scan, sweep, sync
 from memoryadmin.services.access import POLICY, Actor, Permission
 from memoryadmin.services.attachment import attach, write_lock
 from memoryadmin.store import expiry
@@ -101,14 +101,14 @@ def apply_now(actor: Actor, *, dry_run: bool) -> list[Turn]:
 
 def _rehearse(policy: Policy) -> Turn:
     attachment, run = attach(), runs.of_policy(policy)
-    run.store_size = run_steps.size_of_store(run)
-    items = (item for batch in run_steps.targets(attachment, run) for item in batch)
+    run.store_size = run_plan.size_of_store(run)
+    items = (item for batch in run_plan.targets(attachment, run) for item in batch)
     # Only findings can name a fact twice, and they are few enough to remember.
     if policy.applies_to is Subject.FINDING:
         counts = Counter({item.token: item.outcome for item in items}.values())
     else:
         counts = Counter(item.outcome for item in items)
-    return Turn(policy, dict(counts), run_steps.is_unusual(attachment, run, counts[RunItem.Outcome.PENDING]))
+    return Turn(policy, dict(counts), run_plan.is_unusual(attachment, run, counts[RunItem.Outcome.PENDING]))
 
 
 def _take_turn(policy: Policy) -> Turn:
@@ -117,7 +117,7 @@ def _take_turn(policy: Policy) -> Turn:
         run = last if last and last.state in runs.UNFINISHED else _start(policy)
     run_steps.advance(run.pk)
     run.refresh_from_db()
-    return Turn(policy, run_steps.tally(run), run.state == Run.State.WAITING, run)
+    return Turn(policy, run_state.tally(run), run.state == Run.State.WAITING, run)
 
 
 def _start(policy: Policy) -> Run:

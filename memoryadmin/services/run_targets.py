@@ -20,7 +20,7 @@ from memoryadmin.rules.ownership import Status
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.review import Act, Policy, Subject, acts_for
 from memoryadmin.rules.sections import Kind
-from memoryadmin.services import keys, review, run_threads, snapshots, standings
+from memoryadmin.services import keys, review, run_conversations, snapshots, standings
 from memoryadmin.services.access import POLICY
 from memoryadmin.services.attachment import Attachment, Examined, attribution
 
@@ -97,7 +97,7 @@ def of_policy(attachment: Attachment, policy: Policy, now: datetime) -> Batches:
         case Subject.BEYOND_NEWEST:
             return _beyond_newest(attachment, entries, policy)
         case Subject.IDLE_CONVERSATIONS | Subject.OLD_CHECKPOINTS:
-            return run_threads.targets(attachment, policy, now)
+            return run_conversations.targets(attachment, policy, now)
         case Subject.OLD_QUARANTINE:
             return _ours(attachment, Quarantined.objects.filter(at__lt=cutoff), policy)
         case Subject.OLD_HISTORY:

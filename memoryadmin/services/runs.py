@@ -24,6 +24,8 @@ from memoryadmin.services import (
     quarantine,
     review,
     revise,
+    run_plan,
+    run_state,
     run_steps,
     snapshots,
     sync,
@@ -138,14 +140,14 @@ def cancel(actor: Actor, run_id: int) -> None:
         if run.state in (State.PLANNING, State.PREVIEW) and not run.automatic:
             run.delete()
         elif run.state in UNFINISHED:
-            run_steps.close(run, State.CANCELLED)
+            run_state.close(run, State.CANCELLED)
             audit.record(actor, Action.RUN_STOPPED, counts={"run": run.pk})
 
 
 def report(actor: Actor, run_id: int, *, outcome: str = "", cursor: str = "") -> Report:
     actor.require(Permission.SWEEP, honours_limit=True)
     run, attachment = _get(run_id), attach()
-    counts = run_steps.tally(run) or run.counts
+    counts = run_state.tally(run) or run.counts
     items = run.items.filter(outcome=outcome) if outcome else run.items.all()
     page = paging.numbered(items.order_by("id"), cursor)
     named, words = people.named(item.person for item in page.items), _words(attachment, run, list(page.items))
@@ -158,7 +160,7 @@ def report(actor: Actor, run_id: int, *, outcome: str = "", cursor: str = "") ->
         .distinct()
         .count(),
         page.of([Line(item, words.get(item.pk, ""), named.get(item.person)) for item in page.items]),
-        run.awaits_decision and run_steps.is_unusual(attachment, run, counts.get(Outcome.PENDING, 0)),
+        run.awaits_decision and run_plan.is_unusual(attachment, run, counts.get(Outcome.PENDING, 0)),
     )
 
 
