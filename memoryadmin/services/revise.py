@@ -112,6 +112,12 @@ def created(address: Address, value: Json, *, summary: str, expires_at: datetime
     return Change(Action.ADDED, address, None, columns, summary=summary)
 
 
+def check_reason(reason: str) -> None:
+    values.check_text(reason)
+    if len(reason) > MAX_REASON_LENGTH:
+        raise InvalidInput(_("The reason can have at most %(limit)d characters.") % {"limit": MAX_REASON_LENGTH})
+
+
 def commit(
     actor: Actor,
     decide: Callable[[Attachment], Sequence[Change]],
@@ -125,9 +131,7 @@ def commit(
     `recheck` and `finish` run inside the transaction, before and after the changes.
     """
     actor.require(Permission.EDIT, honours_limit=True)
-    values.check_text(reason)
-    if len(reason) > MAX_REASON_LENGTH:
-        raise InvalidInput(_("The reason can have at most %(limit)d characters.") % {"limit": MAX_REASON_LENGTH})
+    check_reason(reason)
 
     def attempt() -> Saved:
         attachment = attach()

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput, NotFound
 from memoryadmin.models import Action, Person, Quarantined, Revision, Run, RunItem
-from memoryadmin.rules import masking, values
+from memoryadmin.rules import masking
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.review import NOT_ON_FACTS, Act, Policy, Subject
 from memoryadmin.services import (
@@ -191,9 +191,7 @@ def tidy() -> None:
 
 
 def _question(wanted: dict[str, Any], reason: str) -> str:
-    values.check_text(reason)
-    if len(reason) > revise.MAX_REASON_LENGTH:
-        raise InvalidInput(_("The reason can have at most %(limit)d characters.") % {"limit": revise.MAX_REASON_LENGTH})
+    revise.check_reason(reason)
     return keys.encrypt({"wanted": wanted, "reason": masking.masked(reason)})
 
 
