@@ -11,7 +11,7 @@ from memoryadmin.errors import InvalidInput, NotAllowed
 from memoryadmin.models import Action, Request
 from memoryadmin.models.notifications import Event
 from memoryadmin.rules import ownership
-from memoryadmin.services import audit, background, erasure_plan, limits, outbox, protections, requests
+from memoryadmin.services import audit, background, erasure_plan, limits, outbox, people, protections, requests
 from memoryadmin.services.access import COMMAND_LINE, Actor, Permission
 from memoryadmin.services.attachment import attach, write_lock
 from memoryadmin.services.erasure_plan import Plan, Snapshot
@@ -50,6 +50,12 @@ def as_a_fresh_erasure(request: Request) -> None:
     request.cutoff = None
     if request.state == State.OPEN:
         request.namespaces = list(limits.current().namespaces)
+
+
+def can_run(request: Request, plan: Plan) -> bool:
+    """Mentions alone are erased only for an id that is not some known person's contact, whose own data would stay."""
+    only_mentioned = plan.loose_ends and not any(people.resolve(request.people).values())
+    return bool(plan.found or (request.pk and (only_mentioned or request.approved_at or request.only_facts)))
 
 
 def checked(plan: Plan, choices: Mapping[str, Choice]) -> dict[str, dict[str, str]]:

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from memoryadmin.errors import InvalidField, MemoryAdminError, NotAllowed
 from memoryadmin.models import Outcome, Request
 from memoryadmin.rules import values
-from memoryadmin.services import approval, erase, erase_facts, erasure_plan, keys, people, request_file, requests
+from memoryadmin.services import approval, erase, erase_facts, erasure_plan, keys, request_file, requests
 from memoryadmin.services.access import COMMAND_LINE, Actor, Permission
 from memoryadmin.services.approval import Choice
 from memoryadmin.services.attachment import attach, write_lock
@@ -51,10 +51,7 @@ class Preview:
 
     @property
     def matches(self) -> bool:
-        """Mentions alone are erased only for an id that is not some known person's contact."""
-        request = self.request
-        only_mentioned = self.plan.loose_ends and not any(people.resolve(request.people).values())
-        return bool(self.plan.found or only_mentioned or request.approved_at or request.only_facts)
+        return approval.can_run(self.request, self.plan)
 
     def decided(self, token: str) -> Choice | None:
         earlier = self.request.decisions.get(token)

@@ -44,9 +44,7 @@ def of_request(request: http.Request, request_id: int) -> HttpResponse:
 
 def _page(request: http.Request, item: Request) -> HttpResponse:
     [plan] = erasure_plan.preview(request.actor, [item], with_loose_ends=not item.only_facts)
-    # Mentions alone are erased only for an id that is not some known person's contact, whose own data would stay.
-    only_mentioned = plan.loose_ends and not any(people.resolve(item.people).values())
-    can_run = bool(plan.found or (item.pk and (only_mentioned or item.approved_at or item.only_facts)))
+    can_run = approval.can_run(item, plan)
     snapshot = {} if item.only_facts else plan.snapshot
     form = ConfirmForm(http.posted(request))
     seen = form.cleaned_data["previewed"] if form.is_valid() else item.previewed or snapshot
