@@ -5,23 +5,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
 from memoryadmin.errors import InvalidInput
-from memoryadmin.models import (
-    Action,
-    Outcome,
-    Protection,
-    Request,
-    Revision,
-    VaultItem,
-)
-from memoryadmin.services import (
-    clues,
-    holdings,
-    limits,
-    loose_ends,
-    reach,
-    requests,
-    vault,
-)
+from memoryadmin.models import Action, Outcome, Protection, Request, Revision, VaultItem
+from memoryadmin.services import clues, holdings, limits, loose_ends, reach, requests, vault
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import attach, write_lock
 from memoryadmin.services.known_ids import KnownIds

@@ -5,15 +5,9 @@ from datetime import timedelta
 from django.db.models import Count, Q
 from django.utils import timezone
 
-from memoryadmin.models import (
-    Request,
-)
+from memoryadmin.models import Request
 from memoryadmin.models.requests import DUE_SOON_DAYS
-from memoryadmin.services import (
-    paging,
-    people,
-    requests,
-)
+from memoryadmin.services import paging, people, requests
 from memoryadmin.services.access import Actor, Permission
 
 State = Request.State

@@ -11,25 +11,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidField, InvalidInput, NotFound
-from memoryadmin.models import (
-    Account,
-    Action,
-    Request,
-    RequestFact,
-    RequestNote,
-)
+from memoryadmin.models import Account, Action, Request, RequestFact, RequestNote
 from memoryadmin.models.notifications import Event
 from memoryadmin.rules import deadlines, ownership
 from memoryadmin.rules.config import PrivacySection
 from memoryadmin.rules.mentions import Sought
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import (
-    audit,
-    limits,
-    outbox,
-    people,
-    revise,
-)
+from memoryadmin.services import audit, limits, outbox, people, revise
 from memoryadmin.services.access import SYSTEM, Actor, Permission
 from memoryadmin.services.attachment import attach
 from memoryadmin.services.revise import Ref

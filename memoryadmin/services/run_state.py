@@ -6,9 +6,7 @@ from django.db.models import Count
 from django.utils import timezone
 
 from memoryadmin.models import Role, Run, RunItem
-from memoryadmin.services import (
-    limits,
-)
+from memoryadmin.services import limits
 from memoryadmin.services.access import Actor
 
 

@@ -5,14 +5,7 @@ from collections.abc import Callable
 from django.utils.translation import gettext as _
 
 from memoryadmin.models import Run
-from memoryadmin.services import (
-    failures,
-    limits,
-    run_acts,
-    run_plan,
-    run_state,
-    run_undo,
-)
+from memoryadmin.services import failures, limits, run_acts, run_plan, run_state, run_undo
 from memoryadmin.store import database
 
 State = Run.State

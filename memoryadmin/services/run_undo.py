@@ -5,12 +5,7 @@ from functools import partial
 
 from memoryadmin.models import Revision, Run, RunItem
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import (
-    history,
-    revise,
-    run_batches,
-    run_state,
-)
+from memoryadmin.services import history, revise, run_batches, run_state
 from memoryadmin.services.attachment import Attachment, write_lock
 from memoryadmin.services.revise import Change, Saved
 
