@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput, NotFound
 from memoryadmin.models import Action, Person, Quarantined, Revision, Run, RunItem
-from memoryadmin.rules import masking, values
+from memoryadmin.rules import masking
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.review import NOT_ON_FACTS, Act, Policy, Subject
 from memoryadmin.services import (
@@ -24,6 +24,8 @@ from memoryadmin.services import (
     quarantine,
     review,
     revise,
+    run_plan,
+    run_state,
     run_steps,
     snapshots,
     sync,
@@ -138,14 +140,14 @@ def cancel(actor: Actor, run_id: int) -> None:
         if run.state in (State.PLANNING, State.PREVIEW) and not run.automatic:
             run.delete()
         elif run.state in UNFINISHED:
-            run_steps.close(run, State.CANCELLED)
+            run_state.close(run, State.CANCELLED)
             audit.record(actor, Action.RUN_STOPPED, counts={"run": run.pk})
 
 
 def report(actor: Actor, run_id: int, *, outcome: str = "", cursor: str = "") -> Report:
     actor.require(Permission.SWEEP, honours_limit=True)
     run, attachment = _get(run_id), attach()
-    counts = run_steps.tally(run) or run.counts
+    counts = run_state.tally(run) or run.counts
     items = run.items.filter(outcome=outcome) if outcome else run.items.all()
     page = paging.numbered(items.order_by("id"), cursor)
     named, words = people.named(item.person for item in page.items), _words(attachment, run, list(page.items))
@@ -158,7 +160,7 @@ def report(actor: Actor, run_id: int, *, outcome: str = "", cursor: str = "") ->
         .distinct()
         .count(),
         page.of([Line(item, words.get(item.pk, ""), named.get(item.person)) for item in page.items]),
-        run.awaits_decision and run_steps.is_unusual(attachment, run, counts.get(Outcome.PENDING, 0)),
+        run.awaits_decision and run_plan.is_unusual(attachment, run, counts.get(Outcome.PENDING, 0)),
     )
 
 
@@ -189,9 +191,7 @@ def tidy() -> None:
 
 
 def _question(wanted: dict[str, Any], reason: str) -> str:
-    values.check_text(reason)
-    if len(reason) > revise.MAX_REASON_LENGTH:
-        raise InvalidInput(_("The reason can have at most %(limit)d characters.") % {"limit": revise.MAX_REASON_LENGTH})
+    revise.check_reason(reason)
     return keys.encrypt({"wanted": wanted, "reason": masking.masked(reason)})
 
 
