@@ -8,6 +8,7 @@ from procrastinate.contrib.django import app
 from memoryadmin.models import Finding, Quarantined, Run
 from memoryadmin.services import scan
 from memoryadmin.services.attachment import attach
+from memoryadmin.web.review import FINDINGS_SHOWN
 from tests.support import pages
 from tests.support.queue import DISCOUNT, backdate, do, found
 from tests.support.staff import ADMIN, configure, ref
@@ -95,7 +96,7 @@ def test_a_whole_filter_is_what_was_seen_and_only_for_operators(agent, sign_in):
     client = sign_in("operator")
     queue = client.get("/review/?rule=instruction")
     following = client.get("/review/" + pages.soup(queue).select_one("a[rel=next]")["href"])
-    assert len(pages.soup(following).select(".finding")) == 5
+    assert len(pages.soup(following).select(".finding")) == FINDINGS_SHOWN
     data = {one["name"]: one["value"] for one in pages.soup(queue).select("#ticked input")} | {
         "all": "on",
         "do": "dismiss",
