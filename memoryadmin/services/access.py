@@ -80,6 +80,12 @@ class Actor:
             raise NotAllowed(message % {"roles": roles})
 
 
+def colleagues_who_can(permission: Permission) -> list[str]:
+    """The accounts to which work may be assigned by whoever is under the limit in force."""
+    active = map(Actor.of, Account.objects.filter(is_active=True).order_by("username"))
+    return [one.name for one in active if one.can(permission) and limits.is_colleague(one.limit.namespaces)]
+
+
 # Whoever runs commands already holds the database's password. No account can have a name with a space.
 COMMAND_LINE = Actor("command line", (Role.ADMIN,))
 SYSTEM = Actor("background worker", (Role.ADMIN,))

@@ -1,7 +1,6 @@
 """The customer's own page, and the links that open it. Everything here is limited to the link's one person."""
 
 import base64
-import hashlib
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -23,6 +22,7 @@ from memoryadmin.services import (
     audit,
     export,
     forget,
+    keys,
     limits,
     owned,
     paging,
@@ -79,7 +79,7 @@ def issue(actor: Actor, person: str) -> Issued:
         raise SetupError(_("The customer's page is off. An admin turns it on with [privacy] customer_page."))
     reach.require_all(attachment, person)
     token, expires_at = _new_token(actor.limit), timezone.now() + timedelta(minutes=privacy.link_minutes)
-    CustomerLink.objects.create(person=person, token_hash=_hash(token), expires_at=expires_at)
+    CustomerLink.objects.create(person=person, token_hash=keys.hash_of_secret(token), expires_at=expires_at)
     audit.record(actor, Action.LINK_ISSUED, person=person)
     return Issued(token, expires_at, (privacy.customer_url or "").rstrip("/"))
 
@@ -169,11 +169,7 @@ def _as_customer(token: str) -> Iterator[Actor]:
 
 
 def _link(token: str) -> CustomerLink:
-    link = CustomerLink.objects.filter(token_hash=_hash(token), expires_at__gt=timezone.now()).first()
+    link = CustomerLink.objects.filter(token_hash=keys.hash_of_secret(token), expires_at__gt=timezone.now()).first()
     if link is None or not enabled():
         raise NotFound(_("This link has expired or was withdrawn. Ask for a new one."))
     return link
-
-
-def _hash(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()

@@ -86,9 +86,10 @@ def _conversation(
             whole_rows.put_thread(tables, redacted)
             changed = redacted != rows
         recorded = ThreadOwner.objects.filter(thread_id=thread_id)
-        if (recorded.filter(person__any=held.aliases) if decision is Decision.REDACT else recorded).delete()[
-            0
-        ] or changed:
+        disowned, _by_model = (
+            recorded.filter(person__any=held.aliases) if decision is Decision.REDACT else recorded
+        ).delete()
+        if disowned or changed:
             Conversation.objects.filter(thread_id=thread_id).delete()
             people.refresh(attachment, end.owner.candidates - held.aliases)
             audit.record(actor, Action.CONVERSATION_DECIDED, person=held.person, counts={decision: 1})

@@ -5,7 +5,6 @@ from functools import partial
 
 from django.conf import settings
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from memoryadmin.errors import SetupError
 from memoryadmin.models import Action, CatalogEntry, EmbeddingCheck, Protection
@@ -61,10 +60,9 @@ def advance() -> None:
         try:
             database.retrying(partial(_step, check))
         except Exception as error:
-            known = failures.explain(error)
-            message = str(known) if known else _("An unexpected error. The worker's log has the details.")
+            message = failures.for_the_record(error)
             EmbeddingCheck.objects.filter(pk=check.pk).update(error=message, finished_at=timezone.now())
-            if not known:
+            if not failures.explain(error):
                 raise
 
 

@@ -1,7 +1,7 @@
 """What the agents' tables hold about people, read live."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from memoryadmin.models import Conversation, ThreadOwner
@@ -79,22 +79,26 @@ class Leads:
         )
 
 
-def leads_from_catalog(attachment: Attachment, people: Collection[str], spellings: Spellings) -> Leads | None:
-    """They may be out of date, so a live scan must follow. None in a store where a scan is as quick."""
+def listed_leads(attachment: Attachment, people: Collection[str]) -> Leads | None:
+    """As of the last sync. None in a store where a scan is as quick."""
     if owned.is_quick_to_scan(attachment):
         return None
     ids = [*people, *map(attachment.rules.label, people)]
-    shared = Conversation.objects.filter(candidates__perhaps=ids)
-    listed = (
-        rows.values_list("thread_id", flat=True) for rows in (among(Conversation.objects.all(), person=ids), shared)
-    )
-    threads = {thread_id for ids in listed for thread_id in ids}
-    leads = Leads(owned.catalogued(attachment, people), threads)
-    if attachment.checkpoints and attachment.config.threads.id_patterns:
-        # Live, because whose these are can depend on rows that are about to go.
-        threads |= conversations.candidates(attachment.checkpoints, attachment.config.threads, ids, by_metadata=False)
-        conversation_owners(attachment, threads, _known_live(attachment, spellings, leads.known))
-    return leads
+    listed = among(Conversation.objects.all(), person=ids) | Conversation.objects.filter(candidates__perhaps=ids)
+    return Leads(owned.catalogued(attachment, people), set(listed.values_list("thread_id", flat=True)))
+
+
+def leads_from_catalog(attachment: Attachment, people: Collection[str], spellings: Spellings) -> Leads | None:
+    """For deleting. They may be out of date, so a live scan must follow."""
+    leads = listed_leads(attachment, people)
+    if not (leads and attachment.checkpoints and attachment.config.threads.id_patterns):
+        return leads
+    # Live, because whose these are can depend on rows that are about to go.
+    ids = [*people, *map(attachment.rules.label, people)]
+    threads = conversations.candidates(attachment.checkpoints, attachment.config.threads, ids, by_metadata=False)
+    threads.update(leads.conversations or ())
+    conversation_owners(attachment, threads, _known_live(attachment, spellings, leads.known))
+    return replace(leads, conversations=threads)
 
 
 def survey(

@@ -1,6 +1,5 @@
 """One-time links with which somebody sets their own password."""
 
-import hashlib
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from django.utils.translation import gettext as _
 from memoryadmin.errors import InvalidInput, NotFound
 from memoryadmin.models import Account, Action
 from memoryadmin.rules.mail_server import Mail
-from memoryadmin.services import accounts, audit, smtp
+from memoryadmin.services import accounts, audit, keys, smtp
 from memoryadmin.services.access import Actor
 
 LIFETIME = timedelta(days=3)
@@ -44,7 +43,7 @@ def renew(actor: Actor, account_id: int) -> Invitation:
     if not account.is_active:
         raise InvalidInput(_("This account is disabled. Enable it first."))
     invitation = Invitation(account, secrets.token_urlsafe(32), timezone.now() + LIFETIME)
-    account.link_hash, account.link_expires_at = _hash(invitation.token), invitation.expires_at
+    account.link_hash, account.link_expires_at = keys.hash_of_secret(invitation.token), invitation.expires_at
     account.save(update_fields=["link_hash", "link_expires_at"])
     audit.record(actor, Action.INVITED, counts={"account": account.pk})
     return invitation
@@ -78,11 +77,9 @@ def accept(token: str, password: str) -> Account:
 
 
 def _holder(among: QuerySet[Account], token: str) -> Account:
-    account = among.filter(link_hash=_hash(token), link_expires_at__gt=timezone.now(), is_active=True).first()
+    account = among.filter(
+        link_hash=keys.hash_of_secret(token), link_expires_at__gt=timezone.now(), is_active=True
+    ).first()
     if account and settings.PASSWORD_SIGN_IN:
         return account
     raise NotFound(_("This link has expired or was already used. Ask your administrator for a new one."))
-
-
-def _hash(token: str) -> str:
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

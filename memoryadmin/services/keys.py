@@ -39,6 +39,11 @@ def token(*parts: Json) -> str:
     return hmac.new(settings.PERSON_KEY.encode(), b"\x00" + values.dumps(parts).encode(), "sha256").hexdigest()[:24]
 
 
+def hash_of_secret(secret: str) -> str:
+    """What is kept of a token or a link. They are long and random, so it needs no key."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
 def encrypt(value: Json) -> str:
     return _fernet().encrypt(values.dumps(value).encode()).decode()
 

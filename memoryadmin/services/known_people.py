@@ -7,13 +7,9 @@ from memoryadmin.backend import arrays
 from memoryadmin.models import Person
 from memoryadmin.rules.detectors.strangers import CONTACT, ID, Suspect
 from memoryadmin.rules.ownership import Ownership
-from memoryadmin.services import keys
+from memoryadmin.services import keys, people
 from memoryadmin.store import database
 
-WITH_CONTACTS = """
-    SELECT key, p.person FROM unnest(%s::text[]) key,
-    LATERAL (SELECT person FROM memoryadmin_person WHERE contact_keys @> ARRAY[key] OFFSET 0) p
-"""
 WITH_IDS = """
     SELECT p.person FROM unnest(%s::text[]) wanted,
     LATERAL (SELECT person FROM memoryadmin_person WHERE person = wanted OFFSET 0) p
@@ -32,7 +28,7 @@ class KnownPeople:
         ids = spellings[ID] | set(map(rules.label, spellings[ID]))
         for (person,) in database.rows(WITH_IDS, [arrays.texts(ids)]) if ids else ():
             self._whose[ID, rules.label(person)].add(rules.label(person))
-        for key, person in database.rows(WITH_CONTACTS, [list(spellings[CONTACT])]) if spellings[CONTACT] else ():
+        for person, key in people.with_contacts(spellings[CONTACT]):
             self._whose[CONTACT, key].add(rules.label(person))
 
     def foreign_to(self, person: str) -> Callable[[Suspect], bool] | None:

@@ -18,7 +18,7 @@ from memoryadmin.services.paging import PAGE_SIZE, Estimate, M, Page
 from memoryadmin.store import database
 
 # Up to this many rows in the table, any plan is quick.
-SMALL = 10_000
+SMALL = 3000
 SAMPLED = 2000
 # Fewer in the sample say nothing about the length of the list.
 TELLING = 8

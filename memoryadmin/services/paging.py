@@ -52,7 +52,7 @@ def newest_first(rows: QuerySet[M], field: str, *, cursor: str, size: int = PAGE
     items = list(ordered[: size + 1])
     last = items[size - 1] if len(items) > size else None
     next_cursor = cursor_after(last, field) if last else ""
-    total = rows[: MAX_COUNTED + 1].count()
+    total = rows[: MAX_COUNTED + 1].count() if cursor or last else len(items)
     return Page(items[:size], next_cursor, min(total, MAX_COUNTED), total > MAX_COUNTED)
 
 

@@ -2,7 +2,7 @@
 
 import json
 import operator
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import reduce
@@ -137,6 +137,11 @@ def known_among(people: set[str]) -> set[str]:
     return set(among(Person.objects.all(), person=people).values_list("person", flat=True))
 
 
+def with_contacts(contact_keys: Collection[str]) -> list[tuple[str, str]]:
+    """Each person who has one of these, with it. No limit applies."""
+    return database.rows(WITH_CONTACTS, [list(contact_keys)]) if contact_keys else []
+
+
 def resolve(lines: Iterable[str]) -> dict[str, list[str]]:
     """Who each line means: whoever has that id, or else everyone who has that e-mail or phone."""
     meant: dict[str, list[str]] = {line: [] for line in lines}
@@ -147,7 +152,7 @@ def resolve(lines: Iterable[str]) -> dict[str, list[str]]:
             meant[line].append(line)
         elif key := mentions.contact_key(line):
             by_key.setdefault(key, []).append(line)
-    found = database.rows(WITH_CONTACTS, [list(by_key)]) if by_key else []
+    found = with_contacts(by_key)
     if limits.current():
         shown = named(person for person, _key in found)
         found = [(person, key) for person, key in found if person in shown and key in shown[person].contact_keys]

@@ -196,7 +196,8 @@ def detail(actor: Actor, address: Address, *, cursors: Mapping[str, str]) -> Det
 def _to_ask(attachment: Attachment, aliases: set[str], spellings: Spellings) -> list[Line]:
     """From all their memories, not only those on this page."""
     asked = Mark.objects.filter(person__in=aliases, kind=Mark.Kind.ASK).order_by("id").values_list("prefix", "key")
-    found = attachment.read(dict.fromkeys(Address(*row) for row in asked), spellings)
+    if not (found := attachment.read(dict.fromkeys(Address(*row) for row in asked), spellings)):
+        return []
     line = _liner(attachment, found)
     lines = (line(examined, fact) for examined in found for fact in examined.reading.facts)
     return [one for one in lines if Mark.Kind.ASK in one.marks]

@@ -83,7 +83,7 @@ def start_what_is_due() -> None:
         with write_lock():
             if _is_due(policy, since, now):
                 background.request(background.RUN, run_id=_start(policy).pk)
-    if retention.sweep_expired and expiry.count_expiring(attachment.store, before=now):
+    if retention.sweep_expired and expiry.expired(attachment.store, before=now, limit=1):
         with write_lock():
             if not Sweep.objects.filter(started_at__gt=since).exists():
                 sweep.start(POLICY)

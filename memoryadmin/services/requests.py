@@ -11,14 +11,14 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidField, InvalidInput, NotFound
-from memoryadmin.models import Account, Action, Request, RequestFact, RequestNote
+from memoryadmin.models import Action, Request, RequestFact, RequestNote
 from memoryadmin.models.notifications import Event
 from memoryadmin.rules import deadlines, ownership
 from memoryadmin.rules.config import PrivacySection
 from memoryadmin.rules.mentions import Sought
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import audit, limits, outbox, people, revise
-from memoryadmin.services.access import SYSTEM, Actor, Permission
+from memoryadmin.services.access import SYSTEM, Actor, Permission, colleagues_who_can
 from memoryadmin.services.attachment import attach
 from memoryadmin.services.revise import Ref
 from memoryadmin.store import many_rows
@@ -108,12 +108,7 @@ def get(actor: Actor, request_id: int) -> Request:
 
 
 def assignees() -> list[str]:
-    accounts = Account.objects.filter(is_active=True).order_by("username")
-    return [
-        account.username
-        for account in accounts
-        if Actor.of(account).can(Permission.ERASE) and limits.is_colleague(account.namespaces)
-    ]
+    return colleagues_who_can(Permission.ERASE)
 
 
 def refs(request: Request) -> list[Ref]:

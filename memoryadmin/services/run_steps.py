@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-from django.utils.translation import gettext as _
-
 from memoryadmin.models import Run
 from memoryadmin.services import failures, limits, run_acts, run_plan, run_state, run_undo
 from memoryadmin.store import database
@@ -23,8 +21,7 @@ def advance(run_id: int, progress: Callable[[Run], None] = lambda run: None) -> 
             except (run_state.Overtaken, database.Contended):
                 continue
     except Exception as error:
-        known = failures.explain(error)
-        message = str(known) if known else _("An unexpected error. The worker's log has the details.")
+        message = failures.for_the_record(error)
         Run.objects.filter(pk=run_id).update(error=message)
-        if not known:
+        if not failures.explain(error):
             raise

@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from memoryadmin.models import Action, Confirmation, Mark, Protection, Sweep
 from memoryadmin.models.guard import ABOUT_FACTS
@@ -91,8 +90,7 @@ def run(sweep_id: int, progress: Callable[[Sweep], None] = lambda sweep: None) -
                 if sweep.expected > CATALOGUED_UP_TO:
                     background.request(background.SYNC)
     except Exception as error:
-        known = failures.explain(error)
-        message = str(known) if known else _("An unexpected error. The worker's log has the details.")
+        message = failures.for_the_record(error)
         active.update(state=Sweep.State.FAILED, error=message, finished_at=timezone.now())
         raise
     return Sweep.objects.get(pk=sweep_id)

@@ -1,6 +1,5 @@
 """API tokens: making, listing and revoking them, and recognising one."""
 
-import hashlib
 import re
 import secrets
 from collections.abc import Sequence
@@ -61,7 +60,7 @@ def issue(
     secret = PREFIX + secrets.token_urlsafe(32)
     token = Token.objects.create(
         name=name,
-        secret_hash=_hash(secret),
+        secret_hash=keys.hash_of_secret(secret),
         roles=[role for role in Role.values if role in roles],
         namespaces=limits.checked(namespaces, roles),
         per_minute=per_minute,
@@ -105,14 +104,10 @@ def admit(secret: str, *, address: str) -> Actor:
     working = Token.objects.filter(revoked_at=None, expires_at__gt=now).exclude(
         made_by__in=Account.objects.filter(is_active=False).values("username")
     )
-    if not (token := working.filter(secret_hash=_hash(secret)).first()):
+    if not (token := working.filter(secret_hash=keys.hash_of_secret(secret)).first()):
         rate_limits.count(keys.token("address", address), limit=FAILURES_PER_MINUTE)
         raise Unrecognised(_("Send a token that has not expired or been revoked, as `Authorization: Bearer TOKEN`."))
     rate_limits.count(f"token {token.pk}", limit=token.per_minute)
     outdated = Q(last_used_at=None) | Q(last_used_at__lt=now - LAST_USE_PRECISION)
     Token.objects.filter(outdated, pk=token.pk).update(last_used_at=now)
     return Actor(token.title, tuple(token.roles), made_by=token.made_by, limit=limits.Limit.of(token.namespaces))
-
-
-def _hash(secret: str) -> str:
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -9,12 +9,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidField
-from memoryadmin.models import Account, Action, Finding
+from memoryadmin.models import Action, Finding
 from memoryadmin.rules import masking, values
 from memoryadmin.rules.detectors.hits import FLAGGED, Hit
 from memoryadmin.rules.review import Rule
-from memoryadmin.services import audit, findings, limits, review, revise, standings
-from memoryadmin.services.access import Actor, Permission
+from memoryadmin.services import audit, findings, review, revise, standings
+from memoryadmin.services.access import Actor, Permission, colleagues_who_can
 from memoryadmin.services.attachment import attach, write_lock
 from memoryadmin.services.review import Filters
 from memoryadmin.store import database
@@ -50,12 +50,7 @@ def flag(actor: Actor, ref: revise.Ref, *, note: str) -> Finding:
 
 
 def assignees() -> list[str]:
-    accounts = Account.objects.filter(is_active=True).order_by("username")
-    return [
-        account.username
-        for account in accounts
-        if Actor.of(account).can(Permission.EDIT) and limits.is_colleague(account.namespaces)
-    ]
+    return colleagues_who_can(Permission.EDIT)
 
 
 def assign(actor: Actor, chosen: Filters, *, to: str) -> int:

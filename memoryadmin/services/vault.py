@@ -64,13 +64,17 @@ def release(actor: Actor, person: str, kind: Kind) -> int:
 
 
 def collect(only: Iterable[str] | None = None) -> None:
-    """Copy what is new under each hold, and move what is new under each restriction."""
+    """Copy what is new under each hold, and move what is new under each restriction.
+
+    For everybody it is done all day, so in a large store it then goes by the indexes and the catalog, with no scan.
+    """
     protections = Protection.objects.all() if only is None else Protection.objects.filter(person__any=only)
     if not (protected := sorted(set(protections.values_list("person", flat=True)))):
         return
     attachment = attach()
     spellings = KnownIds(attachment, protected)
-    for held in holdings.survey(attachment, [(person,) for person in protected], spellings):
+    leads = holdings.listed_leads(attachment, protected) if only is None else None
+    for held in holdings.survey(attachment, [(person,) for person in protected], spellings, leads):
         if not held.is_empty:
             database.retrying(partial(_collect, held, spellings))
 

@@ -58,7 +58,6 @@ TEMPLATES = [
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.i18n",
-                "django.templatetags.static",
                 "memoryadmin.web.quick_tags",
                 "memoryadmin.web.tags",
             ],

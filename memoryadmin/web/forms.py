@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from datetime import date, datetime, time
-from typing import Any
+from typing import Any, ClassVar
 
 from django import forms
 from django.utils import timezone
+from django.utils.safestring import SafeString
+from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
 from memoryadmin.errors import InvalidInput
@@ -49,9 +51,25 @@ class ReasonForm(forms.Form):
     )
 
 
+class Filter(forms.BoundField):
+    """Most filters of a list are empty, and those always look the same. Drawing them takes a tenth of the page."""
+
+    _empty: ClassVar[dict[tuple[object, ...], SafeString]] = {}
+
+    def __str__(self) -> SafeString:
+        if self.data not in (None, "") or self.errors:
+            return super().__str__()
+        choices = tuple(value for value, _label in getattr(self.field, "choices", ()))
+        attributes = tuple(map(str, self.field.widget.attrs.values()))
+        if (key := (type(self.form), self.name, choices, attributes, get_language())) not in self._empty:
+            self._empty[key] = super().__str__()
+        return self._empty[key]
+
+
 class FilterForm(forms.Form):
     """Filters from the URL. A malformed one is shown with its error, and the list stays empty."""
 
+    bound_field_class = Filter
     use_required_attribute = False
 
     def __init__(self, *args: Any) -> None:

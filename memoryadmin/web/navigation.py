@@ -5,13 +5,12 @@ from typing import Any
 from django.conf import settings
 from django.db import Error
 from django.http import HttpRequest
-from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from memoryadmin.models import Role
 from memoryadmin.services import background
 from memoryadmin.services.access import Actor, Permission
-from memoryadmin.web import routes
+from memoryadmin.web import links, routes
 
 # A heading, then each page's route, label and permission.
 SECTIONS = (
@@ -71,7 +70,7 @@ def context(request: HttpRequest) -> dict[str, Any]:
         (
             heading,
             [
-                (name, label, reverse(name), name == current)
+                (name, label, links.reverse(name), name == current)
                 for name, label, needs in pages
                 if _is_open(actor, name, needs)
             ],

@@ -1,4 +1,4 @@
-"""Three of Django's own tags and filters, with a shortcut for their usual case. A list uses them thousands of times."""
+"""Some of Django's own tags and filters, with a shortcut for their usual case. A list uses them thousands of times."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ from django import template
 from django.template import defaultfilters, defaulttags
 from django.template.base import Node, Parser, Token
 from django.templatetags import i18n
+from django.templatetags.static import do_static
 from django.utils import translation
 
 register = template.Library()
@@ -32,6 +33,11 @@ def translate(parser: Parser, token: Token) -> Node:
 @register.tag
 def url(parser: Parser, token: Token) -> Node:
     return _constant_if_it_is(defaulttags.url(parser, token), token)
+
+
+@register.tag
+def static(parser: Parser, token: Token) -> Node:
+    return _constant_if_it_is(do_static(parser, token), token)
 
 
 @register.filter(is_safe=True)

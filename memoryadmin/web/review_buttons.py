@@ -1,9 +1,11 @@
 """What can be done about a finding, with the key that does it."""
 
 from dataclasses import dataclass
+from html import escape
 from typing import Any
 
 from django.urls import reverse
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext_lazy as _
 
 from memoryadmin.rules.review import Act, Rule, acts_for
@@ -54,6 +56,19 @@ class Button:
     at_once: bool
     # In sight, rather than in the menu.
     shown: bool
+
+    def html(self) -> SafeString:
+        """Not a template, which would take half the time of a page that has 150 of these."""
+        href, style = escape(self.href), "button small" if self.shown else ""
+        tag, leads = (
+            ("button", f'form="act" formaction="{href}" hx-post="{href}"')
+            if self.at_once
+            else ("a", f'href="{href}" hx-get="{href}"')
+        )
+        return SafeString(
+            f'<{tag} class="{style}" {leads} hx-target="#dialog" data-key="{self.key}" aria-keyshortcuts="{self.key}">'
+            f'{escape(str(self.label))}<kbd aria-hidden="true">{self.key}</kbd></{tag}>\n'
+        )
 
 
 def of(entry: review.Entry, actor: Actor, tab: str) -> list[Button]:

@@ -64,7 +64,7 @@ HOLDING = _(
 )
 RELEASING = _("The preserved copy is deleted. If you need it, export the person first.")
 RESTRICTING = _(
-    "All their memories and conversations move out of the agent's reach, and new ones follow within a minute."
+    "All their memories and conversations move out of the agent's reach, and new ones follow within minutes."
 )
 LIFTING = _("Everything goes back exactly as it was. Where the agent has written a newer version, that one stays.")
 

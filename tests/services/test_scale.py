@@ -22,6 +22,7 @@ from memoryadmin.models import (
     LedgerEntry,
     OldFacts,
     Person,
+    Protection,
     Receipt,
     Source,
     Sweep,
@@ -50,6 +51,7 @@ from memoryadmin.services import (
     sync,
     totals,
     triage,
+    vault,
 )
 from memoryadmin.services.access import Actor
 from memoryadmin.services.attachment import attach
@@ -206,6 +208,27 @@ def test_conversations_named_by_their_id_are_judged_before_the_lock_and_before_t
     assert erase_now("u-1")["deleted"]["conversations"] == 1
     assert locked and before_the_recount[0] is False
     assert dict(Person.objects.values_list("person", "memories")) == {"v": 1}
+
+
+def test_a_restriction_is_kept_up_without_scanning_the_agents_tables(agent, monkeypatch):
+    monkeypatch.setattr(owned, "SCANNED_UP_TO", 0)
+    configure()
+    agent.put("crm.facts", "unlisted", {"customer": {"id": "u"}})
+    vault.protect(ADMIN, "u", Protection.Kind.RESTRICTION, reason="Asked")
+    assert not agent.addresses()
+    agent.put("u.facts", "k", "Tea")
+    agent.put("crm.facts", "later", {"customer": {"id": "u"}})
+    agent.talk("t", user_id="u")
+
+    def collect():
+        with monkeypatch.context() as patched:
+            patched.delattr(database, "patiently")
+            vault.collect()
+        return agent.addresses(), set(agent.threads())
+
+    assert collect() == ({("crm.facts", "later")}, {"t"})
+    sync.sync_recent()
+    assert collect() == (set(), set())
 
 
 def test_a_limited_erasure_stops_at_data_elsewhere_that_the_catalog_lacks(agent, monkeypatch):
