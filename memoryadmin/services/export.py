@@ -8,8 +8,9 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from memoryadmin.models import Action, Consent, Person, Protection, Quarantined, Revision
-from memoryadmin.rules import facts, mentions, ownership, patterns, transcripts, values
+from memoryadmin.rules import dialogue, facts, mentions, ownership, patterns, transcripts, values
 from memoryadmin.rules.config import Kind
+from memoryadmin.rules.dialogue.formats import running_summary
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.values import Json
 from memoryadmin.services import (
@@ -32,6 +33,7 @@ from memoryadmin.store import whole_rows
 
 FORMAT = 1
 COLUMNS = ("part", "namespace", "key", "kind", "text", "source", "created_at", "updated_at", "expires_at")
+SPEAKERS = {"person": "human", "agent": "ai"}
 
 Mask = Callable[[Json], Json]
 Item = dict[str, Any]
@@ -153,7 +155,9 @@ def _add_set_aside(
     ]
 
     def identity(entry: Item) -> str:
-        return values.digest([entry.get(name) for name in ("namespace", "key", "value", "thread_id", "state")])
+        return values.digest(
+            [entry.get(name) for name in ("namespace", "key", "value", "thread_id", "state", "messages")]
+        )
 
     present = {identity(entry) for part in ("memories", "conversations") for entry in parts[part]}
     for part, item, entry in sorted(copies, key=lambda copy: copy[1].kind == Protection.Kind.HOLD):
@@ -183,7 +187,34 @@ def _conversation(thread_id: str, rows: transcripts.ThreadRows) -> Item:
     times = [str(row["checkpoint"].get("ts")) for row in rows["checkpoints"]]
     dates = {"started": min(times, default=None), "last_active": max(times, default=None)}
     *earlier, state = transcripts.states(rows) or [{}]
-    return {"thread_id": thread_id, **dates, "checkpoints": len(times), "state": state, "earlier_states": earlier}
+    # A DeltaChannel's value, like a message that was trimmed away, is in no checkpoint's state.
+    transcript = dialogue.read(rows)
+    current = {name: held for name, held in transcript.state.items() if not running_summary(name, state.get(name))}
+    return {
+        "thread_id": thread_id,
+        **dates,
+        "checkpoints": len(times),
+        "state": state | current,
+        "earlier_states": earlier,
+        "messages": [_message(message) for part in transcript.walk() for message in part.messages],
+    }
+
+
+def _message(message: dialogue.Message) -> Item:
+    calls = [{"name": call.name, "arguments": call.arguments} for call in message.calls]
+    return {"role": message.role, "text": message.text, "calls": calls, "at": _moment(message.at)}
+
+
+def _said(talk: Item) -> list[tuple[str, str]]:
+    """Who said what: in the agent's own terms, unless its list of messages lacks some."""
+    earlier = [said for state in talk["earlier_states"] for said in transcripts.messages(state)]
+    listed = [said for said in transcripts.messages(talk["state"]) if said[1]]
+    whole = [
+        (SPEAKERS.get(one["role"], one["role"]), text)
+        for one in talk.get("messages", ())
+        if (text := one["text"] or facts.readable(one["calls"]))
+    ]
+    return earlier + max(listed, whole, key=len)
 
 
 def _revision(revision: Revision) -> Item:
@@ -203,7 +234,7 @@ def _lines(document: dict[str, Any]) -> Iterator[Item]:
             yield {"part": "memory", "namespace": ".".join(memory["namespace"]), **shared, **fact}
     for talk in document["conversations"]:
         shared = {"part": "conversation", "key": talk["thread_id"], "created_at": talk["started"] or ""}
-        messages = [said for state in [*talk["earlier_states"], talk["state"]] for said in transcripts.messages(state)]
+        messages = _said(talk)
         rest = [
             (name, facts.readable(item)) for name, item in talk["state"].items() if name != "messages" or not messages
         ]

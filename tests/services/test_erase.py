@@ -14,6 +14,7 @@ from memoryadmin.services import audit, bulk, edit, erasure_plan, export, sync
 from memoryadmin.services.erasers import ERASERS
 from memoryadmin.services.requests import Details
 from memoryadmin.store import database, writes
+from tests.support import graphs
 from tests.support.staff import ADMIN, LAYOUTS, configure, erase_now, ref, retype
 
 DOTS = LAYOUTS + '[people]\ndots = "-"'
@@ -289,3 +290,17 @@ def test_an_export_has_the_persons_data_exactly_and_nobody_elses(agent):
     assert [message["content"] for message in document["conversations"][0]["state"]["messages"]] == ["Привет", "Noted."]
     assert "0.12345678901234567890123" in copy.text
     assert ("walrus" in copy.text, copy.withheld) == (False, 1)
+
+
+@pytest.mark.parametrize("snapshot_frequency", [2, 100])
+def test_an_export_has_the_messages_that_no_checkpoint_holds_whole(agent, snapshot_frequency):
+    graphs.say(graphs.delta(agent.saver, snapshot_frequency), "one", "two", "three", thread_id="user-u-session")
+    parts = {"role": "model", "parts": [{"text": "Здравствуйте"}]}
+    graphs.say(graphs.listing(agent.saver, "messages", [parts]), "hi", thread_id="u@@1")
+    configure()
+    copy = export.export(ADMIN, ["u"], now=timezone.now())
+    _listed, delta = json.loads(copy.text)["conversations"]
+    assert [message["text"] for message in delta["messages"]][-3:] == ["Re: two", "three", "Re: three"]
+    assert delta["state"]["seen"] == ["one", "two", "three"]
+    said = [(line["kind"], line["text"]) for line in copy.table]
+    assert {("human", "one"), ("ai", "Re: three"), ("human", "hi"), ("ai", "Здравствуйте")} <= set(said)
