@@ -22,7 +22,7 @@ COMMANDS = (
     *("erase", "export", "sweep", "ledger", "customer-link", "public-key", "verify-receipt", "verify-audit"),
     *("doctor", "keys", "uninstall"),
 )
-WITHOUT_DATABASE = frozenset({"help", "verify_receipt", "makemessages", "compilemessages"})
+WITHOUT_DATABASE = frozenset({"verify_receipt", "makemessages", "compilemessages"})
 INTERRUPTED = 130
 
 
@@ -59,8 +59,10 @@ def _run(arguments: list[str]) -> None:
     if arguments in ([], ["help"], ["-h"], ["--help"]):
         print(_usage())
         return
+    if arguments[0] == "help":
+        arguments = [arguments[1], "--help"]
     name = arguments[0].replace("-", "_")
-    if name not in {*management.get_commands(), "help"}:
+    if name not in management.get_commands():
         raise MemoryAdminError(f"There is no command {arguments[0]!r}.\n\n{_usage()}")
     with ExitStack() as stack:
         if settings.PRIVATE_DATABASE and name not in WITHOUT_DATABASE and not {"-h", "--help"} & set(arguments):

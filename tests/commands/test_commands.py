@@ -64,3 +64,7 @@ def test_the_demo_refuses_somebody_elses_database(agent):
 
 def test_migrations_match_the_models(agent):
     call_command("makemigrations", "memoryadmin", check=True, dry_run=True, verbosity=0)
+
+
+def test_help_takes_a_commands_name_as_it_is_typed():
+    assert "--namespace" in command("help", "export-store").stdout
