@@ -20,8 +20,8 @@ from memoryadmin import environment, private_postgres
 STAGES = {
     stage: module
     for module, stages in (
-        ("building", "build full_scan disk secrets exports"),
-        ("browsing", "lists pages users"),
+        ("building", "build full_scan worker_scan disk secrets exports"),
+        ("browsing", "lists pages limited users"),
         ("building", "rescan"),
         ("deleting", "erase_one erase_many sweep_expired"),
         ("failing", "scale_out"),

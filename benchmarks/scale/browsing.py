@@ -3,11 +3,14 @@
 import http.client
 import random
 import statistics
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from itertools import cycle
 from pathlib import Path
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -30,9 +33,13 @@ COMMON_WORDS, RARE_WORD = ("coffee", "чай"), people.BRANDS["ru"][5000]
 
 
 class Browser:
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, *namespaces: str) -> None:
+        name, roles = ("limited", ["support", "operator"]) if namespaces else ("benchmark", ["admin"])
+        account, _created = Account.objects.update_or_create(
+            username=name, defaults={"roles": roles, "namespaces": list(namespaces)}
+        )
         self.client = Client(SERVER_NAME="localhost")
-        self.client.force_login(Account.objects.get_or_create(username="benchmark", roles=["admin"])[0])
+        self.client.force_login(account)
         self.cookie = f"{settings.SESSION_COOKIE_NAME}={self.client.cookies[settings.SESSION_COOKIE_NAME].value}"
         self.address = urlsplit(server.url).netloc
 
@@ -62,6 +69,27 @@ def browsing(*flags: str) -> Iterator[tuple[Server, Browser]]:
         for _each_thread in range(16):
             browser.get("/memories/")
         yield server, browser
+
+
+@contextmanager
+def browsed_meanwhile(work: str) -> Iterator[None]:
+    """Somebody opens a list every two seconds."""
+    done, samples = threading.Event(), []
+
+    def use(browser: Browser) -> None:
+        for path in cycle(("/", "/memories/", "/people/", "/namespaces/")):
+            samples.append(measuring.timed(partial(browser.get, path)))
+            if done.wait(2):
+                return
+
+    with browsing("--no-worker") as (_server, browser), ThreadPoolExecutor(1) as pool:
+        user = pool.submit(use, browser)
+        try:
+            yield
+        finally:
+            done.set()
+        user.result()
+    say(f"Pages during {work}, p95", duration(p95(samples)), "", f"no errors in {len(samples)}")
 
 
 def lists(bench: Bench) -> None:
@@ -104,6 +132,16 @@ def pages(bench: Bench) -> None:
                 browser.client.get(path_of())
             figures = f"median {duration(statistics.median(samples))}, {len(queries)} queries"
             say(f"Page: {name}, p95", duration(p95(samples)), "", figures, p95(samples) < 0.1)
+
+
+def limited(bench: Bench) -> None:
+    """An account that sees half of the store, and one that sees a single person's namespace."""
+    lists = "/ /namespaces/ /people/ /memories/ /memories/?q=coffee /sources/ /conversations/ /review/"
+    with browsing("--no-worker") as (server, _browser):
+        for tenant, namespace in (("large", "customers"), ("small", ".".join(people.head_of(1)))):
+            browser = Browser(server, namespace)
+            for path in (*lists.split(), f"/people/{people.person_id(1)}/"):
+                say(f"Limited to a {tenant} tenant: {path}", duration(median_of(3, partial(browser.get, path))))
 
 
 def users(bench: Bench) -> None:

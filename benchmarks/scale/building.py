@@ -8,13 +8,15 @@ from django.utils import timezone
 from langgraph.store.postgres import PostgresStore
 
 from benchmarks import secrets_speed
-from benchmarks.scale import measuring, people
+from benchmarks.scale import browsing, measuring, people
 from benchmarks.scale.measuring import Bench, apart, duration, say
+from memoryadmin import helper_process
 from memoryadmin.services import export, export_store, indexes, scan, side_by_side, sync
 from memoryadmin.services.access import COMMAND_LINE
 
 CHANGED = 1000
 TEXTS = 3000
+WORKER_PEOPLE = 4000
 # Past this many rows the baseline is run on this many, and multiplied. That flatters it, as its indexes stay small.
 BASELINE_ROWS = 1_000_000
 # The same table and indexes, filled with what SQL can tell: no secrets masked, no lists of facts, no people.
@@ -40,7 +42,8 @@ def build(bench: Bench) -> None:
     bench.sql("CREATE TABLE plain_catalog (LIKE memoryadmin_catalogentry INCLUDING INDEXES)")
     plain = measuring.timed(lambda: bench.sql(PLAIN_BUILD, rows)) * bench.memories / rows
     bench.sql("DROP TABLE plain_catalog")
-    ran = apart(_sync)
+    with browsing.browsed_meanwhile("the first build"):
+        ran = apart(_sync)
     assert ran.result == bench.memories, "The catalog was built already. Use a new --home."
     name = "plain SQL" if rows == bench.memories else f"plain SQL, from {rows:,} rows"
     measuring.within("First catalog build", ran.seconds, name, plain, times=2)
@@ -48,11 +51,20 @@ def build(bench: Bench) -> None:
 
 
 def full_scan(bench: Bench) -> None:
-    with measuring.agent_at_work(bench, "a scan"):
+    with measuring.agent_at_work(bench, "a scan on every core"):
         ran = apart(_scan)
     assert ran.result >= bench.memories, "The store was scanned already. Use a new --home."
     measuring.under("Full scan, all rules", ran.seconds, 180 * bench.memories / 1_000_000)
     measuring.memory("full scan", ran.megabytes)
+
+
+def worker_scan(bench: Bench) -> None:
+    """A worker scans in one process. This also gives a large store some findings without a full scan."""
+    due = scan.Part(True, 1, WORKER_PEOPLE)
+    bench.sql(scan.PEOPLE_ARE_DUE.replace("%(first)s", "1").replace("%(last)s", "%s"), WORKER_PEOPLE)
+    with measuring.agent_at_work(bench, "a worker's scan"):
+        ran = apart(_scan_as_a_worker, due)
+    measuring.memory("a worker's scan", ran.megabytes)
 
 
 def rescan(bench: Bench) -> None:
@@ -108,6 +120,11 @@ def _sync() -> int:
 
 def _scan() -> int:
     return scan.scan_side_by_side(processes=side_by_side.usual_processes()).memories
+
+
+def _scan_as_a_worker(part: scan.Part) -> None:
+    os.nice(helper_process.NICENESS)
+    scan.scan_part(part)
 
 
 def _export_store() -> None:

@@ -88,10 +88,7 @@ def scale_out(bench: Bench) -> None:
         typist.start()
         batch = approval.approve_in_background(COMMAND_LINE, approval.drafts(COMMAND_LINE, ids, requests.Details()))
         started = sweep.start(COMMAND_LINE)
-        bench.sql(
-            DUE,
-            RESCANNED,
-        )
+        bench.sql(DUE, RESCANNED)
         background.request(background.SCAN)
         for job, task, worker in watch(lambda running: len(running) == 2):
             ran[task, job].add(worker)
@@ -115,10 +112,7 @@ def scale_out(bench: Bench) -> None:
         f"{receipts:,} receipts, {entries:,} deletions logged",
         receipts == entries == len(ids),
     )
-    [(state, deleted, left)] = bench.sql(
-        f"{SWEEP} WHERE id = %s",
-        started.pk,
-    )
+    [(state, deleted, left)] = bench.sql(f"{SWEEP} WHERE id = %s", started.pk)
     say(
         "Sweep, shared",
         f"{started.expected:,} expired",
