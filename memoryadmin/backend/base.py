@@ -15,6 +15,8 @@ from memoryadmin.errors import SetupError
 
 REFUSED_OPTIONS = "unsupported startup parameter"
 NAMES_OF_UTC = ("UTC", "Etc/UTC", "GMT")
+TIMESTAMPTZ = psycopg.adapters.types["timestamptz"].oid
+COMPILED_TIME_LOADER = psycopg.adapters.get_loader(TIMESTAMPTZ, psycopg.pq.Format.TEXT)
 SETTINGS_ARRIVED = """
     SELECT current_setting('search_path') = %s AND current_setting('statement_timeout') <> '0'
            AND current_setting('lock_timeout') <> '0'
@@ -31,6 +33,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
         # All threads share this dictionary, and the worker's and pruning's own connections are made from it.
         self.settings_dict["OPTIONS"].pop("options", None)
         return super().get_new_connection(self.get_connection_params())
+
+    def create_cursor(self, name: str | None = None) -> Any:
+        """Django's reader of times is written in Python. In UTC, psycopg's own gives the same, and sooner."""
+        cursor = super().create_cursor(name)
+        cursor.adapters.register_loader(TIMESTAMPTZ, COMPILED_TIME_LOADER)
+        return cursor
 
     def init_connection_state(self) -> None:
         """Django would SET the time zone. It takes every date that it reads to be in UTC."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import partial
 
 from django.contrib.postgres.search import SearchQuery
 from django.db.models import BooleanField, F, Func, Q, QuerySet, TextField, Value
@@ -90,13 +91,16 @@ def memories(
     actor.require(Permission.READ, honours_limit=True)
     attachment = attach()
     entries = _matching(filters, now).only("prefix", "key", "updated_at")
+    narrowed = None
     if filters.expiry:
-        entries = entries.filter(
-            RawSQL(catalog_joins.is_live(attachment.store, Expiry(filters.expiry)), [], BooleanField())
-        )
+        expiring = partial(catalog_joins.is_live, attachment.store, Expiry(filters.expiry))
+        narrowed = entries.filter(RawSQL(expiring(), [], BooleanField()))
+        entries = entries.filter(RawSQL(expiring(probing=True), [], BooleanField()))
     everything, live = totals.memories(), catalog_joins.is_live(attachment.store, None)
     total = None if actor.limit else _kept_count(filters, everything)
-    wanted = listing.Wanted(entries, "updated_at", everything, total=total, few=bool(filters.person), live=live)
+    wanted = listing.Wanted(
+        entries, "updated_at", everything, narrowed, total=total, few=bool(filters.person), live=live
+    )
     page = listing.newest_first(wanted, cursor=cursor, estimating=estimating)
     found = attachment.read(Address(entry.prefix, entry.key) for entry in page.items)
     if (filters.person or filters.namespace) and len(owners := {row.owner.person for row in found} - {""}) == 1:

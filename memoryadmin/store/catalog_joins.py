@@ -93,13 +93,13 @@ def versions(tables: StoreTables, addresses: Iterable[Address]) -> dict[Address,
     return {Address(*row[:2]): row[2:] for row in database.rows(sql, memories.address_params(addresses))}
 
 
-def is_live(tables: StoreTables, expiry: Expiry | None) -> str:
+def is_live(tables: StoreTables, expiry: Expiry | None, *, probing: bool = False) -> str:
     """A condition on the catalog: the row still exists. Expiry is read live because the agent's reads move it."""
     condition = _EXPIRY_CONDITIONS[expiry] if expiry else "true"
     if expiry and not tables.has_expiry:
         condition = "true" if expiry is Expiry.NEVER else "false"
     # OFFSET 0 keeps it a probe per listed row. Rows with an expiry are few, and the planner may start from them.
-    probe = "OFFSET 0" if expiry in (None, Expiry.NEVER) else ""
+    probe = "OFFSET 0" if probing or expiry in (None, Expiry.NEVER) else ""
     return (
         f"EXISTS (SELECT FROM {tables.store} s "
         f"WHERE s.prefix = {CATALOG}.prefix AND s.key = {CATALOG}.key AND {condition} {probe})"

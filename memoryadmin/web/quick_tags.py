@@ -1,5 +1,6 @@
 """Some of Django's own tags and filters, with a shortcut for their usual case. A list uses them thousands of times."""
 
+import re
 from typing import Any
 
 from django import template
@@ -8,6 +9,8 @@ from django.template.base import Node, Parser, Token
 from django.templatetags import i18n
 from django.templatetags.static import do_static
 from django.utils import translation
+
+ONLY_LITERALS = re.compile(r"""("[^"]*"|'[^']*')( context ("[^"]*"|'[^']*'))?""")
 
 register = template.Library()
 
@@ -49,5 +52,4 @@ def truncatechars(text: Any, length: Any) -> str:
 
 def _constant_if_it_is(node: Node, token: Token) -> Node:
     _name, *arguments = token.split_contents()
-    is_literal = len(arguments) == 1 and arguments[0][0] in "'\"" and arguments[0].count(arguments[0][0]) == 2
-    return Constant(node) if is_literal and arguments[0][-1] == arguments[0][0] else node
+    return Constant(node) if ONLY_LITERALS.fullmatch(" ".join(arguments)) else node

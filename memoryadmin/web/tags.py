@@ -88,6 +88,8 @@ def when(moment: datetime | None) -> str:
 @register.filter
 def intcomma(number: Any) -> str:
     """Django's, but an estimate is marked wherever it is shown."""
+    if type(number) is int and 0 <= number < 1000:
+        return str(number)
     return ("≈\N{NO-BREAK SPACE}" if isinstance(number, Estimate) else "") + str(humanize.intcomma(number))
 
 
