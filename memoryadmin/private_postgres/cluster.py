@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
+from memoryadmin import private_files
 from memoryadmin.errors import SetupError
 from memoryadmin.private_postgres.locks import locked
 
@@ -93,12 +94,5 @@ def cluster_in(home: Path) -> Cluster:
 
 def _create_password(cluster: Cluster) -> None:
     with locked(cluster.control_lock):
-        if cluster.password_file.exists():
-            return
-        draft = cluster.password_file.with_suffix(".new")
-        draft.touch(mode=0o600)
-        with draft.open("w") as file:
-            file.write(secrets.token_hex(32))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(cluster.password_file)
+        if not cluster.password_file.exists():
+            private_files.write(cluster.password_file, secrets.token_hex(32).encode())

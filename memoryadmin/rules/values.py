@@ -25,7 +25,7 @@ MAX_PARSED_DEPTH = 100
 
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 _ONLY_STRINGS = frozenset({str})
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class _Missing:
@@ -78,7 +78,7 @@ def parse_typed(text: str) -> Json:
 
 
 def check_text(text: str) -> None:
-    if found := _UNSTORABLE.search(text):
+    if found := UNSTORABLE.search(text):
         if found.group() == "\x00":
             raise InvalidInput(_("The text holds a NUL character, which PostgreSQL cannot store. Remove it."))
         raise InvalidInput(_("The text holds a broken Unicode character. Remove it."))
@@ -190,13 +190,14 @@ def _check_size_and_depth(text: str) -> None:
         raise InvalidInput(_("The value is nested too deeply: the limit is %(limit)d levels.") % {"limit": MAX_DEPTH})
 
 
-def _deeper_than(text: str, limit: int) -> bool:
-    if text.count("[") + text.count("{") <= limit:
-        return False
+def depths(text: str, start: int = 0) -> Iterator[tuple[int, int]]:
+    """How deeply JSON is nested after each of its strings and brackets, and where that ends."""
     depth = 0
-    for token in _STRING_OR_BRACKET.finditer(text):
+    for token in _STRING_OR_BRACKET.finditer(text, start):
         character = text[token.start()]
         depth += (character in "[{") - (character in "]}")
-        if depth > limit:
-            return True
-    return False
+        yield depth, token.end()
+
+
+def _deeper_than(text: str, limit: int) -> bool:
+    return text.count("[") + text.count("{") > limit and any(depth > limit for depth, _end in depths(text))

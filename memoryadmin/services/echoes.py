@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from memoryadmin.models import Conversation
 from memoryadmin.rules import provenance, transcripts
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.masking import Masker
@@ -45,10 +44,7 @@ def _candidates(attachment: Attachment, memories: Iterable[Examined]) -> set[str
     people = {person for examined in memories for person in examined.owner.candidates}
     sources = {fact.provenance.source for examined in memories for fact in examined.unmasked.facts} - {""}
     named = {thread_id for source in sources for thread_id in provenance.conversation_ids(source)}
-    listed = Conversation.objects.filter(person__any=people) | Conversation.objects.exclude(candidates=[]).filter(
-        candidates__overlap=list(people)
-    )
-    theirs = set(listed.values_list("thread_id", flat=True))
+    theirs = holdings.listed_conversations(people)
     # Where it is quick, the newest ones are found without waiting for a sync.
     if attachment.checkpoints.checkpoints.estimated_rows < SCANNED_UP_TO:
         theirs.update(thread_id for person in people for thread_id in holdings.conversations_of(attachment, person))

@@ -84,8 +84,13 @@ def listed_leads(attachment: Attachment, people: Collection[str]) -> Leads | Non
     if owned.is_quick_to_scan(attachment):
         return None
     ids = [*people, *map(attachment.rules.label, people)]
-    listed = among(Conversation.objects.all(), person=ids) | Conversation.objects.filter(candidates__perhaps=ids)
-    return Leads(owned.catalogued(attachment, people), set(listed.values_list("thread_id", flat=True)))
+    return Leads(owned.catalogued(attachment, people), listed_conversations(ids))
+
+
+def listed_conversations(people: Collection[str]) -> set[str]:
+    """Theirs, or perhaps theirs, as of the last sync."""
+    listed = among(Conversation.objects.all(), person=people) | Conversation.objects.filter(candidates__perhaps=people)
+    return set(listed.values_list("thread_id", flat=True))
 
 
 def leads_from_catalog(attachment: Attachment, people: Collection[str], spellings: Spellings) -> Leads | None:

@@ -10,7 +10,7 @@ from memoryadmin.rules import dialogue, origins
 from memoryadmin.rules.dialogue import Message
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.ownership import Status
-from memoryadmin.services import audit, captured, citations, echoes, edit, limits, reach, revise, threads
+from memoryadmin.services import audit, captured, citations, echoes, edit, holdings, limits, reach, revise, threads
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 
@@ -75,8 +75,7 @@ def _candidates(
     for moment in (moment for moment in moments if 1970 < moment.year < 9000):
         going_on |= Q(started__lte=moment, last_active__gte=moment - LATER)
     active = limits.conversations().filter(going_on).order_by("last_active").values_list("thread_id", flat=True)
-    people = list(examined.owner.candidates)
-    theirs = active.filter(Q(person__any=people) | Q(candidates__overlap=people))[:MAX_READ]
+    theirs = active.filter(thread_id__any=holdings.listed_conversations(examined.owner.candidates))[:MAX_READ]
     holding = echoes.of_facts(attachment, [(examined, fact)])[:MAX_READ]
     unassigned = [one for one in active.filter(status=Status.UNASSIGNED)[:MAX_READ] if one not in holding]
     return list(dict.fromkeys([*holding, *theirs])), unassigned

@@ -9,7 +9,7 @@ from typing import TextIO
 
 from memoryadmin.errors import InvalidInput
 from memoryadmin.i18n import gettext as _
-from memoryadmin.rules import masking
+from memoryadmin.rules import masking, values
 from memoryadmin.rules.transfer import records
 from memoryadmin.rules.transfer.records import MAX_DEPTH, MAX_LINE, Problem, Record
 
@@ -21,8 +21,6 @@ _BLANK = " \t\n\xa0\ufeff\x1a"
 _REMARKS = ("#", "//", "```")
 _BETWEEN = re.compile(f"[{_BLANK},]*")
 _NOT_LINES = re.compile(rf"[{_BLANK}]*(?:\[|\{{[ \t]*\n)")
-_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
-_UNDECODED = re.compile("[\x00\ud800-\udfff]")
 
 # The line on which an object starts, its number if that line may hold others too, and its text.
 Piece = tuple[int, int, str]
@@ -42,7 +40,7 @@ def read(file: io.BufferedReader, notes: list[str], *, now: datetime) -> Iterato
                 continue
             line, number, text = piece
             try:
-                if _UNDECODED.search(text):
+                if values.UNSTORABLE.search(text):
                     raise InvalidInput(_not_text())
                 fields, others = records.named(records.parse(text))
                 unfinished += (fields.get("first") is True) - (fields.get("last") is True)
@@ -106,14 +104,11 @@ def _end_of_object(buffer: str, start: int) -> int | None:
     """None when the rest of it has not been read yet."""
     if buffer[start] != "{":
         raise InvalidInput(_("This is not an object with a namespace, a key and a value."))
-    depth = 0
-    for token in _STRING_OR_BRACKET.finditer(buffer, start):
-        character = buffer[token.start()]
-        depth += (character in "[{") - (character in "]}")
+    for depth, end in values.depths(buffer, start):
         if depth > MAX_DEPTH:
             raise InvalidInput(records.too_deep())
         if not depth:
-            return token.end()
+            return end
     if len(buffer) - start > MAX_LINE:
         raise InvalidInput(records.too_long())
     return None

@@ -107,9 +107,9 @@ def _after(passage: Passage, cue: Cue) -> Iterator[Value]:
             return
         if _look(value, cue.kind) is Look.SECRET:
             labelled = passage.folded[cue.start : cue.end].endswith(("пароли", "passwords")) and between[:1] in ",;"
-            if not (labelled or (between.strip(" ,;") and links.NEXT_VALUE.match(between))) or "=" in value.text.rstrip(
-                "="
-            ):
+            listed = between.strip(" ,;") and links.NEXT_VALUE.match(between)
+            assigns = "=" in value.text.rstrip("=")
+            if assigns or not (labelled or listed):
                 return
             yield (previous := value)
 
