@@ -136,7 +136,8 @@ def pages(bench: Bench) -> None:
 
 def limited(bench: Bench) -> None:
     """An account that sees half of the store, and one that sees a single person's namespace."""
-    lists = "/ /namespaces/ /people/ /memories/ /memories/?q=coffee /sources/ /conversations/ /review/"
+    lists = "/ /namespaces/ /people/ /people/?q=anna /memories/ /memories/?q=coffee /search/?q=coffee /sources/"
+    lists += " /conversations/ /review/"
     with browsing("--no-worker") as (server, _browser):
         for tenant, namespace in (("large", "customers"), ("small", ".".join(people.head_of(1)))):
             browser = Browser(server, namespace)

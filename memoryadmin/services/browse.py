@@ -128,7 +128,9 @@ def conversations(
     estimating: bool = False,
 ) -> paging.Page[tuple[Conversation, Person | None]]:
     actor.require(Permission.READ, honours_limit=True)
-    rows = limits.conversations().filter(status=owner) if owner else limits.conversations()
+    rows = limits.conversations() if person else limits.narrowed(limits.conversations())
+    if owner:
+        rows = rows.filter(status=owner)
     if person:
         rows = rows.filter(concerning(person))
     if q:
@@ -149,9 +151,9 @@ def conversations(
 
 def conversation_counts(actor: Actor) -> dict[str, int]:
     actor.require(Permission.READ, honours_limit=True)
-    rows = limits.conversations()
+    rows = limits.narrowed(limits.conversations())
     counted = {"owned": census.count(rows)} if actor.limit else totals.by_name(Facet.CONVERSATIONS)
-    oversized = rows.filter(size__gt=oversized_above()).count()
+    oversized = limits.conversations().filter(size__gt=oversized_above()).count()
     unclear = {status: counted.get(status, 0) for status in ("unassigned", "ambiguous")}
     return {"all": sum(counted.values()), "oversized": oversized, **unclear}
 

@@ -14,11 +14,12 @@ from functools import reduce
 from itertools import takewhile
 from typing import Any, TypeVar
 
-from django.db.models import Exists, Model, OuterRef, Q, QuerySet
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import BooleanField, Exists, Func, Model, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidField
-from memoryadmin.models import CatalogEntry, Conversation, Finding, Quarantined, Revision, Role, VaultItem
+from memoryadmin.models import CatalogEntry, Conversation, Finding, Person, Quarantined, Revision, Role, VaultItem
 
 M = TypeVar("M", bound=Model)
 ANY = "*"
@@ -26,6 +27,14 @@ MAX_NAMESPACES = 50
 MAX_LENGTH = 500
 # Whatever holds a memory, or held one.
 PLACES: tuple[Any, ...] = (CatalogEntry, Quarantined, Revision, VaultItem)
+# A tenant is small if it has fewer than `FEW` of `SAMPLED` people.
+SAMPLED, FEW = 100, 20
+
+
+class _Probe(Exists):
+    """Looked up for each row, and never made a join."""
+
+    template = "EXISTS(%(subquery)s OFFSET 0)"
 
 
 @dataclass(frozen=True)
@@ -143,13 +152,25 @@ def begun_inside(rows: QuerySet[M], column: str = "namespaces") -> QuerySet[M]:
     return rows.filter(**{f"{column}__contained_by": list(limit.namespaces), f"{column}__len__gt": 0})
 
 
-def has_memories(*conditions: Q) -> Exists:
+def narrowed(rows: QuerySet[M]) -> QuerySet[M]:
+    """The same rows, given that they pass `has_memories`, but found from a small tenant's own memories."""
+    if not current():
+        return rows
+    sample = Person.objects.order_by("person_hash")[:SAMPLED]
+    if sum(sample.values_list(has_memories(), flat=True)) >= FEW:
+        return rows
+    return rows.filter(person__any=ArraySubquery(inside(CatalogEntry.objects.all()).values("person").distinct()))
+
+
+def has_memories() -> Exists:
     """For rows that have a `person`, like the next."""
-    return Exists(inside(CatalogEntry.objects.filter(*conditions, person=OuterRef("person"))))
+    # Hidden from the index on namespaces, which the planner would otherwise read through once for each person.
+    within = Func(current().condition(), template="(%(expressions)s) IS TRUE", output_field=BooleanField())
+    return _Probe(CatalogEntry.objects.filter(within, person=OuterRef("person")))
 
 
 def nowhere_else() -> Q:
-    return Q(*(~Exists(_outside(model).filter(person=OuterRef("person"))) for model in PLACES))
+    return Q(*(~_Probe(_outside(model).filter(person=OuterRef("person"))) for model in PLACES))
 
 
 def people_inside(ids: Collection[str]) -> set[str]:

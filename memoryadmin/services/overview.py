@@ -147,14 +147,14 @@ def _counted_inside(attachment: Attachment) -> _Figures:
     memories = census.of_memories()
 
     def with_expiry(expiry: catalog_joins.Expiry) -> int:
-        condition = RawSQL(catalog_joins.is_live(attachment.store, expiry), [], BooleanField())
+        condition = RawSQL(catalog_joins.is_live(attachment.store, expiry, probing=True), [], BooleanField())
         return census.count(limits.inside(CatalogEntry.objects.filter(condition)))
 
     return _Figures(
         {
             Facet.STATUS: memories.by(lambda entry: [entry.status]),
             Facet.KIND: memories.by(lambda entry: [entry.kind]),
-            Facet.CONVERSATIONS: {Status.OWNED: census.count(limits.conversations())},
+            Facet.CONVERSATIONS: {Status.OWNED: census.count(limits.narrowed(limits.conversations()))},
             Facet.PEOPLE: {"": census.count(people.with_memories())},
         },
         memories.by(lambda entry: [entry.created_at.astimezone(UTC).date()]),

@@ -130,7 +130,7 @@ def visible(rows: Iterable[Person]) -> list[Person]:
 
 def with_memories() -> QuerySet[Person]:
     """Inside the limit in force."""
-    return Person.objects.filter(limits.has_memories())
+    return limits.narrowed(Person.objects.filter(limits.has_memories()))
 
 
 def known_among(people: set[str]) -> set[str]:
@@ -201,7 +201,8 @@ def _page_inside(query: str, readings: list[list[str]], matching: Q, cursor: str
         return page.of(visible(page.items))
     # A name from elsewhere may have displaced the one that is known inside.
     pieces = [Q(identity__icontains=reading[0]) for reading in readings]
-    likely = visible(rows.filter(matching | Q(limits.has_memories(reduce(operator.or_, pieces))))[:MAX_RECHECKED])
+    named_inside = limits.inside(CatalogEntry.objects.filter(reduce(operator.or_, pieces))).values("person")
+    likely = visible(rows.filter(matching | Q(person__in=named_inside))[:MAX_RECHECKED])
     found = [row for row in likely if any(all(piece in row.search_text for piece in one) for one in readings)]
     return replace(paging.sliced(found, cursor), capped=len(likely) == MAX_RECHECKED)
 

@@ -231,6 +231,21 @@ def test_a_restriction_is_kept_up_without_scanning_the_agents_tables(agent, monk
     assert collect() == (set(), set())
 
 
+@pytest.mark.parametrize("few", [0, limits.SAMPLED + 1], ids=["probed", "narrowed"])
+def test_a_tenant_gets_the_same_lists_whether_it_counts_as_small_or_large(agent, monkeypatch, few):
+    monkeypatch.setattr(limits, "FEW", few)
+    for prefix in ("acme.ann", "acme.sam", "other.sam", "other.bob"):
+        agent.put(prefix, "k", "Tea")
+    for person in ("ann", "sam", "bob"):
+        agent.talk(f"of-{person}", user_id=person)
+    configure('[[layouts]]\nnamespace = "*.{person}"')
+    actor = Actor("sue", ("support",), limit=limits.Limit.of(["acme"]))
+    with limits.applied(actor.limit):
+        assert [one.person for one in people.find(actor, "").items] == ["ann", "sam"]
+        assert [one.thread_id for one, _person in browse.conversations(actor).items] == ["of-ann"]
+        assert browse.conversation_counts(actor)["all"] == 1
+
+
 def test_a_limited_erasure_stops_at_data_elsewhere_that_the_catalog_lacks(agent, monkeypatch):
     monkeypatch.setattr(owned, "SCANNED_UP_TO", 0)
     agent.put("memories.a.u", "k", "Tea")
