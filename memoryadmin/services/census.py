@@ -47,6 +47,12 @@ def count(rows: QuerySet[Any]) -> int:
     return _scaled(sample.count(), weight)
 
 
+def memories_where(condition: RawSQL) -> int:
+    """For a condition that no index serves: it is tried on the sample alone."""
+    rows, weight = _sample(limits.inside(CatalogEntry.objects.all()))
+    return _scaled(rows.filter(condition).count(), weight)
+
+
 def _sample(rows: QuerySet[Any]) -> tuple[QuerySet[Any], float]:
     return (rows, 1) if rows[: EXACT_UP_TO + 1].count() <= EXACT_UP_TO else _drawn(rows)
 

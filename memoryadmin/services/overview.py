@@ -8,7 +8,7 @@ from dateutil.relativedelta import relativedelta
 from django.db.models import BooleanField, Sum
 from django.db.models.expressions import RawSQL
 
-from memoryadmin.models import CatalogEntry, Revision, Run
+from memoryadmin.models import Revision, Run
 from memoryadmin.models.guard import REASONS, RefusalCount
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.guard import Reason
@@ -148,7 +148,7 @@ def _counted_inside(attachment: Attachment) -> _Figures:
 
     def with_expiry(expiry: catalog_joins.Expiry) -> int:
         condition = RawSQL(catalog_joins.is_live(attachment.store, expiry, probing=True), [], BooleanField())
-        return census.count(limits.inside(CatalogEntry.objects.filter(condition)))
+        return census.memories_where(condition)
 
     return _Figures(
         {
