@@ -8,7 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 from django.conf import settings
 from django.urls import Resolver404, resolve
 
-# Downloads, what leaves the site or its session, and the API's reference, which is a library's page.
+# Downloads, what leaves the site or its session, and the API's reference, which has its own test.
 NOT_PAGES = {
     "audit_export",
     "receipt_key",
