@@ -51,19 +51,23 @@ def build(bench: Bench) -> None:
 
 
 def full_scan(bench: Bench) -> None:
+    [(memories,)] = bench.sql("SELECT count(*) FROM memoryadmin_catalogentry")
     with measuring.agent_at_work(bench, "a scan on every core"):
         ran = apart(_scan)
-    assert ran.result >= bench.memories, "The store was scanned already. Use a new --home."
-    measuring.under("Full scan, all rules", ran.seconds, 180 * bench.memories / 1_000_000)
+    assert ran.result >= memories, "The store was scanned already. Use a new --home."
+    measuring.under(f"Full scan of {memories:,}, all rules", ran.seconds, 180 * memories / 1_000_000)
     measuring.memory("full scan", ran.megabytes)
 
 
 def worker_scan(bench: Bench) -> None:
     """A worker scans in one process. This also gives a large store some findings without a full scan."""
+    # Until the parts have been asked for once, a part is passed over.
+    scan.parts()
     due = scan.Part(True, 1, WORKER_PEOPLE)
     bench.sql(scan.PEOPLE_ARE_DUE.replace("%(first)s", "1").replace("%(last)s", "%s"), WORKER_PEOPLE)
     with measuring.agent_at_work(bench, "a worker's scan"):
         ran = apart(_scan_as_a_worker, due)
+    assert ran.result, "Nothing was scanned."
     measuring.memory("a worker's scan", ran.megabytes)
 
 
@@ -122,9 +126,9 @@ def _scan() -> int:
     return scan.scan_side_by_side(processes=side_by_side.usual_processes()).memories
 
 
-def _scan_as_a_worker(part: scan.Part) -> None:
+def _scan_as_a_worker(part: scan.Part) -> int:
     os.nice(helper_process.NICENESS)
-    scan.scan_part(part)
+    return scan.scan_part(part).memories
 
 
 def _export_store() -> None:
