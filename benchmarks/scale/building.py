@@ -31,6 +31,11 @@ PLAIN_BUILD = """
            left(encode(sha256(convert_to(value::text, 'UTF8')), 'hex'), 32), 1
     FROM (SELECT * FROM store LIMIT %s) s
 """
+THEIR_MEMORIES_ARE_DUE = """
+    INSERT INTO memoryadmin_memoryscan (entry_id, due) SELECT id, 'epoch' FROM memoryadmin_catalogentry
+    WHERE person = ANY(ARRAY(SELECT person FROM memoryadmin_person WHERE id <= %s))
+    ON CONFLICT (entry_id) DO UPDATE SET due = 'epoch'
+"""
 DISK = """
     SELECT relnamespace::regnamespace::text, relname, pg_total_relation_size(oid) FROM pg_class
     WHERE relkind = 'r' AND relnamespace::regnamespace::text IN ('public', 'memoryadmin')
@@ -65,6 +70,7 @@ def worker_scan(bench: Bench) -> None:
     scan.parts()
     due = scan.Part(True, 1, WORKER_PEOPLE)
     bench.sql(scan.PEOPLE_ARE_DUE.replace("%(first)s", "1").replace("%(last)s", "%s"), WORKER_PEOPLE)
+    bench.sql(THEIR_MEMORIES_ARE_DUE, WORKER_PEOPLE)
     with measuring.agent_at_work(bench, "a worker's scan"):
         ran = apart(_scan_as_a_worker, due)
     assert ran.result, "Nothing was scanned."
