@@ -16,13 +16,13 @@ from memoryadmin.environment import AUDIT_KEY, PERSON_KEY, RECEIPT_KEY, SESSION_
 from memoryadmin.errors import InvalidInput, SetupError, Unreachable
 from memoryadmin.models import Action, AuditEntry
 from memoryadmin.rules import key_backups, signing
-from memoryadmin.services import audit, keys
+from memoryadmin.services import audit, factor_secrets, keys
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.store import database
 
 # In the order in which they are made.
 OWN = (SESSION_KEY, AUDIT_KEY, PERSON_KEY, RECEIPT_KEY)
-ROTATED = (SESSION_KEY, AUDIT_KEY, RECEIPT_KEY)
+ROTATED = (SESSION_KEY, factor_secrets.KEY, AUDIT_KEY, RECEIPT_KEY)
 WATCHED = (".key", ".pem")
 
 LEARN = "INSERT INTO memoryadmin_keyprint SELECT * FROM unnest(%s::text[], %s::text[]) ON CONFLICT DO NOTHING"
@@ -131,6 +131,11 @@ def restore(actor: Actor, text: str, *, passphrase: str | None = None) -> Restor
     return Restored(len(files), aside if in_the_way else None)
 
 
+def rotatable() -> list[str]:
+    """The second factors' key is among them only once it has been made."""
+    return [name for name in ROTATED if environment.stored_key(name)]
+
+
 def rotate(actor: Actor) -> None:
     """The old keys are retired before the new ones are written, so `adopt` can finish from any point."""
     actor.require(Permission.CONFIGURE)
@@ -139,8 +144,10 @@ def rotate(actor: Actor) -> None:
         folder, number = environment.keys_folder(), len(keys.retired(keys.files())) + 1
         _put(folder / keys.RETIRED_RECEIPT_KEY.format(number), signing.to_pem(keys.signing_key().public_key()).encode())
         _put(folder / keys.RETIRED_AUDIT_KEY.format(number), environment.stored_key(AUDIT_KEY).encode() + b"\n")
-        # The session key is last: while it alone differed, nothing would show that a rotation had begun.
-        for name in reversed(ROTATED):
+        if factor_key := environment.stored_key(factor_secrets.KEY):
+            _put(folder / factor_secrets.RETIRED_KEY.format(number), factor_key.encode() + b"\n")
+        # The receipt and audit keys are first: only they show that a rotation has begun.
+        for name in reversed(rotatable()):
             _put(folder / name, secrets.token_urlsafe(environment.KEY_BYTES).encode() + b"\n")
         keys.reload()
         adopt(actor)
@@ -157,7 +164,9 @@ def adopt(actor: Actor) -> bool:
         earlier = dict(zip(_fingerprints(files), keys.retired(files), strict=False))
         if moved := stored in earlier and not audit.has_our_keys():
             audit.move_on(earlier[stored or ""].audit_key)
-            database.execute(FORGET, [list(ROTATED)])
+            database.execute(FORGET, [rotatable()])
+            if factor_key := environment.stored_key(factor_secrets.KEY):
+                factor_secrets.encrypt_anew(factor_key)
             audit.record(actor, Action.KEYS_ROTATED, counts={"retired": len(keys.retired(files))})
         check()
     return moved

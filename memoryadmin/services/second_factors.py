@@ -1,19 +1,16 @@
 """Authenticator apps and recovery codes. django-allauth makes and checks them."""
 
-import base64
-import hashlib
-
 from allauth.mfa.models import Authenticator
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import InvalidToken, MultiFernet
 from django.db import transaction
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput, NotAllowed
 from memoryadmin.models import Account, Action
-from memoryadmin.services import accounts, audit, keyring
+from memoryadmin.services import accounts, audit, factor_secrets, keyring
 from memoryadmin.services.access import Actor, Permission
 
-KEY = "totp.key"
+KEY = factor_secrets.KEY
 
 
 def is_set_up(account: Account) -> bool:
@@ -41,12 +38,12 @@ def reset(actor: Actor, account_id: int) -> None:
 
 
 def encrypt(secret: str) -> str:
-    return _fernet().encrypt(secret.encode()).decode()
+    return _cipher().encrypt(secret.encode()).decode()
 
 
 def decrypt(stored: str) -> str:
     try:
-        return _fernet().decrypt(stored).decode()
+        return _cipher().decrypt(stored).decode()
     except InvalidToken:
         message = _(
             "This second factor was set up with another %(key)s than this server has. "
@@ -55,5 +52,5 @@ def decrypt(stored: str) -> str:
         raise NotAllowed(message % {"key": KEY}) from None
 
 
-def _fernet() -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(hashlib.sha256(keyring.secret(KEY).encode()).digest()))
+def _cipher() -> MultiFernet:
+    return factor_secrets.cipher(keyring.secret(KEY))

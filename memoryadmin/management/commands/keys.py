@@ -19,7 +19,7 @@ class Command(base.Command):
             action = actions.add_parser(name, help=text)
             action.add_argument("file", metavar="FILE")
             action.add_argument("--passphrase-file", metavar="F", help="holds the passphrase; - is standard input")
-        actions.add_parser("rotate", help="replace the session, audit and receipt keys")
+        actions.add_parser("rotate", help="replace every key but person.key")
         actions.add_parser("adopt", help="move a restored database on to the present keys")
         actions.add_parser("give-up", help="replace a lost session.key or totp.key").add_argument("name", metavar="KEY")
 
@@ -43,7 +43,7 @@ class Command(base.Command):
             self.say(f"{options['name']} is replaced. Restart every process, and back up the keys.")
         else:
             keyring.rotate(COMMAND_LINE)
-            self.say(f"Rotated {', '.join(keyring.ROTATED)}. The other keys stay.")
+            self.say(f"Rotated {', '.join(keyring.rotatable())}. person.key stays.")
             self.say("Now back up the keys, restore them on your other machines, and restart every process.")
 
     def _restore(self, text: str, passphrase: str | None) -> None:
