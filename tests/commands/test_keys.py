@@ -19,8 +19,10 @@ from tests.support.staff import ADMIN, configure, erase_now
 
 @pytest.fixture
 def folder(agent, tmp_path):
-    """A copy of the keys, to rotate and lose."""
-    copy = shutil.copytree(environment.keys_folder(), tmp_path / "home" / "keys")
+    """A copy of the keys, to rotate and lose, without those that earlier tests had made on first use."""
+    copy = shutil.copytree(
+        environment.keys_folder(), tmp_path / "home" / "keys", ignore=lambda _, names: set(names) - set(keyring.OWN)
+    )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv(environment.HOME, str(copy.parent))
         yield copy
