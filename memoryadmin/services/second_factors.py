@@ -10,8 +10,6 @@ from memoryadmin.models import Account, Action
 from memoryadmin.services import accounts, audit, factor_secrets, keyring
 from memoryadmin.services.access import Actor, Permission
 
-KEY = factor_secrets.KEY
-
 
 def is_set_up(account: Account) -> bool:
     return bool(Authenticator.objects.filter(user=account, type=Authenticator.Type.TOTP).exists())
@@ -49,8 +47,8 @@ def decrypt(stored: str) -> str:
             "This second factor was set up with another %(key)s than this server has. "
             "An admin can restore that key, or reset the second factor."
         )
-        raise NotAllowed(message % {"key": KEY}) from None
+        raise NotAllowed(message % {"key": factor_secrets.KEY}) from None
 
 
 def _cipher() -> MultiFernet:
-    return factor_secrets.cipher(keyring.secret(KEY))
+    return factor_secrets.cipher(keyring.secret(factor_secrets.KEY))

@@ -11,9 +11,8 @@ from memoryadmin.errors import NotAllowed, SetupError
 from memoryadmin.models import Action, AuditEntry
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import audit, handles, keyring, keys, receipts, second_factors, tokens
-from tests.support import pages
 from tests.support.commands import run
-from tests.support.sign_in import code, is_in, with_password
+from tests.support.sign_in import code, gets_in, set_up_factor, with_password
 from tests.support.staff import ADMIN, configure, erase_now
 
 
@@ -69,34 +68,22 @@ def test_everything_made_before_a_rotation_stays_valid(agent, folder, tmp_path, 
 
 
 def test_second_factors_outlive_a_rotation_and_no_longer_open_with_the_old_key(agent, folder):
-    def set_up(name):
-        client = with_password(name, "support")
-        page = client.get("/accounts/second-factor/", follow=True)
-        secret = pages.text(page, "#secret")
-        return secret, pages.text(client.get(pages.submit(client, page, code=code(secret)).url), "pre").split()
-
-    def gets_in(typed):
-        client = with_password("sam")
-        assert not is_in(client)
-        client.post("/accounts/login/code/", {"code": typed})
-        return is_in(client)
-
     def stored(name):
         factors = Authenticator.objects.filter(user__username=name)
         return [factors.get(type="totp").data["secret"], factors.get(type="recovery_codes").data["seed"]]
 
     run("keys", "rotate")
     assert not list(folder.glob("totp*"))
-    set_up("eve")
+    set_up_factor(with_password("eve", "support"), at="/accounts/second-factor/")
     (folder / "totp.key").unlink()
     run("keys", "give-up", "totp.key")
-    secret, codes = set_up("sam")
-    assert gets_in(codes[0])
+    secret, codes = set_up_factor(with_password("sam", "support"), at="/accounts/second-factor/")
+    assert gets_in("sam", codes[0])
     before, backup = stored("sam"), agent.run("pg_dump", "--format=custom")
 
     run("keys", "rotate")
     run("keys", "rotate")
-    assert [gets_in(typed) for typed in (code(secret), codes[0], codes[1])] == [True, False, True]
+    assert [gets_in("sam", typed) for typed in (code(secret), codes[0], codes[1])] == [True, False, True]
 
     agent.run("pg_restore", "--clean", "--if-exists", "--single-transaction", input=backup)
     (folder / "totp.key").rename(folder.parent / "aside")
@@ -106,7 +93,7 @@ def test_second_factors_outlive_a_rotation_and_no_longer_open_with_the_old_key(a
     for retired in list(folder.glob("totp.retired-*")):
         retired.unlink()
         run("keys", "give-up", retired.name)
-    assert gets_in(codes[2]) and second_factors.decrypt(stored("sam")[0]) == secret
+    assert gets_in("sam", codes[2]) and second_factors.decrypt(stored("sam")[0]) == secret
     for unreadable in (*before, *stored("eve")):
         with pytest.raises(NotAllowed):
             second_factors.decrypt(unreadable)

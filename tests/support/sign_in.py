@@ -11,6 +11,7 @@ from django.test import Client
 from oidc_provider_mock import run_server_in_thread
 
 from memoryadmin.models import Account, AuditEntry
+from tests.support import pages
 
 PASSWORD = "right horse battery"
 
@@ -71,3 +72,19 @@ class Provider:
 def provider():
     with run_server_in_thread(require_nonce=True) as server:
         yield Provider(f"http://localhost:{server.server_port}")
+
+
+def set_up_factor(client, *, at="/people/"):
+    """Returns the secret and the recovery codes. Any page leads to the form if a second factor is required."""
+    page = client.get(at, follow=True)
+    assert pages.soup(page).select(".qr svg path")
+    assert "Incorrect code" in pages.text(pages.submit(client, page, code="x"))
+    secret = pages.text(page, "#secret")
+    return secret, pages.text(client.get(pages.submit(client, page, code=code(secret)).url), "pre").split()
+
+
+def gets_in(name, typed):
+    client = with_password(name)
+    assert not is_in(client)
+    client.post("/accounts/login/code/", {"code": typed} if typed else {})
+    return is_in(client)

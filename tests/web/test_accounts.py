@@ -11,11 +11,11 @@ from django.utils import timezone
 from memoryadmin.errors import InvalidInput
 from memoryadmin.models import Account, Receipt
 from memoryadmin.rules import mail_server as mail_rules
-from memoryadmin.services import second_factors
+from memoryadmin.services import factor_secrets, second_factors
 from memoryadmin.web import reauthentication, routes
 from tests.support import pages
 from tests.support.receivers import mail_server
-from tests.support.sign_in import PASSWORD, code, is_in, logged, pass_minutes, with_password
+from tests.support.sign_in import PASSWORD, code, gets_in, is_in, logged, pass_minutes, set_up_factor, with_password
 from tests.support.staff import configure
 
 POLICY = {"second_factor": "optional", "idle_minutes": 30, "session_hours": 12}
@@ -83,32 +83,19 @@ def test_a_second_factor_from_being_required_to_being_lost(agent, monkeypatch):
     admin, sam, elsewhere = with_password("ada", "admin"), with_password("sam", "support"), with_password("sam")
     admin.post("/settings/accounts/policy/", POLICY | {"second_factor": "with_password"})
 
-    def set_up(client):
-        page = client.get("/people/", follow=True)
-        assert pages.soup(page).select(".qr svg path")
-        assert "Incorrect code" in pages.text(pages.submit(client, page, code="x"))
-        secret = pages.text(page, "#secret")
-        return secret, pages.text(client.get(pages.submit(client, page, code=code(secret)).url), "pre").split()
-
-    def gets_in(typed):
-        client = with_password("sam")
-        assert not is_in(client)
-        client.post("/accounts/login/code/", {"code": typed} if typed else {})
-        return is_in(client)
-
     assert sam.get("/people/", headers={"HX-Request": "true"}).status_code == 403
-    (secret, codes), _ = set_up(sam), set_up(admin)
+    (secret, codes), _ = set_up_factor(sam), set_up_factor(admin)
     assert (len(codes), is_in(sam), is_in(elsewhere)) == (10, True, False)
     assert codes[0] not in sam.get("/accounts/codes/").text
     stored = Authenticator.objects.get(user__username="sam", type="totp").data["secret"]
     assert secret not in stored and second_factors.decrypt(stored) == secret
     now = code(secret)
-    assert [gets_in(typed) for typed in ("", now, now, codes[0], codes[0])] == [False, True, False, True, False]
+    assert [gets_in("sam", typed) for typed in ("", now, now, codes[0], codes[0])] == [False, True, False, True, False]
     assert "9 unused" in pages.text(sam.get("/accounts/me/"))
     pages.submit(sam, sam.get("/accounts/codes/new/"))
-    assert not gets_in(codes[1])
+    assert not gets_in("sam", codes[1])
     with monkeypatch.context() as patch:
-        patch.setattr(second_factors, "KEY", "another.key")
+        patch.setattr(factor_secrets, "KEY", "another.key")
         assert "restore that key" in pages.text(with_password("sam").post("/accounts/login/code/", {"code": "1"}))
 
     admin.post(about("sam", "reset/"))
@@ -116,7 +103,7 @@ def test_a_second_factor_from_being_required_to_being_lost(agent, monkeypatch):
     call_command("disable_user", "ada", "--second-factor")
     with pytest.raises(InvalidInput, match="no second factor"):
         call_command("disable_user", "ada", "--second-factor")
-    set_up(admin := with_password("ada"))
+    set_up_factor(admin := with_password("ada"))
     pages.submit(admin, admin.get("/accounts/second-factor/remove/"))
     assert admin.get("/people/").url == "/accounts/second-factor/"
     assert logged("account.second_factor_reset") == ["ada", "command line"]
