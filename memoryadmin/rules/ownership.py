@@ -71,7 +71,12 @@ class Ownership:
         named = {field for layout in config.layouts for field in (layout.person_field, layout.kind_field) if field}
         # The only parts of a value that decide its owner and kind, so that scans need not read the rest.
         self.deciding_fields = tuple(sorted(named))
-        self._by_specificity = [(one, one.pattern) for one in sorted(config.layouts, key=_specificity, reverse=True)]
+        ranked = [(one, one.pattern) for one in sorted(config.layouts, key=_specificity, reverse=True)]
+        # Those that a namespace may fit, by its first label. None stands for any that no layout spells.
+        self._by_first_label = {
+            first: [(one, pattern) for one, pattern in ranked if _may_begin(pattern, first)]
+            for first in (*self.reserved, None)
+        }
         self._fitting = lru_cache(maxsize=4096)(self._layouts_fitting)
         self._of_namespace = lru_cache(maxsize=4096)(self._owner_of_namespace)
 
@@ -88,10 +93,10 @@ class Ownership:
         """What stands for a person in the last label of a branch of the tree, or an empty string."""
         namespace = patterns.split(prefix)
         for layout in self.config.layouts:
-            branch = patterns.NamespacePattern(layout.pattern.labels[: len(namespace)], open_ended=False)
-            labels = None if self._is_reserved(layout, namespace) else branch.match(namespace)
-            if labels and branch.person_index == len(namespace) - 1:
-                return labels[0]
+            if layout.pattern.person_index == len(namespace) - 1 and not self._is_reserved(layout, namespace):
+                branch = patterns.NamespacePattern(layout.pattern.labels[: len(namespace)], open_ended=False)
+                if labels := branch.match(namespace):
+                    return labels[0]
         return ""
 
     def fields_of(self, value: Json) -> dict[str, Json]:
@@ -101,6 +106,10 @@ class Ownership:
         self, prefix: str, key: str, fields: Mapping[str, Json], spellings: Spellings = no_spellings
     ) -> Owner:
         return self._of_namespace(prefix) or self._owner(prefix, key, fields, spellings)
+
+    def of_namespace(self, prefix: str) -> Owner | None:
+        """The owner of every memory in it, or None where a key, a field or a label's spellings may have a say."""
+        return self._of_namespace(prefix)
 
     def of_conversation(self, thread_id: str, recorded: Iterable[str], is_known: Callable[[str], bool]) -> Owner:
         """`recorded` are the people that its checkpoints and the owner table name. They outrank its id."""
@@ -134,7 +143,6 @@ class Ownership:
         return Owner(Status.AMBIGUOUS if shared or len(people) > 1 else Status.OWNED, frozenset(people), best)
 
     def _owner_of_namespace(self, prefix: str) -> Owner | None:
-        """The owner of every memory in it, or None where a key, a field or a label's spellings may have a say."""
         dots = self.config.people.dots
         if (dots and dots in prefix) or any(one.key or one.person_field for one, _labels in self._fitting(prefix)):
             return None
@@ -143,11 +151,8 @@ class Ownership:
     def _layouts_fitting(self, prefix: str) -> list[tuple[Layout, list[str]]]:
         """The layouts whose namespace fits, most specific first, each with the labels that stand for a person."""
         namespace = patterns.split(prefix)
-        return [
-            (layout, labels)
-            for layout, pattern in self._by_specificity
-            if (labels := pattern.match(namespace)) is not None and not self._is_reserved(layout, namespace)
-        ]
+        possible = self._by_first_label[namespace[0] if namespace[0] in self.reserved else None]
+        return [(layout, labels) for layout, pattern in possible if (labels := pattern.match(namespace)) is not None]
 
     def _is_reserved(self, layout: Layout, namespace: patterns.Namespace) -> bool:
         return layout.pattern.person_index == 0 and namespace[0] in self.reserved
@@ -172,6 +177,12 @@ def kind_of(layout: Layout | None, fields: Mapping[str, Json]) -> Kind:
     if isinstance(named, str):
         return next((kind for kind in Kind if kind.rstrip("s") == named.lower().rstrip("s")), layout.kind)
     return layout.kind
+
+
+def _may_begin(pattern: patterns.NamespacePattern, reserved: str | None) -> bool:
+    if pattern.literal_head:
+        return pattern.literal_head[0] == reserved
+    return reserved is None or pattern.person_index != 0
 
 
 def _key_fits(layout: Layout, key: str) -> bool:

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import SetupError
-from memoryadmin.models import CatalogEntry, Configuration
+from memoryadmin.models import CatalogEntry
 from memoryadmin.rules import config, facts, lazy, masking
 from memoryadmin.rules.config import Config, Kind, StoreSection
 from memoryadmin.rules.masking import Masker
@@ -25,6 +25,7 @@ from memoryadmin.store.tables import CheckpointTables, StoreTables
 
 WRITE_LOCK = 0x6D656D61646D01
 UNCONFIGURED = 0
+IN_FORCE = "SELECT id, toml FROM memoryadmin_configuration ORDER BY id DESC LIMIT 1"
 
 _parse = lru_cache(maxsize=2)(config.from_toml)
 
@@ -154,7 +155,7 @@ class Attachment:
         limit = limits.current()
         addresses = [address for address in addresses if not limit or limit.covers(address.prefix)]
         found = memories.fetch(self.store, self.rules, addresses) if addresses else {}
-        if not spellings:
+        if not spellings and self.config.people.dots:
             self.load_spellings(label for address in found for label in self.rules.person_labels(address.prefix))
         return [self.examine(found[address], spellings) for address in addresses if address in found]
 
@@ -171,12 +172,13 @@ class Attachment:
 
 
 def attach() -> Attachment:
-    stored = Configuration.objects.order_by("-id").first()
-    return Attachment(_parse(stored.toml), stored.pk) if stored else Attachment(Config())
+    for version, toml in database.rows(IN_FORCE):
+        return Attachment(_parse(toml), version)
+    return Attachment(Config())
 
 
 def current_version() -> int:
-    return Configuration.objects.order_by("-id").values_list("id", flat=True).first() or UNCONFIGURED
+    return database.scalar("SELECT max(id) FROM memoryadmin_configuration") or UNCONFIGURED
 
 
 def likely_schema() -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 from procrastinate.contrib.django import app
-from procrastinate.contrib.django.models import ProcrastinateJob, ProcrastinateWorker
+from procrastinate.contrib.django.models import ProcrastinateJob
 from procrastinate.exceptions import AlreadyEnqueued
 
 from memoryadmin.store import database
@@ -30,6 +30,7 @@ SILENT_SECONDS = 60
 STUCK_SECONDS = 300
 
 # This job is queued every minute and waits for no lock, so it piles up only behind a worker that takes nothing.
+HEARD_FROM = "SELECT EXISTS (SELECT FROM procrastinate_workers WHERE last_heartbeat > %s)"
 STUCK = """
     SELECT EXISTS (SELECT FROM procrastinate_jobs j JOIN procrastinate_events e ON e.job_id = j.id
                    WHERE j.task_name = %s AND j.status = 'todo' HAVING max(e.at) < now() - make_interval(secs => %s))
@@ -62,7 +63,7 @@ def has_any(*tasks: str) -> bool:
 
 def worker_is_alive() -> bool:
     recently = timezone.now() - timedelta(seconds=SILENT_SECONDS)
-    return ProcrastinateWorker.objects.filter(last_heartbeat__gt=recently).exists()
+    return bool(database.scalar(HEARD_FROM, [recently]))
 
 
 def worker_has_stalled() -> bool:

@@ -23,6 +23,7 @@ from memoryadmin.store.catalog_joins import Expiry
 
 FACTS_SHOWN = 3
 COUNTED_FILTERS = {"kind": Facet.KIND, "owner": Facet.STATUS, "channel": Facet.CHANNEL}
+LISTED_COLUMNS = ("id", "prefix", "key", "updated_at")
 DATE_COLUMNS = {"changed": "updated_at", "created": "created_at", "known": "known_since"}
 
 
@@ -80,7 +81,7 @@ def tree_level(actor: Actor, parent: str, *, cursor: str = "") -> paging.Page[Br
     attachment.load_spellings(labels.values())
     known = {node: attachment.catalogued_spellings(label) or [label] for node, label in labels.items()}
     ids = {node: spellings[0] if len(spellings) == 1 else "" for node, spellings in known.items()}
-    named = people.named(ids.values())
+    named = people.titled(ids.values())
     branches = [Branch(node, named.get(ids[node])) for node in shown]
     return paging.Page(branches, shown[-1].cursor if len(nodes) > len(shown) else "")
 
@@ -90,7 +91,7 @@ def memories(
 ) -> paging.Page[Listed]:
     actor.require(Permission.READ, honours_limit=True)
     attachment = attach()
-    entries = _matching(filters, now).only("prefix", "key", "updated_at")
+    entries = _matching(filters, now).only(*LISTED_COLUMNS)
     narrowed = None
     if filters.expiry:
         expiring = partial(catalog_joins.is_live, attachment.store, Expiry(filters.expiry))
@@ -99,7 +100,14 @@ def memories(
     everything, live = totals.memories(), catalog_joins.is_live(attachment.store, None)
     total = None if actor.limit else _kept_count(filters, everything)
     wanted = listing.Wanted(
-        entries, "updated_at", everything, narrowed, total=total, few=bool(filters.person), live=live
+        entries,
+        "updated_at",
+        everything,
+        narrowed,
+        total=total,
+        few=bool(filters.person),
+        live=live,
+        columns=", ".join(LISTED_COLUMNS),
     )
     page = listing.newest_first(wanted, cursor=cursor, estimating=estimating)
     found = attachment.read(Address(entry.prefix, entry.key) for entry in page.items)
@@ -109,7 +117,7 @@ def memories(
 
 
 def listed(found: list[Examined], filters: Filters | None = None) -> list[Listed]:
-    named = people.named(examined.owner.person for examined in found)
+    named = people.titled(examined.owner.person for examined in found)
     rows = []
     for examined in found:
         facts = _most_fitting(examined.reading.facts, filters or Filters())
@@ -145,7 +153,7 @@ def conversations(
         total = None if person or q else counted.get(owner, 0) if owner else everything
         wanted = listing.Wanted(rows, "last_active", everything, total=total, few=bool(person))
         page = listing.newest_first(wanted, cursor=cursor, estimating=estimating)
-    named = people.named(row.person for row in page.items)
+    named = people.titled(row.person for row in page.items)
     return page.of([(row, named.get(row.person)) for row in page.items])
 
 

@@ -39,7 +39,9 @@ INSERT = f"""
 OF_PEOPLE = """
     SELECT c.* FROM unnest(%s::text[]) wanted,
     LATERAL (SELECT person, id, prefix, key FROM memoryadmin_catalogentry WHERE person = wanted OFFSET 0) c
+    WHERE c.prefix <> ALL(%s::text[])
 """
+LARGE_NAMESPACES = f'SELECT prefix COLLATE "C" FROM ({OF_PEOPLE}) theirs GROUP BY 1 HAVING count(*) > %s'
 DELETE = """
     WITH gone AS (
         DELETE FROM memoryadmin_catalogentry WHERE ctid = ANY(ARRAY(
@@ -95,9 +97,14 @@ def drop(attachment: Attachment, addresses: Collection[Address]) -> None:
     people.follow(attachment, changes, rescan=True)
 
 
-def entries_of(people: Iterable[str]) -> list[tuple[str, int, str, str]]:
-    """The person, id, prefix and key of each."""
-    return database.rows(OF_PEOPLE, [list(people)])
+def entries_of(people: Iterable[str], *, skipped: Iterable[str] = ()) -> list[tuple[str, int, str, str]]:
+    """The person, id, prefix and key of each that is not in a `skipped` namespace."""
+    return database.rows(OF_PEOPLE, [list(people), list(skipped)])
+
+
+def namespaces_of(person: str, *, above: int) -> list[str]:
+    """Those in which they have more than so many memories."""
+    return [prefix for (prefix,) in database.rows(LARGE_NAMESPACES, [[person], [], above])]
 
 
 def _replace(addresses: Collection[Address], entries: list[Entry], changes: people.Changes) -> None:

@@ -27,10 +27,11 @@ LOOKED_UP = 10 * PAGE_SIZE
 
 SAMPLE = "SELECT count(*) FILTER (WHERE {where}), count(*) FROM {table} TABLESAMPLE SYSTEM (%s) REPEATABLE (1)"
 WALK = """
-    SELECT id FROM (SELECT * FROM {table} WHERE {after} ORDER BY {field} DESC, id DESC LIMIT %s) {table}
+    SELECT {columns} FROM (SELECT * FROM {table} WHERE {after} ORDER BY {field} DESC, id DESC LIMIT %s) {table}
     WHERE {where} AND {live} ORDER BY {field} DESC, id DESC LIMIT %s
 """
 GOES_ON = "SELECT FROM {table} WHERE {after} ORDER BY {field} DESC, id DESC OFFSET %s LIMIT 1"
+LIVING = "SELECT {columns} FROM {table} WHERE id = ANY(%s::bigint[]) AND {live}"
 SORT = """
     WITH passing AS MATERIALIZED (SELECT id, {field} FROM {table} WHERE {where})
     SELECT (SELECT count(*) FROM passing),
@@ -50,6 +51,8 @@ class Wanted(Generic[M]):
     few: bool = False
     # SQL that nearly all pass and that is costly to check.
     live: str = "true"
+    # Those that the page needs.
+    columns: str = "*"
 
     @property
     def living(self) -> QuerySet[M]:
@@ -62,12 +65,12 @@ def newest_first(wanted: Wanted[M], *, cursor: str, estimating: bool) -> Page[M]
         return paging.newest_first(wanted.living, wanted.field, cursor=cursor)
     total = 0 if wanted.few else _sampled(wanted) if wanted.total is None else wanted.total
     # Where walking and sorting read the same number of rows.
-    ids = _walked(wanted, cursor, total) if total > math.isqrt(PAGE_SIZE * wanted.table_size) else None
+    page = _walked(wanted, cursor, total) if total > math.isqrt(PAGE_SIZE * wanted.table_size) else None
     if wanted.total == 0:
         return Page([])
-    if ids is None:
+    if page is None:
         total, ids = _sorted(wanted, cursor)
-    page = _page(wanted, ids)
+        page = _page(wanted, ids)
     if not estimating:
         total = wanted.living[: paging.MAX_COUNTED + 1].count() if isinstance(total, Estimate) else total
         return Page(page.items, page.next_cursor, min(total, paging.MAX_COUNTED), total > paging.MAX_COUNTED)
@@ -81,38 +84,47 @@ def _sampled(wanted: Wanted[M]) -> int:
     return Estimate.of(passing / seen * wanted.table_size) if passing >= TELLING else 0
 
 
-def _walked(wanted: Wanted[M], cursor: str, at_most: int) -> list[int] | None:
+def _walked(wanted: Wanted[M], cursor: str, at_most: int) -> Page[M] | None:
     """None if the page is not full after as many rows as sorting would read."""
     (where, params), (after, bound) = _where(wanted.rows), _after(wanted, cursor)
-    found = database.rows(_sql(WALK, wanted, where=where, after=after), [*bound, at_most, *params, PAGE_SIZE + 1])
+    found = _rows(wanted, _sql(WALK, wanted, where=where, after=after), [*bound, at_most, *params, PAGE_SIZE + 1])
     if len(found) <= PAGE_SIZE and database.rows(_sql(GOES_ON, wanted, after=after), [*bound, at_most]):
         return None
-    return [pk for (pk,) in found]
+    return _first_of(wanted, found)
 
 
 def _sorted(wanted: Wanted[M], cursor: str) -> tuple[int, list[int]]:
     where, params = _where(wanted.rows if wanted.narrowed is None else wanted.narrowed)
     after, bound = _after(wanted, cursor)
+    is_nested = connection.in_atomic_block
     with transaction.atomic():
         database.by_index_only()
         [(total, ids)] = database.rows(_sql(SORT, wanted, where=where, after=after), [*params, *bound, LOOKED_UP])
-        database.execute("SET LOCAL enable_seqscan TO DEFAULT")
+        if is_nested:
+            database.execute("SET LOCAL enable_seqscan TO DEFAULT")
     return total, ids
 
 
 def _page(wanted: Wanted[M], ids: list[int]) -> Page[M]:
     """Where nearly all that were looked up have left the store, the page is short and the next goes on after them."""
-    unfiltered = wanted.rows.all()
-    unfiltered.query.where = type(unfiltered.query.where)()
     items: list[M] = []
     for start in range(0, len(ids), PAGE_SIZE + 1):
         batch = ids[start : start + PAGE_SIZE + 1]
-        found = {row.pk: row for row in unfiltered.filter(RawSQL(wanted.live, [], BooleanField()), id__any=batch)}
+        found = {row.pk: row for row in _rows(wanted, _sql(LIVING, wanted), [batch])}
         items += [found[pk] for pk in batch if pk in found]
         if len(items) > PAGE_SIZE:
-            return Page(items[:PAGE_SIZE], paging.cursor_after(items[PAGE_SIZE - 1], wanted.field))
-    last = unfiltered.filter(pk=ids[-1]).first() if len(ids) == LOOKED_UP else None
+            return _first_of(wanted, items)
+    last = wanted.rows.model._default_manager.filter(pk=ids[-1]).first() if len(ids) == LOOKED_UP else None
     return Page(items, paging.cursor_after(last, wanted.field) if last else "")
+
+
+def _first_of(wanted: Wanted[M], rows: list[M]) -> Page[M]:
+    goes_on = len(rows) > PAGE_SIZE
+    return Page(rows[:PAGE_SIZE], paging.cursor_after(rows[PAGE_SIZE - 1], wanted.field) if goes_on else "")
+
+
+def _rows(wanted: Wanted[M], sql: str, params: list[Any]) -> list[M]:
+    return list(wanted.rows.model._default_manager.raw(sql, params))
 
 
 def _where(rows: QuerySet[M]) -> tuple[str, list[Any]]:
@@ -127,4 +139,5 @@ def _after(wanted: Wanted[M], cursor: str) -> tuple[str, list[Any]]:
 
 
 def _sql(template: str, wanted: Wanted[M], **more: str) -> str:
-    return template.format(table=wanted.rows.model._meta.db_table, field=wanted.field, live=wanted.live, **more)
+    table = wanted.rows.model._meta.db_table
+    return template.format(table=table, field=wanted.field, live=wanted.live, columns=wanted.columns, **more)

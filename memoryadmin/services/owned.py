@@ -1,35 +1,43 @@
 """Which memories are a person's, found quickly enough for a page."""
 
-from collections import defaultdict
-from collections.abc import Collection
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from operator import itemgetter
 
 from memoryadmin.models import CatalogEntry
 from memoryadmin.rules import ownership
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.ownership import Spellings, Status
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import catalog, limits
+from memoryadmin.services import catalog, limits, paging
 from memoryadmin.services.attachment import Attachment
 from memoryadmin.store import memories
 from memoryadmin.store.memories import Header
 
 # In a store this small a scan is quick, and shows the agent's newest writes without waiting for a sync.
 SCANNED_UP_TO = 20_000
+# Memories in one namespace.
+CROWDED = 100
 
 
 def addresses_of(attachment: Attachment, person: str) -> tuple[dict[Kind, list[Address]], int]:
     """A person's memories by kind, newest first, and the number of others that may be theirs."""
-    spellings = spellings_for(attachment, person)
-    by_kind: dict[Kind, list[Address]] = defaultdict(list)
-    ambiguous = 0
-    inside = (one for one in candidates(attachment, [person]) if limits.current().covers(one.address.prefix))
-    headers = sorted(inside, key=lambda header: header.address)
-    for header in sorted(headers, key=lambda header: header.updated_at or catalog.NO_DATE, reverse=True):
-        owner = attachment.rules.of_memory(*header.address, header.fields, spellings)
-        if owner.person == person:
-            by_kind[ownership.kind_of(owner.layout, header.fields)].append(header.address)
-        ambiguous += owner.status is Status.AMBIGUOUS and person in owner.candidates
-    return dict(by_kind), ambiguous
+    return _by_kind(attachment, person, candidates(attachment, [person]))
+
+
+def pages_of(
+    attachment: Attachment, person: str, cursors: Mapping[str, str], size: int
+) -> tuple[dict[Kind, paging.Page[Address]], int]:
+    """A page of each kind of `addresses_of`. Of a crowded namespace, only the rows that may be on it are looked at."""
+    crowded = _crowded(attachment, person)
+    reach = size + max(paging.offset(cursors.get(kind, "")) for kind in Kind)
+    newest, counts = memories.newest_in(attachment.store, crowded, limit=reach) if crowded else ([], {})
+    by_kind, ambiguous = _by_kind(attachment, person, newest + candidates(attachment, [person], skipped=crowded))
+    totals = Counter({kind: len(addresses) for kind, addresses in by_kind.items()})
+    for prefix, count in counts.items():
+        totals[crowded[prefix]] += max(count - reach, 0)
+    places = {kind: paging.sliced(range(totals[kind]), cursors.get(kind, ""), size) for kind in Kind if totals[kind]}
+    return {kind: page.of([by_kind[kind][place] for place in page.items]) for kind, page in places.items()}, ambiguous
 
 
 def spellings_for(attachment: Attachment, person: str) -> Spellings:
@@ -45,19 +53,43 @@ def is_quick_to_scan(attachment: Attachment) -> bool:
     )
 
 
-def candidates(attachment: Attachment, people: Collection[str]) -> list[Header]:
+def candidates(attachment: Attachment, people: Collection[str], *, skipped: Collection[str] = ()) -> list[Header]:
     """Live rows that may be theirs. In a large store, where no index finds them, those that the catalog knows of."""
     store, rules = attachment.store, attachment.rules
     scan = not any(map(memories.needs_scan, attachment.config.layouts)) or is_quick_to_scan(attachment)
-    found = memories.candidates(store, rules, people, scan=scan)
+    found = memories.candidates(store, rules, people, scan=scan, skipped=skipped)
     if scan:
         return found
-    unseen = catalogued(attachment, people) - {header.address for header in found}
+    unseen = catalogued(attachment, people, skipped=skipped) - {header.address for header in found}
     return found + memories.headers(store, rules, unseen) if unseen else found
 
 
-def catalogued(attachment: Attachment, people: Collection[str]) -> set[Address]:
+def catalogued(attachment: Attachment, people: Collection[str], *, skipped: Collection[str] = ()) -> set[Address]:
     ids = {*people, *map(attachment.rules.label, people)}
     ambiguous = CatalogEntry.objects.filter(candidates__perhaps=ids)
-    theirs = {Address(prefix, key) for _person, _id, prefix, key in catalog.entries_of(ids)}
-    return theirs | {Address(*row) for row in ambiguous.values_list("prefix", "key")}
+    theirs = {Address(prefix, key) for _person, _id, prefix, key in catalog.entries_of(ids, skipped=skipped)}
+    return theirs | {Address(*row) for row in ambiguous.values_list("prefix", "key") if row[0] not in skipped}
+
+
+def _by_kind(attachment: Attachment, person: str, found: list[Header]) -> tuple[dict[Kind, list[Address]], int]:
+    spellings, limit = spellings_for(attachment, person), limits.current()
+    by_kind: dict[Kind, list[Address]] = defaultdict(list)
+    ambiguous = 0
+    headers = sorted((one for one in found if not limit or limit.covers(one.address.prefix)), key=itemgetter(0))
+    for header in sorted(headers, key=lambda header: header.updated_at or catalog.NO_DATE, reverse=True):
+        owner = attachment.rules.of_memory(*header.address, header.fields, spellings)
+        if owner.person == person:
+            by_kind[ownership.kind_of(owner.layout, header.fields)].append(header.address)
+        ambiguous += owner.status is Status.AMBIGUOUS and person in owner.candidates
+    return dict(by_kind), ambiguous
+
+
+def _crowded(attachment: Attachment, person: str) -> dict[str, Kind]:
+    """Their large namespaces that by their name alone are theirs, and of one kind."""
+    large = (prefix for prefix in catalog.namespaces_of(person, above=CROWDED) if limits.current().covers(prefix))
+    return {
+        prefix: owner.layout.kind
+        for prefix in large
+        if (owner := attachment.rules.of_namespace(prefix)) and owner.person == person
+        if owner.layout and not owner.layout.kind_field
+    }

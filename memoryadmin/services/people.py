@@ -11,6 +11,7 @@ from typing import Any
 from django.db.models import BooleanField, Count, Max, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
+from memoryadmin.backend import arrays
 from memoryadmin.models import CatalogEntry, Person, Protection
 from memoryadmin.models.base import among
 from memoryadmin.rules import mentions, search
@@ -57,6 +58,10 @@ ADJUST = """
 WITH_CONTACTS = """
     SELECT p.person, key FROM unnest(%s::text[]) key,
     LATERAL (SELECT person FROM memoryadmin_person WHERE contact_keys @> ARRAY[key] OFFSET 0) p ORDER BY p.person
+"""
+NAMES = """
+    SELECT p.* FROM unnest(%s::text[]) wanted,
+    LATERAL (SELECT id, person, name FROM memoryadmin_person WHERE person = wanted OFFSET 0) p
 """
 WITH_TRIGRAMS = "id = ANY(ARRAY(SELECT person_id FROM memoryadmin_persontrigrams WHERE {}))"
 
@@ -115,6 +120,13 @@ def refresh(attachment: Attachment, people: Iterable[str], *, rescan: bool = Fal
 
 def named(people: Iterable[str]) -> dict[str, Person]:
     return {row.person: row for row in visible(among(Person.objects.all(), person=set(people)))}
+
+
+def titled(people: Iterable[str]) -> dict[str, Person]:
+    """Like `named`, for a list that shows only their ids and names."""
+    if limits.current():
+        return named(people)
+    return {row.person: row for row in Person.objects.raw(NAMES, [arrays.texts(set(people))])}
 
 
 def visible(rows: Iterable[Person]) -> list[Person]:

@@ -137,7 +137,7 @@ def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier
     actor.require(Permission.READ, honours_limit=True)
     attachment = attach()
     subject = subjects.named(attachment, person)
-    by_kind, ambiguous = owned.addresses_of(attachment, person)
+    pages, ambiguous = owned.pages_of(attachment, person, cursors, SHOWN_OF_A_KIND)
     # What has no namespace is shown only for somebody whom the limit reaches entirely.
     entire = reach.of(attachment, [person]) is reach.Reach.ALL
     conversations = limits.conversations().filter(concerning(person)).count() if entire else 0
@@ -147,11 +147,8 @@ def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier
     protections = list(Protection.objects.filter(person__in=aliases).order_by("kind")) if entire else []
     consent = Consent.objects.filter(person=person).order_by("-id").first() if entire else None
     quarantined = limits.inside(Quarantined.objects.filter(person__in=aliases)).count()
-    if not (by_kind or ambiguous or conversations or changes.total or protections or consent or quarantined):
+    if not (pages or ambiguous or conversations or changes.total or protections or consent or quarantined):
         raise NoSuchPerson(people.suggest(attachment, person))
-    pages = {
-        kind: paging.sliced(by_kind[kind], cursors.get(kind, ""), SHOWN_OF_A_KIND) for kind in Kind if kind in by_kind
-    }
     cards = _cards(attachment, attachment.read([at for page in pages.values() for at in page.items], spellings))
     audit.record(actor, Action.VIEWED, person=person)
     return Dossier(

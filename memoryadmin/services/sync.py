@@ -48,6 +48,7 @@ SYNCED_AT_ONCE = 5000
 OUTDATED_RULES = -1
 # By then, a run that named its owner has stored a checkpoint, or never will.
 UNSTORED_AFTER = timedelta(days=1)
+BUILT = "SELECT EXISTS (SELECT FROM memoryadmin_syncstate WHERE rules = %s)"
 
 Progress = Callable[[int], None]
 
@@ -147,7 +148,7 @@ def state() -> SyncState:
 
 def status() -> Status:
     attachment = attach()
-    return Status(attachment.confirmed, building=state().rules != attachment.version)
+    return Status(attachment.confirmed, building=not database.scalar(BUILT, [attachment.version]))
 
 
 def _outdated(attachment: Attachment, thorough: bool, synced: Synced) -> Iterator[tuple[Address, int]]:

@@ -2,11 +2,11 @@
 
 from datetime import date
 
-from django.db.models import Sum
-
-from memoryadmin.models.totals import Source, Total
+from memoryadmin.models.totals import Total
+from memoryadmin.store import database
 
 Facet = Total.Facet
+SUM = "SELECT sum(number) FROM memoryadmin_total WHERE facet = %s"
 
 
 def by_name(facet: Facet) -> dict[str, int]:
@@ -27,8 +27,8 @@ def by_day(facet: Facet) -> dict[date, int]:
 
 def number(facet: Facet, name: str | None = None) -> int:
     """Under one name, or under all."""
-    rows = Total.objects.filter(facet=facet) if name is None else Total.objects.filter(facet=facet, name=name)
-    return int(rows.aggregate(sum=Sum("number"))["sum"] or 0)
+    total = database.scalar(SUM, [facet]) if name is None else database.scalar(f"{SUM} AND name = %s", [facet, name])
+    return int(total or 0)
 
 
 def memories() -> int:
@@ -40,4 +40,4 @@ def people() -> int:
 
 
 def from_source(name: str) -> int:
-    return Source.objects.filter(name=name).values_list("memories", flat=True).first() or 0
+    return int(database.scalar("SELECT max(memories) FROM memoryadmin_source WHERE name = %s", [name]) or 0)

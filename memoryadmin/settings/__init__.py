@@ -60,6 +60,7 @@ TEMPLATES = [
                 "django.templatetags.i18n",
                 "memoryadmin.web.quick_tags",
                 "memoryadmin.web.tags",
+                "memoryadmin.web.macros",
             ],
         },
     }

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from memoryadmin.backend import arrays
 from memoryadmin.rules import lazy, patterns, values
@@ -15,8 +15,11 @@ from memoryadmin.rules.values import Json
 from memoryadmin.store import database
 from memoryadmin.store.tables import StoreTables
 
-FIELDS = """(SELECT jsonb_object_agg(f, s.value #> string_to_array(f, '.')) FROM unnest(%(fields)s::text[]) f
-             WHERE s.value #> string_to_array(f, '.') IS NOT NULL)::text"""
+# Most values have none of the fields, which the first test finds out ten times sooner.
+FIELDS = """CASE WHEN s.value ?| ARRAY(SELECT split_part(f, '.', 1) FROM unnest(%(fields)s::text[]) f)
+                   OR jsonb_typeof(s.value) = 'array'
+    THEN (SELECT jsonb_object_agg(f, s.value #> string_to_array(f, '.')) FROM unnest(%(fields)s::text[]) f
+          WHERE s.value #> string_to_array(f, '.') IS NOT NULL)::text END"""
 # Python has no date for 'infinity', which means what NULL does.
 EXPIRES_AT = "CASE WHEN s.expires_at < '9999-12-30' THEN greatest(s.expires_at, '0002-01-01') END"
 HEADER = f"s.prefix, s.key, s.created_at, s.updated_at, {FIELDS}"
@@ -25,10 +28,17 @@ AT_ADDRESSES = (
 )
 # "/" follows "." in byte order, so this range of the prefix index holds a namespace and all below it.
 UNDER = "s.prefix ~>=~ {head} AND s.prefix ~<~ ({head} || '/') AND starts_with(s.prefix || '.', {head} || '.')"
+# The namespaces are picked in the index, so that the rows of the others are not read.
+UNDER_BUT_NOT_IN = f"""s.prefix = ANY(ARRAY(
+    SELECT DISTINCT prefix FROM {{store}} s WHERE {UNDER} AND s.prefix <> ALL(%(skipped)s::text[])))"""
+NEWEST = """
+    SELECT wanted, newest.* FROM unnest(%s::text[]) wanted, LATERAL (
+        SELECT key, created_at, updated_at, (SELECT count(*) FROM {store} WHERE prefix = wanted) FROM {store}
+        WHERE prefix = wanted ORDER BY coalesce(updated_at, 'epoch') DESC, key COLLATE "C" LIMIT %s) newest
+"""
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     """Enough of a row to tell whose it is."""
 
     address: Address
@@ -98,12 +108,21 @@ def in_namespace(tables: StoreTables, prefix: str, *, limit: int) -> list[Addres
     return [Address(*row) for row in database.rows(sql, [prefix, limit])]
 
 
-def candidates(tables: StoreTables, rules: Ownership, people: Collection[str], *, scan: bool = True) -> list[Header]:
+def newest_in(tables: StoreTables, prefixes: Collection[str], *, limit: int) -> tuple[list[Header], dict[str, int]]:
+    """Up to `limit` rows of each namespace, without their fields, and how many it holds."""
+    found = database.rows(NEWEST.format(store=tables.store), [list(prefixes), limit])
+    return [_header((*row[:-1], None)) for row in found], {row[0]: row[-1] for row in found}
+
+
+def candidates(
+    tables: StoreTables, rules: Ownership, people: Collection[str], *, scan: bool = True, skipped: Collection[str] = ()
+) -> list[Header]:
     """Every row that a layout could give to one of these people, and some that it does not: the rules decide.
 
     Layouts that an index can answer are probed. All the others share one scan, which `scan=False` leaves out.
+    `skipped` are namespaces to leave out.
     """
-    params: dict[str, Any] = {"fields": list(rules.deciding_fields)}
+    params: dict[str, Any] = {"fields": list(rules.deciding_fields), "skipped": list(skipped)}
 
     def param(value: Any) -> str:
         params[name := f"p{len(params)}"] = value
@@ -131,16 +150,17 @@ def candidates(tables: StoreTables, rules: Ownership, people: Collection[str], *
             scanned.append(_within(layout, names_any(held, param(list(people))), param))
 
     params |= address_params(addresses)
+    under = (UNDER_BUT_NOT_IN if skipped else UNDER).format(head="head", store=tables.store)
     queries = [
         f"SELECT found.* FROM unnest({param(sorted(heads))}::text[]) head, LATERAL "
-        f"(SELECT {HEADER} FROM {tables.store} s WHERE {UNDER.format(head='head')} OFFSET 0) found",
+        f"(SELECT {HEADER} FROM {tables.store} s WHERE {under} OFFSET 0) found",
         f"SELECT {HEADER} FROM {AT_ADDRESSES.format(store=tables.store)}",
     ]
     if scan and scanned:
         queries.append(f"SELECT {HEADER} FROM {tables.store} s WHERE {' OR '.join(scanned)}")
     with database.patiently() if scan and scanned else nullcontext():
         found = map(_header, database.rows(" UNION ALL ".join(queries), params))
-    return list({header.address: header for header in found}.values())
+    return list({header.address: header for header in found if header.address.prefix not in skipped}.values())
 
 
 def needs_scan(layout: Layout) -> bool:
@@ -195,5 +215,5 @@ def _header(row: Sequence[Any]) -> Header:
 
 
 def _fields(text: str | None) -> dict[str, Json]:
-    fields = values.loads(text) if text else {}
+    fields = values.loads(text) if text else None
     return fields if isinstance(fields, dict) else {}

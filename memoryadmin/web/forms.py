@@ -1,10 +1,11 @@
 """Form parts that several pages share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, datetime, time
 from typing import Any, ClassVar
 
 from django import forms
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.safestring import SafeString
 from django.utils.translation import get_language
@@ -57,12 +58,18 @@ class Filter(forms.BoundField):
     _empty: ClassVar[dict[tuple[object, ...], SafeString]] = {}
 
     def __str__(self) -> SafeString:
+        return self._drawn(super().__str__)
+
+    def labelled(self) -> SafeString:
+        return self._drawn(lambda: render_to_string("parts/field.html", {"field": self}))
+
+    def _drawn(self, draw: Callable[[], SafeString]) -> SafeString:
         if self.data not in (None, "") or self.errors:
-            return super().__str__()
+            return draw()
         choices = tuple(value for value, _label in getattr(self.field, "choices", ()))
         attributes = tuple(map(str, self.field.widget.attrs.values()))
-        if (key := (type(self.form), self.name, choices, attributes, get_language())) not in self._empty:
-            self._empty[key] = super().__str__()
+        if (key := (draw.__name__, type(self.form), self.name, choices, attributes, get_language())) not in self._empty:
+            self._empty[key] = draw()
         return self._empty[key]
 
 

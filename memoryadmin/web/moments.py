@@ -1,5 +1,6 @@
 """Dates and times in the reader's language and time zone. Babel knows the cases that Russian needs; Django does not."""
 
+from bisect import bisect
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache, lru_cache
 from typing import TypeVar
@@ -12,6 +13,7 @@ from django.utils.translation import gettext as _
 D = TypeVar("D", bound=date)
 # What a stored document or an export gives is in ISO 8601.
 Moment = datetime | date | str | None
+_UNITS = sorted(seconds for _name, seconds in dates.TIMEDELTA_UNITS)
 
 
 def spelled(moment: Moment, pattern: str) -> str:
@@ -59,8 +61,8 @@ def relative(moment: datetime, now: datetime) -> str:
     seconds = abs(moment - now).total_seconds()
     if seconds < 60:
         return _("just now") if moment <= now else _("in a moment")
-    unit = next(size for _name, size in dates.TIMEDELTA_UNITS if size <= seconds)
-    whole = timedelta(seconds=seconds // unit * unit)
+    unit = _UNITS[bisect(_UNITS, seconds) - 1]
+    whole = seconds // unit * unit
     return _span_in_words(whole if moment > now else -whole, _language())
 
 
@@ -78,8 +80,8 @@ _locale = cache(Locale.parse)
 
 
 @lru_cache(maxsize=512)
-def _span_in_words(span: timedelta, language: str) -> str:
-    return dates.format_timedelta(span, threshold=1, add_direction=True, locale=language)
+def _span_in_words(seconds: float, language: str) -> str:
+    return dates.format_timedelta(timedelta(seconds=seconds), threshold=1, add_direction=True, locale=language)
 
 
 def _local(moment: D) -> D:

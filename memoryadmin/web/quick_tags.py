@@ -11,6 +11,8 @@ from django.templatetags.static import do_static
 from django.utils import translation
 
 ONLY_LITERALS = re.compile(r"""("[^"]*"|'[^']*')( context ("[^"]*"|'[^']*'))?""")
+# Each is one character on the screen, and no two of them make one.
+PLAIN_LETTERS = re.compile(r"[\0-\u02ff\u0400-\u045f\u2010-\u2027№]*")
 
 register = template.Library()
 
@@ -45,8 +47,11 @@ def static(parser: Parser, token: Token) -> Node:
 
 @register.filter(is_safe=True)
 def truncatechars(text: Any, length: Any) -> str:
-    if isinstance(text, str) and isinstance(length, int) and len(text) <= length:
-        return text
+    if isinstance(text, str) and isinstance(length, int):
+        if len(text) <= length:
+            return text
+        if length > 0 and PLAIN_LETTERS.fullmatch(text, 0, length + 2):
+            return f"{text[: length - 1]}…"
     return str(defaultfilters.truncatechars(text, length))
 
 

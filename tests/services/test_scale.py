@@ -103,6 +103,32 @@ def test_walking_and_sorting_give_the_same_lists_as_the_plain_query(agent, monke
     assert browse.memories(ADMIN, tea, now=timezone.now()).total == 396
 
 
+@pytest.mark.parametrize("scanned_up_to", [0, 20_000])
+def test_crowded_namespaces_give_the_same_pages_as_reading_every_row(agent, monkeypatch, scanned_up_to):
+    monkeypatch.setattr(owned, "SCANNED_UP_TO", scanned_up_to)
+    monkeypatch.setattr(owned, "CROWDED", 5)
+    agent.sql(CROWD, 8, 120)
+    agent.sql("UPDATE store SET prefix = 'p1.notes' WHERE prefix = 'p2.facts'")
+    agent.sql("UPDATE store SET prefix = 'memories.likes.p1' WHERE prefix = 'p3.facts'")
+    agent.sql("""UPDATE store SET prefix = 'crm.facts', value = '{"customer": {"id": "p1"}}' WHERE prefix ~ '^p4'""")
+    agent.put("p1.few", "k", "Tea")
+    configure()
+    agent.put("p1.facts", "unsynced", "Coffee")
+    agent.sql("DELETE FROM store WHERE key = 'k9'")
+    agent.sql("UPDATE store SET updated_at = NULL WHERE key = 'k1'")
+
+    def pages(kind):
+        return every_page(lambda cursor: owned.pages_of(attach(), "p1", {kind: cursor}, 4)[0][kind])
+
+    plain, _ambiguous = owned.addresses_of(attach(), "p1")
+    assert {kind: len(addresses) for kind, addresses in plain.items()} == {"facts": 46, "notes": 15}
+    assert {kind: pages(kind) for kind in plain} == plain
+    past_the_end, _ambiguous = owned.pages_of(attach(), "p1", {"notes": "400"}, 4)
+    assert (past_the_end["facts"].total, past_the_end["notes"].items) == (46, plain["notes"][12:])
+    with limits.applied(limits.Limit.of(["memories"])):
+        assert pages("facts") == [one for one in plain["facts"] if one.prefix == "memories.likes.p1"]
+
+
 def test_totals_stay_exact_through_writes_decisions_sweeps_and_erasures(agent):
     random = Random(1)
     agent.sql(CROWD, 9, 120)
