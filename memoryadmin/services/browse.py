@@ -146,7 +146,9 @@ def conversations(
     if size:
         page = paging.highest_first(rows.filter(size__gt=oversized_above()), "size", cursor=cursor)
     elif actor.limit:
-        page = paging.newest_first(rows, "last_active", cursor=cursor)
+        estimated = estimating and not (owner or person or q)
+        total = census.count_by_person(limits.conversations()) if estimated else None
+        page = paging.newest_first(rows, "last_active", cursor=cursor, total=total)
     else:
         counted = totals.by_name(Facet.CONVERSATIONS)
         everything = sum(counted.values())
@@ -159,8 +161,11 @@ def conversations(
 
 def conversation_counts(actor: Actor) -> dict[str, int]:
     actor.require(Permission.READ, honours_limit=True)
-    rows = limits.narrowed(limits.conversations())
-    counted = {"owned": census.count(rows)} if actor.limit else totals.by_name(Facet.CONVERSATIONS)
+    counted = (
+        {"owned": census.count_by_person(limits.conversations())}
+        if actor.limit
+        else totals.by_name(Facet.CONVERSATIONS)
+    )
     oversized = limits.conversations().filter(size__gt=oversized_above()).count()
     unclear = {status: counted.get(status, 0) for status in ("unassigned", "ambiguous")}
     return {"all": sum(counted.values()), "oversized": oversized, **unclear}

@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from django.db.models import BooleanField, QuerySet
+from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
-from memoryadmin.models import CatalogEntry
+from memoryadmin.models import CatalogEntry, samples
 from memoryadmin.services import limits, paging
-from memoryadmin.store import database
 
 K = TypeVar("K")
 EXACT_UP_TO = paging.MAX_COUNTED
-SAMPLED = 20_000
-TABLE_SIZE = "SELECT reltuples FROM pg_class WHERE oid = %s::regclass"
-IN_SAMPLE = "{table}.id = ANY(ARRAY(SELECT id FROM {table} TABLESAMPLE SYSTEM (%s) REPEATABLE (1)))"
+SAMPLED, FINELY_SAMPLED = 3000, 20_000
+COSTLIER = 5
+# Fewer in a sample say too little.
+TELLING = 30
 COLUMNS = ("person", "status", "kind", "sources", "channels", "created_at", "updated_at", "known_since", "undated")
 
 
@@ -24,7 +24,7 @@ COLUMNS = ("person", "status", "kind", "sources", "channels", "created_at", "upd
 class Census:
     entries: list[Any]
     # How many each entry stands for.
-    weight: float
+    weight: int
 
     def scaled(self, number: int) -> int:
         return _scaled(number, self.weight)
@@ -35,33 +35,44 @@ class Census:
         return {name: self.scaled(number) for name, number in counted.items()}
 
 
-def of_memories() -> Census:
-    rows, weight = _sample(limits.inside(CatalogEntry.objects.all()))
+def of_memories(*, fine: bool = False) -> Census:
+    """A `fine` one takes longer, and tells groups of a few hundred apart."""
+    rows, weight = _of_catalog(FINELY_SAMPLED if fine else SAMPLED)
     return Census(list(rows.values_list(*COLUMNS, named=True)), weight)
 
 
 def count(rows: QuerySet[Any]) -> int:
-    if (counted := rows[: EXACT_UP_TO + 1].count()) <= EXACT_UP_TO:
-        return counted
-    sample, weight = _drawn(rows)
-    return _scaled(sample.count(), weight)
+    return _count(rows, lambda: rows, SAMPLED, exact_up_to=EXACT_UP_TO)
+
+
+def count_by_person(rows: QuerySet[Any]) -> int:
+    """For rows that `limits.narrowed` takes. Each is checked against its person's memories, so fewer are looked at."""
+    return _count(rows, lambda: limits.narrowed(rows), SAMPLED // COSTLIER, exact_up_to=EXACT_UP_TO // (2 * COSTLIER))
 
 
 def memories_where(condition: RawSQL) -> int:
     """For a condition that no index serves: it is tried on the sample alone."""
-    rows, weight = _sample(limits.inside(CatalogEntry.objects.all()))
+    rows, weight = _of_catalog(SAMPLED)
     return _scaled(rows.filter(condition).count(), weight)
 
 
-def _sample(rows: QuerySet[Any]) -> tuple[QuerySet[Any], float]:
-    return (rows, 1) if rows[: EXACT_UP_TO + 1].count() <= EXACT_UP_TO else _drawn(rows)
+def _count(rows: QuerySet[Any], in_full: Callable[[], QuerySet[Any]], size: int, *, exact_up_to: int) -> int:
+    if limits.current().is_large:
+        sample, weight = samples.drawn(rows, size)
+        if (passing := sample.count()) >= TELLING and passing * weight > exact_up_to:
+            return _scaled(passing, weight)
+    if (counted := in_full()[: EXACT_UP_TO + 1].count()) <= EXACT_UP_TO:
+        return counted
+    sample, weight = samples.drawn(rows, FINELY_SAMPLED)
+    return _scaled(sample.count(), weight)
 
 
-def _drawn(rows: QuerySet[Any]) -> tuple[QuerySet[Any], float]:
-    table = rows.model._meta.db_table
-    weight = max(float(database.scalar(TABLE_SIZE, [table])) / SAMPLED, 1)
-    return rows.filter(RawSQL(IN_SAMPLE.format(table=table), [100 / weight], BooleanField())), weight
+def _of_catalog(size: int) -> tuple[QuerySet[Any], int]:
+    rows = limits.inside(CatalogEntry.objects.all())
+    if limits.current().is_large:
+        return samples.drawn(rows, size)
+    return (rows, 1) if rows[: EXACT_UP_TO + 1].count() <= EXACT_UP_TO else samples.drawn(rows, FINELY_SAMPLED)
 
 
-def _scaled(number: int, weight: float) -> int:
+def _scaled(number: int, weight: int) -> int:
     return number if weight == 1 else paging.Estimate.of(number * weight)

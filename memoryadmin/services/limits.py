@@ -19,7 +19,18 @@ from django.db.models import BooleanField, Exists, Func, Model, OuterRef, Q, Que
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidField
-from memoryadmin.models import CatalogEntry, Conversation, Finding, Person, Quarantined, Revision, Role, VaultItem
+from memoryadmin.models import (
+    CatalogEntry,
+    Conversation,
+    Finding,
+    Person,
+    Quarantined,
+    Revision,
+    Role,
+    VaultItem,
+    samples,
+)
+from memoryadmin.rules import lazy
 
 M = TypeVar("M", bound=Model)
 ANY = "*"
@@ -29,6 +40,8 @@ MAX_LENGTH = 500
 PLACES: tuple[Any, ...] = (CatalogEntry, Quarantined, Revision, VaultItem)
 # A tenant is small if it has fewer than `FEW` of `SAMPLED` people.
 SAMPLED, FEW = 100, 20
+# A limit is large if it holds this many memories, and this share of all.
+LARGE, LARGE_SHARE, ENTRIES_SAMPLED = 20_000, 0.05, 400
 
 
 class _Probe(Exists):
@@ -75,6 +88,15 @@ class Limit:
             under = Q(**{column: head}) | Q(**{f"{column}__startswith": head + "."}) if head else Q()
             either.append(under & Q(**{f"{column}__regex": _expression(own)}) if ANY in own else under)
         return reduce(operator.or_, either, Q())
+
+    @lazy.attribute
+    def is_large(self) -> bool:
+        """Whether so much of the catalog is inside that the index on namespaces is of no help. It only picks plans."""
+        if not self:
+            return False
+        sample, weight = samples.drawn(CatalogEntry.objects.all(), ENTRIES_SAMPLED)
+        passing = sample.filter(_unindexed(self.condition())).count()
+        return passing >= LARGE_SHARE * ENTRIES_SAMPLED and passing * weight > LARGE
 
     @property
     def _labels(self) -> list[list[str]]:
@@ -124,13 +146,21 @@ def enter(limit: Limit) -> None:
 
 def inside(rows: QuerySet[M]) -> QuerySet[M]:
     """Of rows that are about a memory."""
-    return rows.filter(limit.condition()) if (limit := current()) else rows
+    if not (limit := current()):
+        return rows
+    return rows.filter(_unindexed(limit.condition()) if limit.is_large else limit.condition())
 
 
 def findings() -> QuerySet[Finding]:
     """Both facts of a pair must be inside."""
     rows = inside(Finding.objects.all())
-    return rows.filter(Q(other_prefix=None) | limit.condition("other_prefix")) if (limit := current()) else rows
+    if not (limit := current()):
+        return rows
+    if not (limit.is_large or limit.next_labels("") & {ANY}):
+        # Only the catalog has an index for this. A flag may be on a memory that it lacks.
+        namespaces = ArraySubquery(inside(CatalogEntry.objects.all()).values("prefix").distinct())
+        rows = rows.filter(Q(prefix__any=namespaces) | Q(origin=Finding.Origin.FLAG))
+    return rows.filter(Q(other_prefix=None) | limit.condition("other_prefix"))
 
 
 def revisions() -> QuerySet[Revision]:
@@ -164,9 +194,7 @@ def narrowed(rows: QuerySet[M]) -> QuerySet[M]:
 
 def has_memories() -> Exists:
     """For rows that have a `person`, like the next."""
-    # Hidden from the index on namespaces, which the planner would otherwise read through once for each person.
-    within = Func(current().condition(), template="(%(expressions)s) IS TRUE", output_field=BooleanField())
-    return _Probe(CatalogEntry.objects.filter(within, person=OuterRef("person")))
+    return _Probe(CatalogEntry.objects.filter(_unindexed(current().condition()), person=OuterRef("person")))
 
 
 def nowhere_else() -> Q:
@@ -184,6 +212,11 @@ def people_outside(ids: Collection[str]) -> set[str]:
 def is_colleague(namespaces: Collection[str]) -> bool:
     """Whether an account with these namespaces may be named to whoever is under the limit in force."""
     return not (current() and namespaces) or not set(namespaces).isdisjoint(current().namespaces)
+
+
+def _unindexed(condition: Q) -> Func:
+    """Hidden from the index on namespaces, which the planner would otherwise read through to find a few rows."""
+    return Func(condition, template="(%(expressions)s) IS TRUE", output_field=BooleanField())
 
 
 def _outside(model: Any) -> Any:

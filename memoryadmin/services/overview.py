@@ -154,8 +154,8 @@ def _counted_inside(attachment: Attachment) -> _Figures:
         {
             Facet.STATUS: memories.by(lambda entry: [entry.status]),
             Facet.KIND: memories.by(lambda entry: [entry.kind]),
-            Facet.CONVERSATIONS: {Status.OWNED: census.count(limits.narrowed(limits.conversations()))},
-            Facet.PEOPLE: {"": census.count(people.with_memories())},
+            Facet.CONVERSATIONS: {Status.OWNED: census.count_by_person(limits.conversations())},
+            Facet.PEOPLE: {"": census.count_by_person(people.with_memories())},
         },
         memories.by(lambda entry: [entry.created_at.astimezone(UTC).date()]),
         with_expiry(catalog_joins.Expiry.EXPIRED),

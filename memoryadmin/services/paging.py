@@ -44,7 +44,10 @@ class Page(Generic[T]):
         return Page(items, self.next_cursor, self.total, self.capped)
 
 
-def newest_first(rows: QuerySet[M], field: str, *, cursor: str, size: int = PAGE_SIZE) -> Page[M]:
+def newest_first(
+    rows: QuerySet[M], field: str, *, cursor: str, size: int = PAGE_SIZE, total: int | None = None
+) -> Page[M]:
+    """`total` is the length of the list, where that is known or estimated."""
     ordered = rows.order_by(f"-{field}", "-id")
     if cursor:
         moment, last_id = read_cursor(cursor)
@@ -52,6 +55,8 @@ def newest_first(rows: QuerySet[M], field: str, *, cursor: str, size: int = PAGE
     items = list(ordered[: size + 1])
     last = items[size - 1] if len(items) > size else None
     next_cursor = cursor_after(last, field) if last else ""
+    if total is not None and (cursor or last):
+        return Page(items[:size], next_cursor, total)
     total = rows[: MAX_COUNTED + 1].count() if cursor or last else len(items)
     return Page(items[:size], next_cursor, min(total, MAX_COUNTED), total > MAX_COUNTED)
 
@@ -89,14 +94,14 @@ def sliced(items: Sequence[T], cursor: str, size: int = PAGE_SIZE) -> Page[T]:
     return Page(items[start : start + size], str(start + size) if start + size < len(items) else "", len(items))
 
 
-def numbered(rows: QuerySet[M, T], cursor: str, *, at_most: int | None = None) -> Page[T]:
-    """`at_most` is where counting stops. The pages go on."""
+def numbered(rows: QuerySet[M, T], cursor: str, *, at_most: int | None = None, total: int | None = None) -> Page[T]:
+    """`at_most` is where counting stops. The pages go on. With `total`, nothing is counted."""
     start = offset(cursor)
-    items, total = (
-        list(rows[start : start + PAGE_SIZE + 1]),
-        (rows.order_by()[: at_most + 1] if at_most else rows).count(),
-    )
+    items = list(rows[start : start + PAGE_SIZE + 1])
     next_cursor = str(start + PAGE_SIZE) if len(items) > PAGE_SIZE else ""
+    if total is not None:
+        return Page(items[:PAGE_SIZE], next_cursor, total)
+    total = (rows.order_by()[: at_most + 1] if at_most else rows).count()
     return Page(items[:PAGE_SIZE], next_cursor, min(total, at_most or total), total > (at_most or total))
 
 

@@ -15,7 +15,7 @@ from memoryadmin.backend import arrays
 from memoryadmin.models import CatalogEntry, Person, Protection
 from memoryadmin.models.base import among
 from memoryadmin.rules import mentions, search
-from memoryadmin.services import audit, limits, listing, paging, totals
+from memoryadmin.services import audit, census, limits, listing, paging, totals
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach
 from memoryadmin.store import database, many_rows
@@ -24,6 +24,7 @@ MAX_SUGGESTIONS = 8
 TRIGRAM = 3
 # Under a limit, a search looks at this many of the people who may match.
 MAX_RECHECKED = 1000
+RECHECKED_AT_ONCE = 100
 DERIVED_FIELDS = ("name", "contacts", "contact_keys", "search_text", "memories", "conversations", "last_active")
 
 # LATERAL, because these columns keep no statistics and the planner would otherwise scan the whole catalog.
@@ -142,7 +143,7 @@ def visible(rows: Iterable[Person]) -> list[Person]:
 
 def with_memories() -> QuerySet[Person]:
     """Inside the limit in force."""
-    return limits.narrowed(Person.objects.filter(limits.has_memories()))
+    return Person.objects.filter(limits.has_memories())
 
 
 def known_among(people: set[str]) -> set[str]:
@@ -193,29 +194,36 @@ def _page(attachment: Attachment, query: str, cursor: str, *, estimating: bool) 
     """Without whoever has exactly that id."""
     readings = [*search.person_queries(query), *search.person_queries(attachment.rules.label(query))]
     conditions = [Q(*(Q(search_text__contains=piece) for piece in reading)) for reading in readings]
-    rows = Person.objects.filter(reduce(operator.or_, conditions, Q())).exclude(person=query)
-    if limits.current():
-        return _page_inside(query, readings, reduce(operator.or_, conditions, Q()), cursor)
-    narrowed = rows
+    matching = Q(reduce(operator.or_, conditions, Q()), ~Q(person=query))
+    indexed = Q()
     if readings and all(max(map(len, reading)) >= TRIGRAM for reading in readings):
         either = " OR ".join(["hashes @> memoryadmin_trigrams(%s::text[])"] * len(readings))
-        narrowed = rows.filter(RawSQL(WITH_TRIGRAMS.format(either), readings, BooleanField()))
-    everybody = totals.people()
-    wanted = listing.Wanted(rows, "last_active", everybody, narrowed=narrowed, total=None if readings else everybody)
+        indexed = Q(RawSQL(WITH_TRIGRAMS.format(either), readings, BooleanField()))
+    if limits.current():
+        # By id, since the stored dates may come from outside the limit.
+        inside = limits.narrowed(with_memories()).filter(matching, indexed).order_by("person")
+        if readings:
+            return _rechecked(inside, readings, cursor, estimating=estimating)
+        total = census.count_by_person(with_memories()) if estimating and not query else None
+        page = paging.numbered(inside, cursor, at_most=paging.MAX_COUNTED, total=total)
+        return page.of(visible(page.items))
+    rows, everybody = Person.objects.filter(matching), totals.people()
+    wanted = listing.Wanted(rows, "last_active", everybody, rows.filter(indexed), total=None if readings else everybody)
     return listing.newest_first(wanted, cursor=cursor, estimating=estimating)
 
 
-def _page_inside(query: str, readings: list[list[str]], matching: Q, cursor: str) -> paging.Page[Person]:
-    """By id, since the stored dates and texts may come from outside the limit. What matches them is checked again."""
-    rows = with_memories().exclude(person=query).order_by("person")
-    if not readings:
-        page = paging.numbered(rows, cursor, at_most=paging.MAX_COUNTED)
-        return page.of(visible(page.items))
-    # A name from elsewhere may have displaced the one that is known inside.
-    pieces = [Q(identity__icontains=reading[0]) for reading in readings]
-    named_inside = limits.inside(CatalogEntry.objects.filter(reduce(operator.or_, pieces))).values("person")
-    likely = visible(rows.filter(matching | Q(person__in=named_inside))[:MAX_RECHECKED])
-    found = [row for row in likely if any(all(piece in row.search_text for piece in one) for one in readings)]
+def _rechecked(
+    rows: QuerySet[Person], readings: list[list[str]], cursor: str, *, estimating: bool
+) -> paging.Page[Person]:
+    """The stored texts may come from outside the limit. With `estimating`, this stops once another page is certain."""
+    likely = list(rows.values_list("id", flat=True)[:MAX_RECHECKED])
+    step = RECHECKED_AT_ONCE if estimating else MAX_RECHECKED
+    found: list[Person] = []
+    for start in range(0, len(likely), step):
+        if len(found) > paging.offset(cursor) + paging.PAGE_SIZE:
+            return replace(paging.sliced(found, cursor), total=len(found) - 1, capped=True)
+        checked = visible(Person.objects.filter(id__any=likely[start : start + step]).order_by("person"))
+        found += [row for row in checked if any(all(piece in row.search_text for piece in one) for one in readings)]
     return replace(paging.sliced(found, cursor), capped=len(likely) == MAX_RECHECKED)
 
 
@@ -251,13 +259,17 @@ def _row(
     own_name = " ".join(newest[name] for name in section.name_fields if name in newest)
     listed_name, contacts = directory.get(person, ("", []))
     contacts = [*contacts, *(one[name] for name in section.contact_fields for one in held if name in one)]
+    # A limited account knows them by the name that is inside its limit, which need not be the newest.
+    older = [text for one in held for name, text in one.items() if name in section.name_fields and text != newest[name]]
     return {
         "person": person,
         "person_hash": audit.person_hash(person),
         "name": listed_name or own_name,
         "contacts": list(dict.fromkeys(contacts)),
         "contact_keys": sorted(set(map(mentions.contact_key, contacts)) - {""}),
-        "search_text": search.person_text([person, attachment.rules.label(person), listed_name, own_name, *contacts]),
+        "search_text": search.person_text(
+            [person, attachment.rules.label(person), listed_name, own_name, *older, *contacts]
+        ),
         "memories": memories,
         "conversations": conversations,
         "last_active": last_active,

@@ -171,7 +171,7 @@ def _summary_inside(now: datetime) -> Summary:
 
 
 def _largest_inside() -> list[Source]:
-    counted = census.of_memories()
+    counted = census.of_memories(fine=True)
     found = [
         Source(
             name,

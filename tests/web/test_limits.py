@@ -16,7 +16,6 @@ from memoryadmin.services import (
     erase,
     limits,
     listing,
-    paging,
     people,
     requests,
     run_steps,
@@ -128,9 +127,6 @@ def test_labels_match_whole_and_long_counts_are_estimates(agent, monkeypatch):
     assert {row.examined.address.prefix for row in client.get("/memories/").context["page"].items} == expected
     monkeypatch.setattr(census, "EXACT_UP_TO", 2)
     assert client.get("/").context["overview"].memory_count == 5
-    monkeypatch.setattr(census, "SAMPLED", 9.99)
-    estimate = client.get("/").context["overview"].memory_count
-    assert (type(estimate), estimate) == (paging.Estimate, 5)
 
 
 def test_admins_set_limits_and_they_fail_closed(agent, sign_in, monkeypatch, capsys):

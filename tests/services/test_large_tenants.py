@@ -1,0 +1,78 @@
+"""A limit that holds much of a store takes other plans, and estimates. Each must agree with the plain way."""
+
+import pytest
+from django.utils import timezone
+
+from memoryadmin.models import CatalogEntry, samples
+from memoryadmin.services import browse, census, limits, overview, paging, people, review, scan
+from memoryadmin.services.access import Actor
+from tests.support.queue import CARD
+from tests.support.staff import configure
+
+TENANTS = """
+    INSERT INTO store (prefix, key, value)
+    SELECT CASE WHEN n %% 3 = 0 THEN 'other' ELSE 'acme' END || '.p' || n, 'profile',
+           jsonb_build_object('name', 'Anna ' || n, 'note', CASE WHEN n %% 10 = 1 THEN %s ELSE 'Tea' END)
+    FROM generate_series(1, 300) n
+"""
+
+
+@pytest.fixture
+def tenants(agent):
+    agent.sql(TENANTS, CARD)
+    agent.put("other.p1", "profile", {"name": "Berta Elsewhere"})
+    agent.talk("theirs", user_id="p2")
+    agent.talk("not-only-theirs", user_id="p1")
+    configure('[[layouts]]\nnamespace = "*.{person}"\nkind = "profile"')
+    agent.sql("ANALYZE")
+
+
+def in_acme(read):
+    actor = Actor("sue", ("support", "operator"), limit=limits.Limit.of(["acme"]))
+    with limits.applied(actor.limit):
+        return actor.limit.is_large, read(actor)
+
+
+def everything(actor):
+    now = timezone.now()
+    return (
+        [row.examined.address for row in browse.memories(actor, browse.Filters(), now=now).items],
+        [one.thread_id for one, _person in browse.conversations(actor, estimating=True).items],
+        [one.name for one in people.find(actor, "anna 1", estimating=True).items[:2]],
+        people.find(actor, "berta").total,
+        review.counts(actor, now=now)[review.OPEN],
+        overview.overview(actor, now=now).people,
+    )
+
+
+def test_a_large_tenant_sees_what_a_small_one_does(tenants, monkeypatch):
+    scan.scan()
+    is_large, plain = in_acme(everything)
+    assert (is_large, *plain[1:]) == (False, ["theirs"], ["Anna 1", "Anna 10"], 0, 20, 200)
+    monkeypatch.setattr(limits, "LARGE", 100)
+    assert in_acme(everything) == (True, plain)
+
+
+def test_a_search_for_people_is_checked_only_as_far_as_the_page_needs(tenants, monkeypatch):
+    monkeypatch.setattr(people, "RECHECKED_AT_ONCE", 30)
+    _is_large, exact = in_acme(lambda actor: people.find(actor, "anna", cursor="50"))
+    _is_large, quick = in_acme(lambda actor: people.find(actor, "anna", cursor="50", estimating=True))
+    assert [one.person for one in quick.items] == [one.person for one in exact.items]
+    assert (exact.total, exact.capped, quick.total, quick.capped, quick.next_cursor) == (200, False, 119, True, "100")
+
+
+@pytest.mark.parametrize("large", [100, 20_000])
+def test_counts_past_the_exact_ones_are_close_and_marked(tenants, monkeypatch, large):
+    monkeypatch.setattr(limits, "LARGE", large)
+    for name, value in {"EXACT_UP_TO": 100, "SAMPLED": 100, "FINELY_SAMPLED": 100, "COSTLIER": 1}.items():
+        monkeypatch.setattr(census, name, value)
+    _is_large, seen = in_acme(lambda actor: overview.overview(actor, now=timezone.now()))
+    for count in (seen.memory_count, seen.people):
+        assert isinstance(count, paging.Estimate) and 160 <= count <= 240
+
+
+def test_a_sample_is_spread_over_the_ids_whatever_their_gaps(tenants, agent):
+    agent.sql("DELETE FROM memoryadmin.memoryadmin_catalogentry WHERE id BETWEEN 51 AND 250")
+    agent.sql("ANALYZE")
+    sample, weight = samples.drawn(CatalogEntry.objects.all(), 20)
+    assert weight == 5 and sample.filter(id__lte=50).count() == sample.filter(id__range=(251, 300)).count() == 10
