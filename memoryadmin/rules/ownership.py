@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from memoryadmin.errors import InvalidInput
 from memoryadmin.i18n import gettext as _
-from memoryadmin.rules import patterns, values
+from memoryadmin.rules import lazy, patterns, values
 from memoryadmin.rules.config import Config, Kind, Layout
 from memoryadmin.rules.values import Json
 
@@ -32,7 +32,7 @@ class Owner:
     candidates: frozenset[str] = frozenset()
     layout: Layout | None = None
 
-    @property
+    @lazy.attribute
     def person(self) -> str:
         """The one owner's id, or an empty string."""
         return next(iter(self.candidates)) if self.status is Status.OWNED else ""

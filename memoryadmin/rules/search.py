@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from memoryadmin.rules import facts, values
+from memoryadmin.rules import facts, letters, values
 from memoryadmin.rules.config import Layout, PeopleSection
 from memoryadmin.rules.values import Json
 
@@ -16,6 +16,7 @@ MAX_IDENTITY_LENGTH = 200
 PHONE_DIGITS = 10
 
 _WORD = re.compile(r"[^\W_]+")
+_GENERATED = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}|(?=[a-f]*\d)[0-9a-f]{12}")
 
 
 def fold(text: str) -> str:
@@ -27,7 +28,7 @@ def indexed_text(key: str, value: Json) -> str:
     texts = [values.as_text(leaf) for _path, leaf in values.leaves(value) if leaf and leaf is not True]
     if not is_generated(key):
         texts.insert(0, key)
-    return " ".join(_WORD.findall(fold(" ".join(texts)[:MAX_INDEXED_CHARACTERS])))
+    return letters.words_of(fold(" ".join(texts)[:MAX_INDEXED_CHARACTERS]))
 
 
 def text_query(typed: str) -> str:
@@ -38,7 +39,7 @@ def text_query(typed: str) -> str:
 
 def is_generated(key: str) -> bool:
     """Whether a key is a UUID or a hash, which says nothing to a reader."""
-    return bool(re.search(r"[0-9a-f]{8}-[0-9a-f]{4}|(?=[a-f]*\d)[0-9a-f]{12}", key.lower()))
+    return bool(_GENERATED.search(key.lower()))
 
 
 def identity(value: Json, reading: facts.Reading, layout: Layout | None, people: PeopleSection) -> dict[str, str]:
@@ -46,6 +47,8 @@ def identity(value: Json, reading: facts.Reading, layout: Layout | None, people:
     held = {".".join(map(str, fact.field)): fact.text for fact in reading.facts if fact.field}
     if not held and layout and layout.keyed_by_person:
         held = {".".join(map(str, path)): facts.readable(item) for path, item in facts.fields(value)}
+    if not held:
+        return {}
     # A nested `email` is still a way to find them, but a nested `name` may be their dog's.
     nested = {name.rpartition(".")[2]: text for name, text in held.items()}
     found = {name: held.get(name) for name in people.name_fields}

@@ -44,6 +44,8 @@ def loads(text: str) -> Json:
 
 
 def dumps(value: Json, *, indent: int | None = None, sort_keys: bool = False) -> str:
+    if type(value) is tuple and indent is None and _ONLY_STRINGS.issuperset(map(type, value)):
+        return f"[{', '.join(map(_quoted, value))}]"  # the same, several times faster
     return _encoder(indent, sort_keys).encode(value)
 
 

@@ -61,7 +61,7 @@ class Examined:
     @property
     def key(self) -> str:
         """Masked, like the value below."""
-        return masking.masked(self.address.key)
+        return masking.masked(self.address.key) if self.masker else self.address.key
 
     @property
     def shown_value(self) -> Json:

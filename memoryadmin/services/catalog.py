@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from operator import attrgetter
 from typing import Any
 
 from memoryadmin.models.base import at as at
@@ -76,7 +77,12 @@ def refresh(attachment: Attachment, addresses: Collection[Address], spellings: S
 
 def read(attachment: Attachment, found: Iterable[Memory], spellings: Spellings) -> list[Entry]:
     """The slow half of a refresh, which needs no lock."""
-    return [_read(attachment, memory, spellings) for memory in found]
+    examined = [_examine(attachment, memory, spellings) for memory in found]
+    # Stage by stage, which keeps each one's code and tables in the processor's cache.
+    for stage in (attrgetter("memory.value"), attrgetter("unmasked"), attrgetter("reading")):
+        for one, _label in examined:
+            stage(one)
+    return [_entry(attachment, one, label, spellings) for one, label in examined]
 
 
 def write(attachment: Attachment, addresses: Collection[Address], entries: list[Entry], spellings: Spellings) -> None:
@@ -122,19 +128,25 @@ def _version(entry: Entry) -> tuple[str, datetime | None]:
     return entry.columns["content_hash"], entry.examined.memory.updated_at
 
 
-def _read(attachment: Attachment, memory: Memory, spellings: Spellings) -> Entry:
-    """An entry holds no secret, so that a search cannot be used to guess one."""
+def _examine(attachment: Attachment, memory: Memory, spellings: Spellings) -> tuple[Examined, str]:
+    """With the label whose spellings decided its owner, if any did."""
     labels = []
 
     def noting(label: str) -> Collection[str]:
         labels.append(label)
         return spellings(label)
 
-    examined = attachment.examine(memory, noting)
-    reading = examined.reading
+    return attachment.examine(memory, noting), labels[0] if labels else ""
+
+
+def _entry(attachment: Attachment, examined: Examined, label: str, spellings: Spellings) -> Entry:
+    """An entry holds no secret, so that a search cannot be used to guess one."""
+    memory, reading = examined.memory, examined.reading
     origins = [fact.provenance for fact in reading.facts] or [reading.provenance]
     own_dates = [origin.dated for origin in origins if origin.dated]
-    created_at = memory.created_at or NO_DATE
+    created_at, updated_at = memory.created_at or NO_DATE, memory.updated_at or NO_DATE
+    known_since = min(own_dates, default=created_at)
+    created = created_at.isoformat()
     safe_value = examined.shown_value
     edges = relations.edges(safe_value, examined.owner.layout)
     columns = {
@@ -145,16 +157,16 @@ def _read(attachment: Attachment, memory: Memory, spellings: Spellings) -> Entry
         "kind": examined.kind,
         "sources": sorted({origin.source for origin in origins}),
         "channels": sorted({origin.channel for origin in origins}),
-        "created_at": created_at.isoformat(),
-        "updated_at": (memory.updated_at or NO_DATE).isoformat(),
-        "known_since": min(own_dates, default=created_at).isoformat(),
+        "created_at": created,
+        "updated_at": created if updated_at == created_at else updated_at.isoformat(),
+        "known_since": created if known_since == created_at else known_since.isoformat(),
         "undated": len(own_dates) < len(origins),
         "sensitive": any(fact.sensitivities for fact in reading.facts),
         "ends": sorted({relations.spelling(end) for edge in edges for end in (edge.subject, edge.object)} - {""})
         or None,
         "identity": search.identity(safe_value, reading, examined.owner.layout, attachment.config.people) or None,
-        "label": labels[0] if labels else "",
-        "spellings": sorted(spellings(labels[0])) if labels else [],
+        "label": label,
+        "spellings": sorted(spellings(label)) if label else [],
         "content_hash": hashlib.sha256(memory.raw.encode()).hexdigest()[:32],
         "rules": attachment.version,
         "text": search.indexed_text(examined.key, safe_value),

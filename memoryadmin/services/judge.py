@@ -27,8 +27,7 @@ def check() -> None:
 
 def opinion(rows: Sequence[Row]) -> list[Hit]:
     """One call, about a person's newest facts."""
-    said = one_person.statements_of(rows)[-judge.MAX_FACTS :]
-    if not (settings.JUDGE and said):
+    if not (settings.JUDGE and (said := one_person.statements_of(rows)[-judge.MAX_FACTS :])):
         return []
     try:
         answer = _load(settings.JUDGE).invoke([("system", judge.TASK), ("human", judge.question(said))])

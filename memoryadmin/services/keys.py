@@ -36,7 +36,9 @@ class Generation:
 
 def token(*parts: Json) -> str:
     """Stands for an address or a content where it must be recognised later but not kept."""
-    return hmac.new(settings.PERSON_KEY.encode(), b"\x00" + values.dumps(parts).encode(), "sha256").hexdigest()[:24]
+    mac = _keyed(settings.PERSON_KEY).copy()
+    mac.update(values.dumps(parts).encode())
+    return mac.hexdigest()[:24]
 
 
 def hash_of_secret(secret: str) -> str:
@@ -45,11 +47,11 @@ def hash_of_secret(secret: str) -> str:
 
 
 def encrypt(value: Json) -> str:
-    return _fernet().encrypt(values.dumps(value).encode()).decode()
+    return _fernet(settings.PERSON_KEY).encrypt(values.dumps(value).encode()).decode()
 
 
 def decrypt(text: str) -> Json:
-    return values.loads(_fernet().decrypt(text).decode())
+    return values.loads(_fernet(settings.PERSON_KEY).decrypt(text).decode())
 
 
 def signing_key() -> Ed25519PrivateKey:
@@ -106,5 +108,11 @@ def write_file(path: Path, content: bytes) -> None:
         raise InvalidInput(_("Cannot write %(path)s: %(cause)s.") % {"path": path, "cause": error.strerror}) from None
 
 
-def _fernet() -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(hashlib.sha256(b"clues" + settings.PERSON_KEY.encode()).digest()))
+@cache
+def _keyed(key: str) -> hmac.HMAC:
+    return hmac.new(key.encode(), b"\x00", "sha256")
+
+
+@cache
+def _fernet(key: str) -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(hashlib.sha256(b"clues" + key.encode()).digest()))

@@ -1,9 +1,10 @@
 """Labelling facts that touch the special categories of personal data. A label is never a finding."""
 
 import re
+from operator import itemgetter
 
 from memoryadmin.i18n import gettext as _
-from memoryadmin.rules import lazy
+from memoryadmin.rules import lazy, letters
 
 # A word is whole, `stem*` takes any ending, and `a+b` is two such words in a row.
 _TERMS = {
@@ -89,7 +90,7 @@ _TERMS = {
 _KEY_LENGTH = 4
 
 
-def _index() -> dict[str, list[tuple[re.Pattern[str], str]]]:
+def _index() -> dict[bytes, list[tuple[re.Pattern[str], str]]]:
     """The terms under the first letters of their longest word, so that a text is tried against few of them."""
     expressions: dict[tuple[str, str], list[str]] = {}
     for category, terms in _TERMS.items():
@@ -97,19 +98,20 @@ def _index() -> dict[str, list[tuple[re.Pattern[str], str]]]:
             key = max(term.replace("*", "").split("+"), key=len)[:_KEY_LENGTH]
             expression = term.replace("+", r"['’]?[\s_-]").replace("*", "[a-zа-я]{0,12}")
             expressions.setdefault((key, category), []).append(expression)
-    index: dict[str, list[tuple[re.Pattern[str], str]]] = {}
+    index: dict[bytes, list[tuple[re.Pattern[str], str]]] = {}
     for (key, category), choices in expressions.items():
-        index.setdefault(key, []).append((lazy.regex(f"(?<![a-zа-я])(?:{'|'.join(choices)})(?![a-zа-я])"), category))
+        index.setdefault(letters.encoded(key), []).append((lazy.regex(f"(?<![a-zа-я])(?:{'|'.join(choices)})(?![a-zа-я])"), category))
     return index
 
 
 _INDEX = _index()
-_KEYS = re.compile(rf"([a-zа-я]{{3,{_KEY_LENGTH}}})[a-zа-я]*+")
+_BEGINNING = itemgetter(slice(_KEY_LENGTH))
+_LETTERS = letters.table(lambda character: character if re.match("[a-zа-я]", character) else " ")
 
 
 def categories(text: str) -> set[str]:
     folded = text.lower().replace("ё", "е")
-    keys = _INDEX.keys() & _KEYS.findall(folded)
+    keys = _INDEX.keys() & map(_BEGINNING, letters.encoded(folded).translate(_LETTERS).split())
     return {category for key in keys for pattern, category in _INDEX[key] if pattern.search(folded)} if keys else set()
 
 

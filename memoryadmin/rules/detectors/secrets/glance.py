@@ -1,16 +1,11 @@
-"""A first look at a text, cheap enough for every string of every memory. Most go no further.
+"""A first look at a text, cheap enough for every string of every memory. Most go no further."""
 
-It works on one byte a letter, because translating and searching bytes is several times faster than matching text.
-"""
-
-import codecs
 import re
-from collections.abc import Callable
 from itertools import groupby
 
 from memoryadmin.rules.detectors.secrets.words import fold
+from memoryadmin.rules.letters import encoded, table
 
-_ENCODING = "cp1251"
 # Every cue for a value with no telling shape of its own has a word that starts with one of these…
 _STARTS = """
     pas pgp pw psw psk p+w parol pin mpin puk cv csc otp totp secur phrase mnemonic seed cred login logon logs logg
@@ -24,32 +19,27 @@ _STARTS = """
 """
 # …or holds one of these, as `apikey` does.
 _INSIDE = re.compile(rb"key|token|secret|code|word")
-_encode = codecs.getencoder(_ENCODING)
 _SHORTEST_TOKEN = b"x" * 16
 _FEWEST_DIGITS = 9
-
-
-def _table(replace: Callable[[str], str]) -> bytes:
-    return "".join(map(replace, bytes(range(256)).decode(_ENCODING, "replace"))).encode(_ENCODING, "replace")
 
 
 def _word_starts(starts: list[str]) -> re.Pattern[bytes]:
     """Grouped by first letter, so that a word is compared with few of them."""
     groups = groupby(sorted(starts), key=lambda start: start[0])
     choices = "|".join(f"{letter}(?:{'|'.join(start[1:] for start in group)})" for letter, group in groups)
-    return re.compile(f" (?:{choices})".replace("+", " ").encode(_ENCODING))
+    return re.compile(encoded(f" (?:{choices})".replace("+", " ")))
 
 
-_WORDS = _table(lambda character: fold(character) if character.isalnum() else " ")
-_CASES = _table(lambda character: "a" if "a" <= character <= "z" else "A" if "A" <= character <= "Z" else " ")
-_ASCII = _table(lambda character: "x" if "!" <= character <= "~" else " ")
+_WORDS = table(lambda character: fold(character) if character.isalnum() else " ")
+_CASES = table(lambda character: "a" if "a" <= character <= "z" else "A" if "A" <= character <= "Z" else " ")
+_ASCII = table(lambda character: "x" if "!" <= character <= "~" else " ")
 _ALL_BUT_DIGITS = bytes(set(range(256)) - set(b"0123456789"))
 _CUE_START = _word_starts(_STARTS.split())
 
 
 def glance(text: str) -> tuple[bool, bool, bool]:
     """Whether the text may hold a cue, a long number and a token."""
-    data = text.encode() if text.isascii() else _encode(text, "replace")[0]
+    data = encoded(text)
     words = b" " + data.translate(_WORDS)
     return (
         bool(_CUE_START.search(words) or _INSIDE.search(words)) or b"aAa" in data.translate(_CASES),
