@@ -1,7 +1,9 @@
 """Work that is put off until it is needed, and then done once."""
 
 import re
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any, Generic, TypeVar, cast
 
 T = TypeVar("T")
@@ -22,6 +24,12 @@ class attribute(Generic[T]):
             return cast(T, self)
         value = instance.__dict__[self._name] = self._compute(instance)
         return value
+
+
+def in_stages(items: Sequence[object], *names: str) -> None:
+    """Works out one attribute of all, then the next. That is quicker, as its code stays in the processor's cache."""
+    for name in names:
+        deque(map(attrgetter(name), items), maxlen=0)
 
 
 def regex(pattern: str, flags: int = 0) -> re.Pattern[str]:

@@ -4,11 +4,10 @@ import hashlib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from operator import attrgetter
 from typing import Any
 
 from memoryadmin.models.base import at as at
-from memoryadmin.rules import relations, search
+from memoryadmin.rules import lazy, relations, search
 from memoryadmin.rules.ownership import Spellings
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import findings, people
@@ -78,10 +77,7 @@ def refresh(attachment: Attachment, addresses: Collection[Address], spellings: S
 def read(attachment: Attachment, found: Iterable[Memory], spellings: Spellings) -> list[Entry]:
     """The slow half of a refresh, which needs no lock."""
     examined = [_examine(attachment, memory, spellings) for memory in found]
-    # Stage by stage, which keeps each one's code and tables in the processor's cache.
-    for stage in (attrgetter("memory.value"), attrgetter("unmasked"), attrgetter("reading")):
-        for one, _label in examined:
-            stage(one)
+    lazy.in_stages([one for one, _label in examined], "memory.value", "unmasked", "reading")
     return [_entry(attachment, one, label, spellings) for one, label in examined]
 
 

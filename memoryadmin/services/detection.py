@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from memoryadmin.models import CatalogEntry, Finding, MemoryScan, Person, PersonScan
 from memoryadmin.models.base import among
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors import one_memory, one_person
 from memoryadmin.rules.detectors.hits import JUDGED, Hit, Row
 from memoryadmin.rules.patterns import Address
@@ -98,18 +99,21 @@ def _due_among(entry_ids: Collection[int]) -> list[int]:
 
 def _examine(attachment: Attachment, rows: list[Row], found: dict[Address, Examined]) -> dict[Address, Result]:
     rules, review, now = attachment.rules, attachment.config.review, timezone.now()
-    # Stage by stage, which keeps each rule's tables in the processor's cache.
+    lazy.in_stages(rows, "texts", "numbered", "telling", "secrets")
     suspects = {row.address: [one for *_place, one in row.suspects] for row in rows if found[row.address].owner.person}
-    secretive = {row.address for row in rows if row.secrets}
     different = {(one.kind, one.spelling): one for listed in suspects.values() for one in listed}.values()
     known, hashes = known_people.KnownPeople(rules, different), known_people.hashes_of_suspects(rules, different)
+    found_in = [
+        one_memory.examine(
+            row, review, is_foreign=known.foreign_to(found[row.address].owner.person), now=now, words=words
+        )
+        for row, words in zip(rows, list(one_memory.worded(rows)), strict=True)
+    ]
     results = {}
-    for row in rows:
-        examined = found[row.address]
-        hits = one_memory.examine(row, review, is_foreign=known.foreign_to(examined.owner.person), now=now)
+    for row, hits in zip(rows, found_in, strict=True):
         results[row.address] = Result(
             [
-                findings.columns(hit, examined, Finding.Origin.MEMORY, has_secret=row.address in secretive)
+                findings.columns(hit, found[row.address], Finding.Origin.MEMORY, has_secret=bool(row.secrets))
                 for hit in hits
             ],
             one_memory.next_look(row, review, now=now),
@@ -131,8 +135,9 @@ def _compare(
         by_person[found[row.address].owner.person].append(row)
     similar = _similar(attachment, found, [by_person[person.person] for person in people])
     results, unjudged = {}, set()
-    for person in (one.person for one in people):
-        hits = one_person.examine(by_person[person], attachment.config.review, similar=similar[person])
+    ids = [one.person for one in people]
+    found_in = one_person.examine_each([(by_person[one], similar[one]) for one in ids], attachment.config.review)
+    for person, hits in zip(ids, found_in, strict=True):
         if (opinion := _opinion(attachment, by_person[person], scanned)) is None:
             unjudged.add(person)
         results[person] = [

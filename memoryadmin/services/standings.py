@@ -7,6 +7,7 @@ from django.db.models import Max
 
 from memoryadmin.models import Confirmation, Mark
 from memoryadmin.models.guard import AgentConfirmation
+from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.hits import Row, Standing
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import catalog
@@ -38,6 +39,7 @@ def of(addresses: Collection[Address]) -> Standings:
 def rows(found: Sequence[Examined]) -> list[Row]:
     """The memories as the detectors take them."""
     standings = of([examined.address for examined in found])
+    lazy.in_stages(found, "memory.value", "unmasked")
     return [row(examined, standings.get(examined.address, {})) for examined in found]
 
 

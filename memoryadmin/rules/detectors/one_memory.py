@@ -1,11 +1,12 @@
 """The rules that need only one memory."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
+from typing import NamedTuple
 
 from memoryadmin.rules import facts, lazy, masking, profile_schema, texts, values
 from memoryadmin.rules.detectors import instructions, strangers, transient
@@ -16,6 +17,7 @@ from memoryadmin.rules.sections import Kind
 from memoryadmin.rules.values import Path
 
 MAX_SPOTS = 50
+WORDED_AT_ONCE = 100
 # A value this short may mean something only with its field's name: `discount: 50% for life`.
 SHORT_VALUE = 60
 # Rules are the point of instructions and documents, and an episode is a record of a moment.
@@ -32,20 +34,44 @@ Found = tuple[Path, int, Signal]
 Prose = tuple[Path, int, str, str | None]
 
 
+class Worded(NamedTuple):
+    """What the rules about wording found in a memory."""
+
+    orders: list[Found]
+    passing: list[Found]
+
+
+def worded(rows: Sequence[Row]) -> Iterator[Worded]:
+    """Each rule reads several memories in turn, which keeps its tables in the processor's cache."""
+    for start in range(0, len(rows), WORDED_AT_ONCE):
+        some = [(row, [] if row.kind in HOLD_RULES else _prose(row)) for row in rows[start : start + WORDED_AT_ONCE]]
+        orders = [
+            _in_prose(prose, _orders_in_a_record if row.kind is Kind.EPISODES else instructions.find)
+            for row, prose in some
+        ]
+        passing = [
+            [] if row.kind in HOLD_MOMENTS or row.expires else _in_prose(prose, transient.find) for row, prose in some
+        ]
+        yield from map(Worded, orders, passing)
+
+
 def examine(
-    row: Row, settings: ReviewSection, *, is_foreign: Callable[[strangers.Suspect], bool] | None, now: datetime
+    row: Row,
+    settings: ReviewSection,
+    *,
+    is_foreign: Callable[[strangers.Suspect], bool] | None,
+    now: datetime,
+    words: Worded | None = None,
 ) -> list[Hit]:
-    """`is_foreign` is None for a memory that is nobody's."""
+    """`is_foreign` is None for a memory that is nobody's. `words` is from `worded`, if that has run already."""
     hits = _hits(row, Rule.SECRET, row.secrets) if row.secrets else []
     if is_foreign and (foreign := [(path, n, Signal(*one[:3])) for path, n, one in row.suspects if is_foreign(one)]):
         hits += _hits(row, Rule.FOREIGN_PERSON, foreign)
-    if row.kind not in HOLD_RULES:
-        prose = _prose(row)
-        find = _orders_in_a_record if row.kind is Kind.EPISODES else instructions.find
-        if orders := _in_prose(prose, find):
-            hits += _hits(row, Rule.INSTRUCTION, orders)
-        if row.kind not in HOLD_MOMENTS and not row.expires and (passing := _in_prose(prose, transient.find)):
-            hits += [hit for hit in _hits(row, Rule.TRANSIENT, passing) if not _will_go_or_stay(row, hit.place.path)]
+    orders, passing = words or next(worded([row]))
+    if orders:
+        hits += _hits(row, Rule.INSTRUCTION, orders)
+    if passing:
+        hits += [hit for hit in _hits(row, Rule.TRANSIENT, passing) if not _will_go_or_stay(row, hit.place.path)]
     for fact in row.reading.facts:
         if (stale_at := _stale_at(row, fact, settings)) and stale_at <= now:
             hits.append(Hit(Rule.STALE, AGE, row.place(fact.path)))

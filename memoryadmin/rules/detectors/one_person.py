@@ -1,9 +1,9 @@
 """The rules that compare all the facts of one person."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from memoryadmin.rules import facts
+from memoryadmin.rules import facts, lazy
 from memoryadmin.rules.detectors import contradictions, duplicates
 from memoryadmin.rules.detectors.hits import Hit, Place, Row
 from memoryadmin.rules.detectors.signals import Pair, Span, Statement
@@ -11,6 +11,9 @@ from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.review import ReviewSection, Rule
 from memoryadmin.rules.sections import Kind
+
+if TYPE_CHECKING:
+    from memoryadmin.rules.detectors.terms import Reading
 
 # Two episodes may rightly read alike, or tell of opposite things.
 NOT_STATEMENTS = frozenset({Kind.EPISODES, Kind.DOCUMENTS})
@@ -58,29 +61,67 @@ def statements_of(rows: Iterable[Row]) -> list[Said]:
 
 def examine(rows: Sequence[Row], settings: ReviewSection, *, similar: Iterable[tuple[Address, Address]]) -> list[Hit]:
     """`similar` are memories whose embeddings are close."""
-    from memoryadmin.rules.detectors import terms  # slow to load, which only a scan should pay for
+    return examine_each([(rows, similar)], settings)[0]
 
-    said: list[Said] = []
-    others: list[Said] = []
-    for one in oldest_first(rows):
-        (said if _is_statement(one) else others).append(one)
-    # A lone statement has nothing to be compared with.
-    statements = [one.statement for one in said] if len(said) > 1 else []
-    readings = terms.read_all(statements) if not _PAIRWISE.issubset(settings.rules_off) else []
-    whole = {one.row.address: index for index, one in enumerate(said) if not one.fact.path}
-    close = sorted((min(whole[a], whole[b]), max(whole[a], whole[b])) for a, b in similar if a in whole and b in whole)
-    clashes = [] if Rule.CONTRADICTION in settings.rules_off else contradictions.find(statements, readings=readings)
-    clashing = {(pair.older, pair.newer) for pair in clashes}
-    hits = [paired(Rule.CONTRADICTION, said, pair) for pair in clashes]
-    if Rule.DUPLICATE not in settings.rules_off:
-        for pair in duplicates.find(statements, close, readings=readings):
+
+def examine_each(
+    people: Iterable[tuple[Sequence[Row], Iterable[tuple[Address, Address]]]], settings: ReviewSection
+) -> list[list[Hit]]:
+    comparisons = [_Comparison(rows, settings, similar) for rows, similar in people]
+    lazy.in_stages(comparisons, "statements", "readings", "clashes", "copies")
+    return [one.hits() for one in comparisons]
+
+
+class _Comparison:
+    def __init__(
+        self, rows: Sequence[Row], settings: ReviewSection, similar: Iterable[tuple[Address, Address]]
+    ) -> None:
+        self.rows, self.settings, self.similar = rows, settings, similar
+        self.said: list[Said] = []
+        self.others: list[Said] = []
+        for one in oldest_first(rows):
+            (self.said if _is_statement(one) else self.others).append(one)
+
+    @lazy.attribute
+    def statements(self) -> list[Statement]:
+        """A lone one has nothing to be compared with."""
+        return [one.statement for one in self.said] if len(self.said) > 1 else []
+
+    @lazy.attribute
+    def readings(self) -> list["Reading"]:
+        from memoryadmin.rules.detectors import terms  # slow to load, which only a scan should pay for
+
+        return [] if _PAIRWISE.issubset(self.settings.rules_off) else terms.read_all(self.statements)
+
+    @lazy.attribute
+    def clashes(self) -> list[Pair]:
+        if Rule.CONTRADICTION in self.settings.rules_off:
+            return []
+        return contradictions.find(self.statements, readings=self.readings)
+
+    @lazy.attribute
+    def copies(self) -> list[Pair]:
+        if Rule.DUPLICATE in self.settings.rules_off:
+            return []
+        said, clashing = self.said, {(pair.older, pair.newer) for pair in self.clashes}
+        whole = {one.row.address: index for index, one in enumerate(said) if not one.fact.path}
+        close = [(whole[a], whole[b]) for a, b in self.similar if a in whole and b in whole]
+        return [
+            pair
+            for pair in duplicates.find(self.statements, close, readings=self.readings)
+            if (pair.older, pair.newer) not in clashing
             # Two profiles of one person serve two agents, and each needs its own copy of a field.
-            if (pair.older, pair.newer) not in clashing and not (
-                said[pair.older].fact.field and said[pair.newer].fact.field
-            ):
-                hits.append(paired(Rule.DUPLICATE, said, pair))
-        hits += _identical(others)
-    return hits + ([] if Rule.OVERSIZE in settings.rules_off else list(_oversize(rows, settings.budget_characters)))
+            and not (said[pair.older].fact.field and said[pair.newer].fact.field)
+        ]
+
+    def hits(self) -> list[Hit]:
+        hits = [paired(Rule.CONTRADICTION, self.said, pair) for pair in self.clashes]
+        hits += [paired(Rule.DUPLICATE, self.said, pair) for pair in self.copies]
+        if Rule.DUPLICATE not in self.settings.rules_off:
+            hits += _identical(self.others)
+        if Rule.OVERSIZE not in self.settings.rules_off:
+            hits += _oversize(self.rows, self.settings.budget_characters)
+        return hits
 
 
 def paired(rule: Rule, said: Sequence[Said], pair: Pair) -> Hit:

@@ -249,8 +249,8 @@ def _tokens(text: str) -> list[str]:
     return [*_TOKEN.findall(text), "."]
 
 
-# Kept only until the next vocabulary has read the same memory.
-_recent_tokens = lru_cache(maxsize=16)(_tokens)
+# Kept only until the next vocabulary has read the same memories.
+_recent_tokens = lru_cache(maxsize=512)(_tokens)
 
 
 def _sentence(found: list[tuple[_Completed, int, int, bool]]) -> Sentence:

@@ -100,7 +100,9 @@ def _index() -> dict[bytes, list[tuple[re.Pattern[str], str]]]:
             expressions.setdefault((key, category), []).append(expression)
     index: dict[bytes, list[tuple[re.Pattern[str], str]]] = {}
     for (key, category), choices in expressions.items():
-        index.setdefault(letters.encoded(key), []).append((lazy.regex(f"(?<![a-zа-я])(?:{'|'.join(choices)})(?![a-zа-я])"), category))
+        index.setdefault(letters.encoded(key), []).append(
+            (lazy.regex(f"(?<![a-zа-я])(?:{'|'.join(choices)})(?![a-zа-я])"), category)
+        )
     return index
 
 
