@@ -1,4 +1,4 @@
-"""Long lists of texts as parameters. psycopg takes microseconds for each item, and we send millions."""
+"""Long lists as parameters. psycopg takes microseconds for each item, and we send millions."""
 
 from collections.abc import Iterable
 
@@ -11,3 +11,8 @@ def texts(items: Iterable[str]) -> str | list[str]:
     if joined.count("\0") != len(items) - 1:
         return items
     return '{"' + joined.replace("\\", "\\\\").replace('"', '\\"').replace("\0", '","') + '"}'
+
+
+def whole_numbers(items: Iterable[int]) -> str:
+    """For a parameter that the statement casts to `bigint[]`."""
+    return "{" + ",".join(map(str, items)) + "}"

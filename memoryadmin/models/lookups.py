@@ -27,8 +27,15 @@ class AnyOf(models.Lookup):
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, params = self.process_lhs(compiler, connection)
-        array, values = ("%s", [list(self.rhs)]) if self.rhs_is_direct_value() else compiler.compile(self.rhs)
+        array, values = ("%s", [_array(list(self.rhs))]) if self.rhs_is_direct_value() else compiler.compile(self.rhs)
         return f"{column} = ANY({array})", [*params, *values]
+
+
+def _array(items: list[Any]) -> str | list[Any]:
+    """A literal takes the type of the column."""
+    if (types := set(map(type, items))) == {int} and max(map(abs, items)) < 2**63:
+        return arrays.whole_numbers(items)
+    return arrays.texts(items) if types == {str} else items
 
 
 class Perhaps(models.Lookup):

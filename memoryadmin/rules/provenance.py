@@ -106,9 +106,10 @@ def _channel_named(head: str) -> str:
     return "-".join(words[:-1] if len(words) > 1 and len(words[-1]) == 1 else words) or OTHER_CHANNEL
 
 
-def conversation_ids(source: str) -> set[str]:
+@lazy.per_word(4096)
+def conversation_ids(source: str) -> frozenset[str]:
     """What a source may name: `chat:abc` and `chat-abc` may both be the conversation `abc`."""
-    return {source, re.split(r"[\s:/#=_-]", source, maxsplit=1)[-1], *re.split(r"[\s:/#=]", source)}
+    return frozenset([source, re.split(r"[\s:/#=_-]", source, maxsplit=1)[-1], *re.split(r"[\s:/#=]", source)])
 
 
 @lru_cache(maxsize=4096)

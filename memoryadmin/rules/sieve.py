@@ -5,7 +5,7 @@ A text that passes is read properly. One that does not pass has no mention, howe
 
 import json
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation
 
@@ -56,11 +56,11 @@ class Sieve:
         """Their positions. With `whole_ids`, an id does not count in the middle of a word or a number."""
         if self._passes_all:
             return list(range(len(texts)))
-        found = set()
-        if self._may_mention(b"\0".join(texts), whole_ids):
+        found, joined = set(), b"\0".join(texts)
+        if self._may_mention(joined, whole_ids):
             found = {place for place, text in enumerate(texts) if self._may_mention(text, whole_ids)}
         for field in map(str.encode, self.fields):
-            found |= {place for place, text in enumerate(texts) if field in text and self._may_name(text)}
+            found |= {place for place in _holding(field, joined, texts) if self._may_name(texts[place])}
         return sorted(found)
 
     def _may_mention(self, text: bytes, whole_ids: bool) -> bool:
@@ -73,6 +73,16 @@ class Sieve:
         return self._names is None or bool(
             self._names.find_matches_as_indexes(search.fold(text.decode(errors="replace")))
         )
+
+
+def _holding(piece: bytes, joined: bytes, texts: Sequence[bytes]) -> Iterator[int]:
+    """The places of the texts that hold it. `joined` has them all, a NUL apart, and is quicker to search."""
+    place, end = -1, 0
+    while place + 1 < len(texts) and (start := joined.find(piece, end)) >= 0:
+        while end <= start:
+            place += 1
+            end += len(texts[place]) + 1
+        yield place
 
 
 def _automaton(needles: list[bytes]) -> BytesAhoCorasick:

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
 
 from memoryadmin.models.base import at as at
 from memoryadmin.rules import lazy, relations, search
@@ -57,7 +56,9 @@ DELETE = """
 @dataclass(frozen=True)
 class Entry:
     examined: Examined
-    columns: dict[str, Any]
+    content_hash: str
+    # Its columns, ready to send, because other writers wait while we hold the lock.
+    json: str
 
 
 def refresh(attachment: Attachment, addresses: Collection[Address], spellings: Spellings | None = None) -> None:
@@ -114,14 +115,12 @@ def _replace(addresses: Collection[Address], entries: list[Entry], changes: peop
     for person, count, newest, names_them in database.rows(DELETE, memories.address_params(addresses)):
         changes.note(person, newest, memories=-count, names_them=names_them)
     if entries:
-        for person, count, newest, names_them in database.rows(
-            INSERT, [many_rows.as_json([one.columns for one in entries])]
-        ):
+        for person, count, newest, names_them in database.rows(INSERT, [f"[{','.join(one.json for one in entries)}]"]):
             changes.note(person, newest, memories=count, names_them=names_them)
 
 
 def _version(entry: Entry) -> tuple[str, datetime | None]:
-    return entry.columns["content_hash"], entry.examined.memory.updated_at
+    return entry.content_hash, entry.examined.memory.updated_at
 
 
 def _examine(attachment: Attachment, memory: Memory, spellings: Spellings) -> tuple[Examined, str]:
@@ -145,6 +144,7 @@ def _entry(attachment: Attachment, examined: Examined, label: str, spellings: Sp
     created = created_at.isoformat()
     safe_value = examined.shown_value
     edges = relations.edges(safe_value, examined.owner.layout)
+    content_hash = hashlib.sha256(memory.raw.encode()).hexdigest()[:32]
     columns = {
         **attribution(examined.owner),
         "prefix": memory.address.prefix,
@@ -163,8 +163,8 @@ def _entry(attachment: Attachment, examined: Examined, label: str, spellings: Sp
         "identity": search.identity(safe_value, reading, examined.owner.layout, attachment.config.people) or None,
         "label": label,
         "spellings": sorted(spellings(label)) if label else [],
-        "content_hash": hashlib.sha256(memory.raw.encode()).hexdigest()[:32],
+        "content_hash": content_hash,
         "rules": attachment.version,
         "text": search.indexed_text(examined.key, safe_value),
     }
-    return Entry(examined, columns)
+    return Entry(examined, content_hash, many_rows.as_json(columns))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from memoryadmin.models import Quarantined, Revision
-from memoryadmin.rules import mentions, provenance, relations, search, values
+from memoryadmin.rules import lazy, mentions, provenance, relations, search, values
 from memoryadmin.rules.ownership import Spellings
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import keys, people, quarantine, snapshots, vault
@@ -59,7 +59,9 @@ def gather(attachment: Attachment, cases: Sequence[tuple[Holdings, Clues]], spel
     by_address = {address: clues for held, clues in cases for address in held.memories}
     addresses = list(by_address)
     for start in range(0, len(addresses), READ_BATCH):
-        for examined in attachment.read(addresses[start : start + READ_BATCH], spellings):
+        found = attachment.read(addresses[start : start + READ_BATCH], spellings)
+        lazy.in_stages(found, "memory.value", "unmasked")
+        for examined in found:
             _learn(attachment, by_address[examined.address], examined)
     for item, memory in vault.memories_of(attachment, by_id):
         _learn(attachment, by_id[item.person], attachment.examine(memory, spellings))
@@ -74,8 +76,11 @@ def gather(attachment: Attachment, cases: Sequence[tuple[Holdings, Clues]], spel
 def _learn(attachment: Attachment, clues: Clues, examined: Examined) -> None:
     section, value = attachment.config.people, examined.memory.value
     identity = search.identity(value, examined.unmasked, examined.owner.layout, section)
-    clues.add_contacts(identity[name] for name in section.contact_fields if name in identity)
-    clues.add_name(" ".join(identity[name] for name in section.name_fields if name in identity))
+    if identity:
+        clues.add_contacts(identity[name] for name in section.contact_fields if name in identity)
+        clues.add_name(" ".join(identity[name] for name in section.name_fields if name in identity))
     for source in {fact.provenance.source for fact in examined.unmasked.facts} - {""}:
         clues.sources.update(provenance.conversation_ids(source))
-    clues.sources.update(values.as_text(leaf) for path, leaf in values.leaves(value) if THREAD_FIELDS & set(path[-1:]))
+    clues.sources.update(
+        [values.as_text(leaf) for path, leaf in values.leaves(value) if path and path[-1] in THREAD_FIELDS]
+    )

@@ -9,6 +9,7 @@ from datetime import datetime
 from django.conf import settings
 from django.utils import timezone
 
+from memoryadmin.backend import arrays
 from memoryadmin.models import CatalogEntry, Finding, MemoryScan, Person, PersonScan
 from memoryadmin.models.base import among
 from memoryadmin.rules import lazy
@@ -94,7 +95,7 @@ def of_people(attachment: Attachment, people: list[Person], scanned: Scanned, st
 
 
 def _due_among(entry_ids: Collection[int]) -> list[int]:
-    return [pk for (pk,) in database.rows(DUE_AMONG, [list(entry_ids), timezone.now()])]
+    return [pk for (pk,) in database.rows(DUE_AMONG, [arrays.whole_numbers(entry_ids), timezone.now()])]
 
 
 def _examine(attachment: Attachment, rows: list[Row], found: dict[Address, Examined]) -> dict[Address, Result]:

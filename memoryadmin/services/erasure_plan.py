@@ -57,6 +57,8 @@ CATEGORIES = {
     "updated_since": gettext_lazy("Older than the erasure, but updated since"),
 }
 
+_NONE_OF_OURS = {eraser.category: 0 for eraser in ERASERS}
+
 # Keyed hashes: by category, the version of each item.
 Snapshot = dict[str, dict[str, str]]
 
@@ -96,11 +98,11 @@ class Plan:
     @property
     def counts(self) -> dict[str, int]:
         threads = self.held.conversations
-        counts = Counter(memories=len(self.held.memories), embeddings=self.embeddings, conversations=len(threads))
-        counts.update({name: sum(getattr(one, name) for one in threads) for name in ("checkpoints", "blobs", "writes")})
-        for eraser in ERASERS:
-            counts[eraser.category] += len(self.ours.get(eraser, ()))
-        return dict(counts)
+        counts = {"memories": len(self.held.memories), "embeddings": self.embeddings, "conversations": len(threads)}
+        counts |= {name: sum([getattr(one, name) for one in threads]) for name in clues.THREAD_COUNTS} | _NONE_OF_OURS
+        for eraser, row_ids in self.ours.items():
+            counts[eraser.category] += len(row_ids)
+        return counts
 
     @property
     def undecided(self) -> dict[str, int]:

@@ -10,11 +10,11 @@ from memoryadmin.services import catalog, side_by_side
 from memoryadmin.services.attachment import Attachment, attach
 from memoryadmin.store import database, memories
 
-MAX_ROWS = 2000
+MAX_ROWS = 4000
 # As stored, which may be compressed.
 MAX_BYTES = 1_000_000
 # More processes are started only when there is work left after this many batches.
-DONE_ALONE = 5
+DONE_ALONE = 2
 
 
 @dataclass(frozen=True)

@@ -152,7 +152,7 @@ def known_among(people: set[str]) -> set[str]:
 
 def with_contacts(contact_keys: Collection[str]) -> list[tuple[str, str]]:
     """Each person who has one of these, with it. No limit applies."""
-    return database.rows(WITH_CONTACTS, [list(contact_keys)]) if contact_keys else []
+    return database.rows(WITH_CONTACTS, [arrays.texts(contact_keys)]) if contact_keys else []
 
 
 def resolve(lines: Iterable[str]) -> dict[str, list[str]]:

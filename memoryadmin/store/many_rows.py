@@ -20,6 +20,9 @@ UPDATE = """
 """
 
 Row = Mapping[str, Any]
+_ENCODER = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, separators=(",", ":"), default=lambda moment: moment.isoformat()
+)
 
 
 def upsert(
@@ -42,7 +45,7 @@ def update(changed: Sequence[Model], columns: Sequence[str]) -> None:
 
 
 def as_json(rows: Sequence[Row] | Row) -> str:
-    return json.dumps(rows, ensure_ascii=False, check_circular=False, default=lambda moment: moment.isoformat())
+    return _ENCODER.encode(rows)
 
 
 def _of(table: str, columns: Sequence[str]) -> str:

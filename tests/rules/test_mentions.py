@@ -43,6 +43,13 @@ def test_the_sieve_passes_every_mention_however_json_writes_it(person, before, a
     assert Sieve([person], []).passing([text.encode()], whole_ids=len(escapes) < 2) == [0]
 
 
+@given(st.lists(st.sampled_from([b"", b"ann", b"\0to", b"to ann", b"annto\0to", b"t", b"o ann"])))
+def test_the_sieve_judges_a_batch_as_it_judges_each_text(texts):
+    sieve = Sieve(["u-1"], [], ["ann"], ["to"])
+    expected = [place for place, text in enumerate(texts) if b"to" in text and b"ann" in text]
+    assert sieve.passing(texts, whole_ids=True) == expected
+
+
 def test_a_name_passes_the_sieve_only_in_a_relation():
     texts = ['{"predicate": "knows", "object": "ФЁДОР Орлов"}', '{"text": "Фёдор Орлов"}', '{"predicate": "likes"}']
     sieve = Sieve(["u-1"], [], ["федор орлов"], ["predicate"])
