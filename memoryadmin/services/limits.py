@@ -31,6 +31,7 @@ from memoryadmin.models import (
     samples,
 )
 from memoryadmin.rules import lazy
+from memoryadmin.store import database
 
 M = TypeVar("M", bound=Model)
 ANY = "*"
@@ -225,8 +226,12 @@ def _outside(model: Any) -> Any:
 
 
 def _people(places: list[Any], ids: Collection[str]) -> set[str]:
+    if not ids:
+        return set()
     first, *others = (rows.filter(person__any=set(ids) - {""}).values_list("person", flat=True) for rows in places)
-    return set(first.union(*others)) if ids else set()
+    # The column keeps no statistics, so the planner takes fifty people for a quarter of the catalog.
+    with database.without_table_scans():
+        return set(first.union(*others))
 
 
 def _agree(own: list[str], labels: list[str]) -> bool:

@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, Generic
 
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models import BooleanField, QuerySet
 from django.db.models.expressions import RawSQL
 
@@ -96,12 +96,8 @@ def _walked(wanted: Wanted[M], cursor: str, at_most: int) -> Page[M] | None:
 def _sorted(wanted: Wanted[M], cursor: str) -> tuple[int, list[int]]:
     where, params = _where(wanted.rows if wanted.narrowed is None else wanted.narrowed)
     after, bound = _after(wanted, cursor)
-    is_nested = connection.in_atomic_block
-    with transaction.atomic():
-        database.by_index_only()
+    with database.without_table_scans():
         [(total, ids)] = database.rows(_sql(SORT, wanted, where=where, after=after), [*params, *bound, LOOKED_UP])
-        if is_nested:
-            database.execute("SET LOCAL enable_seqscan TO DEFAULT")
     return total, ids
 
 

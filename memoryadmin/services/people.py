@@ -230,13 +230,12 @@ def _rechecked(
 def _remade(people: set[str]) -> dict[str, Person]:
     """Without the directory and the conversations, which have no namespace."""
     entries = limits.inside(CatalogEntry.objects.filter(person__any=people))
-    counted = {
-        row[0]: row[1:] for row in entries.values_list("person").annotate(number=Count("*"), last=Max("updated_at"))
-    }
+    with database.without_table_scans():
+        counts = entries.values_list("person").annotate(number=Count("*"), last=Max("updated_at"))
+        counted = {row[0]: row[1:] for row in counts}
+        named = list(entries.filter(identity__isnull=False).order_by("updated_at").values_list("person", "identity"))
     held: dict[str, list[Any]] = {person: [] for person in people}
-    for person, identity in (
-        entries.filter(identity__isnull=False).order_by("updated_at").values_list("person", "identity")
-    ):
+    for person, identity in named:
         held[person].append(identity)
     attachment, remade = attach(), {}
     for person in people:

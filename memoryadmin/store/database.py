@@ -71,6 +71,17 @@ def like(text: str) -> str:
     return text.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_")
 
 
+@contextmanager
+def without_table_scans() -> Iterator[None]:
+    """`by_index_only` for the queries in the block, and not for the rest of a transaction around it."""
+    is_nested = connections[DEFAULT_DB_ALIAS].in_atomic_block
+    with transaction.atomic():
+        by_index_only()
+        yield
+        if is_nested:
+            execute("SET LOCAL enable_seqscan TO DEFAULT")
+
+
 def by_index_only() -> None:
     """For the rest of this transaction. A table that we are filling fast is much larger than the planner believes."""
     execute("SET LOCAL enable_seqscan = off")

@@ -1,11 +1,13 @@
 """A limit that holds much of a store takes other plans, and estimates. Each must agree with the plain way."""
 
 import pytest
+from django.db import transaction
 from django.utils import timezone
 
-from memoryadmin.models import CatalogEntry, samples
+from memoryadmin.models import CatalogEntry, Person, samples
 from memoryadmin.services import browse, census, limits, overview, paging, people, review, scan
 from memoryadmin.services.access import Actor
+from memoryadmin.store import database
 from tests.support.queue import CARD
 from tests.support.staff import configure
 
@@ -51,6 +53,21 @@ def test_a_large_tenant_sees_what_a_small_one_does(tenants, monkeypatch):
     assert (is_large, *plain[1:]) == (False, ["theirs"], ["Anna 1", "Anna 10"], 0, 20, 200)
     monkeypatch.setattr(limits, "LARGE", 100)
     assert in_acme(everything) == (True, plain)
+
+
+def test_the_people_on_a_page_are_checked_without_reading_the_whole_catalog(tenants, monkeypatch):
+    monkeypatch.setattr(limits, "LARGE", 100)
+    scans = "SELECT pg_stat_get_xact_numscans('memoryadmin_catalogentry'::regclass), current_setting('enable_seqscan')"
+
+    def look(_actor):
+        with transaction.atomic():
+            before = database.rows(scans)
+            seen = people.visible(Person.objects.all())
+            assert database.rows(scans) == before
+        return seen
+
+    is_large, seen = in_acme(look)
+    assert (is_large, len(seen)) == (True, 200)
 
 
 def test_a_search_for_people_is_checked_only_as_far_as_the_page_needs(tenants, monkeypatch):
