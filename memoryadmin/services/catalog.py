@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 from memoryadmin.models.base import at as at
 from memoryadmin.rules import lazy, relations, search
@@ -19,18 +20,23 @@ TEXT_SEARCH = "pg_catalog.russian"
 NO_DATE = datetime.fromtimestamp(0, UTC)
 READ_BATCH = 250
 
-
-_COLUMNS = """person, candidates, prefix, key, status, kind, sources, channels, created_at, updated_at, known_since,
-    undated, sensitive, ends, identity, label, spellings, content_hash, rules"""
+STEMS = f"""
+    SELECT string_agg(strip(to_tsvector('{TEXT_SEARCH}', word))::text, E'\\n' ORDER BY place)
+    FROM unnest(string_to_array(%s, ' ')) WITH ORDINALITY AS words(word, place)
+"""
+_GIVEN = "person, prefix, key, status, kind, sources, channels, created_at, ends, identity, content_hash, terms"
+# An entry leaves out what is as usual, because reading its JSON is done under the lock.
 INSERT = f"""
     WITH added AS (
-        INSERT INTO memoryadmin_catalogentry ({_COLUMNS}, terms)
-        SELECT {_COLUMNS}, strip(to_tsvector('{TEXT_SEARCH}', text))
+        INSERT INTO memoryadmin_catalogentry (
+            {_GIVEN}, updated_at, known_since, undated, sensitive, candidates, label, spellings, rules)
+        SELECT {_GIVEN}, coalesce(updated_at, created_at), coalesce(known_since, created_at), undated IS TRUE,
+               sensitive IS TRUE, coalesce(candidates, '{{}}'), coalesce(label, ''), coalesce(spellings, '{{}}'), %s
         FROM json_to_recordset(%s::json) AS entry(
             person text, candidates text[], prefix text, key text, status text, kind text, sources text[],
             channels text[], created_at timestamptz, updated_at timestamptz, known_since timestamptz, undated boolean,
             sensitive boolean, ends text[], identity jsonb, label text, spellings text[], content_hash text,
-            rules bigint, text text)
+            terms tsvector)
         RETURNING id, person, updated_at, identity
     ), due AS (INSERT INTO memoryadmin_memoryscan (entry_id, due) SELECT id, 'epoch' FROM added)
     SELECT person, count(*), max(updated_at), count(identity) > 0 FROM added GROUP BY person
@@ -71,7 +77,7 @@ def refresh(attachment: Attachment, addresses: Collection[Address], spellings: S
     for start in range(0, len(pending), READ_BATCH):
         batch = pending[start : start + READ_BATCH]
         live = memories.fetch(attachment.store, attachment.rules, batch).values()
-        _replace(batch, read(attachment, live, spellings or attachment.catalogued_spellings), changes)
+        _replace(attachment, batch, read(attachment, live, spellings or attachment.catalogued_spellings), changes)
     people.follow(attachment, changes, rescan=True)
 
 
@@ -79,7 +85,8 @@ def read(attachment: Attachment, found: Iterable[Memory], spellings: Spellings) 
     """The slow half of a refresh, which needs no lock."""
     examined = [_examine(attachment, memory, spellings) for memory in found]
     lazy.in_stages([one for one, _label in examined], "memory.value", "unmasked", "reading")
-    return [_entry(attachment, one, label, spellings) for one, label in examined]
+    terms = _stemmed([search.indexed_text(one.key, one.shown_value) for one, _label in examined])
+    return [_entry(attachment, *one, spellings, its) for one, its in zip(examined, terms, strict=True)]
 
 
 def write(attachment: Attachment, addresses: Collection[Address], entries: list[Entry], spellings: Spellings) -> None:
@@ -88,7 +95,7 @@ def write(attachment: Attachment, addresses: Collection[Address], entries: list[
     current = [one for one in entries if live.get(one.examined.address) == _version(one)]
     overtaken = live.keys() - {one.examined.address for one in current}
     changes = people.Changes()
-    _replace([address for address in addresses if address not in overtaken], current, changes)
+    _replace(attachment, [address for address in addresses if address not in overtaken], current, changes)
     people.follow(attachment, changes, rescan=True)
     refresh(attachment, overtaken, spellings)
 
@@ -96,7 +103,7 @@ def write(attachment: Attachment, addresses: Collection[Address], entries: list[
 def drop(attachment: Attachment, addresses: Collection[Address]) -> None:
     """For memories that this transaction has deleted."""
     changes = people.Changes()
-    _replace(addresses, [], changes)
+    _replace(attachment, addresses, [], changes)
     people.follow(attachment, changes, rescan=True)
 
 
@@ -110,12 +117,15 @@ def namespaces_of(person: str, *, above: int) -> list[str]:
     return [prefix for (prefix,) in database.rows(LARGE_NAMESPACES, [[person], [], above])]
 
 
-def _replace(addresses: Collection[Address], entries: list[Entry], changes: people.Changes) -> None:
+def _replace(
+    attachment: Attachment, addresses: Collection[Address], entries: list[Entry], changes: people.Changes
+) -> None:
     findings.follow(addresses, {one.examined.address: one.examined for one in entries})
     for person, count, newest, names_them in database.rows(DELETE, memories.address_params(addresses)):
         changes.note(person, newest, memories=-count, names_them=names_them)
     if entries:
-        for person, count, newest, names_them in database.rows(INSERT, [f"[{','.join(one.json for one in entries)}]"]):
+        listed = f"[{','.join(one.json for one in entries)}]"
+        for person, count, newest, names_them in database.rows(INSERT, [attachment.version, listed]):
             changes.note(person, newest, memories=count, names_them=names_them)
 
 
@@ -134,37 +144,50 @@ def _examine(attachment: Attachment, memory: Memory, spellings: Spellings) -> tu
     return attachment.examine(memory, noting), labels[0] if labels else ""
 
 
-def _entry(attachment: Attachment, examined: Examined, label: str, spellings: Spellings) -> Entry:
+def _stemmed(texts: list[str]) -> list[str]:
+    """Each as a `tsvector`. A batch says the same words many times, and PostgreSQL is asked about each once."""
+    worded = [text.split() for text in texts]
+    words = list(set().union(*worded))
+    stems = dict(zip(words, database.scalar(STEMS, [" ".join(words)]).split("\n"), strict=True)) if words else {}
+    return [" ".join(map(stems.__getitem__, one)) for one in worded]
+
+
+def _entry(attachment: Attachment, examined: Examined, label: str, spellings: Spellings, terms: str) -> Entry:
     """An entry holds no secret, so that a search cannot be used to guess one."""
     memory, reading = examined.memory, examined.reading
     origins = [fact.provenance for fact in reading.facts] or [reading.provenance]
     own_dates = [origin.dated for origin in origins if origin.dated]
     created_at, updated_at = memory.created_at or NO_DATE, memory.updated_at or NO_DATE
     known_since = min(own_dates, default=created_at)
-    created = created_at.isoformat()
-    safe_value = examined.shown_value
-    edges = relations.edges(safe_value, examined.owner.layout)
+    safe_value, owner = examined.shown_value, examined.owner
     content_hash = hashlib.sha256(memory.raw.encode()).hexdigest()[:32]
-    columns = {
-        **attribution(examined.owner),
+    columns: dict[str, Any] = {
+        "person": owner.person,
         "prefix": memory.address.prefix,
         "key": memory.address.key,
-        "status": examined.owner.status,
+        "status": owner.status,
         "kind": examined.kind,
         "sources": sorted({origin.source for origin in origins}),
         "channels": sorted({origin.channel for origin in origins}),
-        "created_at": created,
-        "updated_at": created if updated_at == created_at else updated_at.isoformat(),
-        "known_since": created if known_since == created_at else known_since.isoformat(),
-        "undated": len(own_dates) < len(origins),
-        "sensitive": any(fact.sensitivities for fact in reading.facts),
-        "ends": sorted({relations.spelling(end) for edge in edges for end in (edge.subject, edge.object)} - {""})
-        or None,
-        "identity": search.identity(safe_value, reading, examined.owner.layout, attachment.config.people) or None,
-        "label": label,
-        "spellings": sorted(spellings(label)) if label else [],
+        "created_at": created_at.isoformat(),
         "content_hash": content_hash,
-        "rules": attachment.version,
-        "text": search.indexed_text(examined.key, safe_value),
+        "terms": terms,
     }
+    if not owner.person:
+        columns |= attribution(owner)
+    if updated_at != created_at:
+        columns["updated_at"] = updated_at.isoformat()
+    if known_since != created_at:
+        columns["known_since"] = known_since.isoformat()
+    if len(own_dates) < len(origins):
+        columns["undated"] = True
+    if any(fact.sensitivities for fact in reading.facts):
+        columns["sensitive"] = True
+    if edges := relations.edges(safe_value, owner.layout):
+        ends = {relations.spelling(end) for edge in edges for end in (edge.subject, edge.object)}
+        columns["ends"] = sorted(ends - {""}) or None
+    if identity := search.identity(safe_value, reading, owner.layout, attachment.config.people):
+        columns["identity"] = identity
+    if label:
+        columns |= {"label": label, "spellings": sorted(spellings(label))}
     return Entry(examined, content_hash, many_rows.as_json(columns))
