@@ -13,6 +13,7 @@ from memoryadmin.models import Action, CatalogEntry, Conversation, Person
 from memoryadmin.models.base import concerning
 from memoryadmin.rules import search
 from memoryadmin.rules.facts import Fact
+from memoryadmin.rules.ownership import Status
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import audit, catalog, census, limits, listing, paging, people, sources, totals
 from memoryadmin.services.access import Actor, Permission
@@ -106,6 +107,7 @@ def memories(
         narrowed,
         total=total,
         few=bool(filters.person),
+        indexed=bool(filters.q or filters.source or filters.label or filters.owner not in ("", Status.OWNED)),
         live=live,
         columns=", ".join(LISTED_COLUMNS),
     )

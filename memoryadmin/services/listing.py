@@ -1,12 +1,13 @@
 """A page of a filtered list of millions, newest first.
 
-Our identifying columns keep no statistics, so PostgreSQL cannot choose between the two ways to get one: walking down
-from the newest until the page is full, which suits a filter that many rows pass, and sorting all that pass, which
-suits one that few do. A fixed sample of the table chooses instead, and its count is the list's estimated length.
+Our identifying columns keep no statistics, so PostgreSQL cannot choose between the ways to get one. Walking down from
+the newest until the page is full suits a filter that many rows pass. Sorting all that pass suits one that few do. For
+those between, the filter's index is crossed with a span of the index by date, and only the rows in both are read.
+A fixed sample of the table chooses, and its count is the list's estimated length.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic
 
 from django.db import connection
@@ -24,6 +25,14 @@ SAMPLED = 2000
 TELLING = 8
 # Rows that have left the store stay listed until the next sync, so more than a page is looked up.
 LOOKED_UP = 10 * PAGE_SIZE
+# Reading this many scattered rows is quick enough, whether to walk or to sort them.
+FEW = 2000
+# Of an index, for the time that one scattered row takes.
+ENTRIES_A_ROW = 50
+# A span is meant to hold this many pages. One that falls short is followed by a longer one.
+PAGES_A_SPAN, LONGER = 2, 4
+# With less, PostgreSQL keeps a long span by pages of the table, and reads them all.
+CROSSING = {"work_mem": "32MB"}
 
 SAMPLE = "SELECT count(*) FILTER (WHERE {where}), count(*) FROM {table} TABLESAMPLE SYSTEM (%s) REPEATABLE (1)"
 WALK = """
@@ -33,9 +42,13 @@ WALK = """
 GOES_ON = "SELECT FROM {table} WHERE {after} ORDER BY {field} DESC, id DESC OFFSET %s LIMIT 1"
 LIVING = "SELECT {columns} FROM {table} WHERE id = ANY(%s::bigint[]) AND {live}"
 SORT = """
-    WITH passing AS MATERIALIZED (SELECT id, {field} FROM {table} WHERE {where})
+    WITH passing AS MATERIALIZED (SELECT id, {field} FROM {table} WHERE {where} LIMIT %s)
     SELECT (SELECT count(*) FROM passing),
            ARRAY(SELECT id FROM passing WHERE {after} ORDER BY {field} DESC, id DESC LIMIT %s)
+"""
+# The planner takes a range between two unknown dates to be short, and so crosses the indexes.
+IN_A_SPAN = """{field} <= (SELECT %s::timestamptz) AND {field} >= (
+    SELECT {field} FROM {table} TABLESAMPLE SYSTEM (%s) REPEATABLE (1) WHERE {after} ORDER BY 1 DESC OFFSET %s LIMIT 1)
 """
 
 
@@ -49,6 +62,8 @@ class Wanted(Generic[M]):
     # How many there are, where that is known. `few` says only that they are not many.
     total: int | None = None
     few: bool = False
+    # An index finds them, without reading the table.
+    indexed: bool = False
     # SQL that nearly all pass and that is costly to check.
     live: str = "true"
     # Those that the page needs.
@@ -58,34 +73,55 @@ class Wanted(Generic[M]):
     def living(self) -> QuerySet[M]:
         return self.rows.filter(RawSQL(self.live, [], BooleanField()))
 
+    @property
+    def share_sampled(self) -> float:
+        return min(SAMPLED / self.table_size, 1.0)
+
 
 def newest_first(wanted: Wanted[M], *, cursor: str, estimating: bool) -> Page[M]:
     """Without `estimating`, the length is counted up to `paging.MAX_COUNTED`, which takes longer than the page."""
     if wanted.table_size <= SMALL:
         return paging.newest_first(wanted.living, wanted.field, cursor=cursor)
-    total = 0 if wanted.few else _sampled(wanted) if wanted.total is None else wanted.total
-    # Where walking and sorting read the same number of rows.
-    page = _walked(wanted, cursor, total) if total > math.isqrt(PAGE_SIZE * wanted.table_size) else None
     if wanted.total == 0:
         return Page([])
-    if page is None:
-        total, ids = _sorted(wanted, cursor)
-        page = _page(wanted, ids)
+    likely = 0 if wanted.few else _sampled(wanted) if wanted.total is None else wanted.total
+    page = _found(wanted, cursor, likely)
     if not estimating:
-        total = wanted.living[: paging.MAX_COUNTED + 1].count() if isinstance(total, Estimate) else total
+        is_rough = page.capped or isinstance(page.total, Estimate)
+        total = wanted.living[: paging.MAX_COUNTED + 1].count() if is_rough else page.total
         return Page(page.items, page.next_cursor, min(total, paging.MAX_COUNTED), total > paging.MAX_COUNTED)
-    return Page(page.items, page.next_cursor, total if cursor or page.next_cursor else len(page.items))
+    return page if cursor or page.next_cursor else Page(page.items, total=len(page.items))
+
+
+def _found(wanted: Wanted[M], cursor: str, likely: int) -> Page[M]:
+    """`likely` is how many there are, or 0 if too few for the sample to tell."""
+    # Walking reads this many rows divided by their number. Sorting reads their number.
+    walking = PAGE_SIZE * wanted.table_size
+    is_crossed = wanted.indexed and not wanted.few
+    walks = walking < likely * (min(likely, FEW) if is_crossed else likely)
+    if walks and (page := _walked(wanted, cursor, min(likely, LONGER * FEW) if is_crossed else likely)):
+        return replace(page, total=likely)
+    if is_crossed and likely > FEW and (page := _crossed(wanted, cursor, likely)):
+        return replace(page, total=likely)
+    # In a very large table, even those that the sample misses may be too many to sort.
+    if is_crossed and not likely and (unseen := wanted.table_size * TELLING // SAMPLED) > LONGER * FEW:
+        total, ids = _sorted(wanted, cursor, at_most=FEW + 1)
+        if total <= FEW:
+            return replace(_page(wanted, ids), total=total)
+        if page := _crossed(wanted, cursor, math.isqrt(FEW * unseen)):
+            return replace(page, total=FEW, capped=True)
+    total, ids = _sorted(wanted, cursor)
+    return replace(_page(wanted, ids), total=total)
 
 
 def _sampled(wanted: Wanted[M]) -> int:
     where, params = _where(wanted.rows)
-    percent = min(100 * SAMPLED / wanted.table_size, 100.0)
-    [(passing, seen)] = database.rows(_sql(SAMPLE, wanted, where=where), [*params, percent])
+    [(passing, seen)] = database.rows(_sql(SAMPLE, wanted, where=where), [*params, 100 * wanted.share_sampled])
     return Estimate.of(passing / seen * wanted.table_size) if passing >= TELLING else 0
 
 
 def _walked(wanted: Wanted[M], cursor: str, at_most: int) -> Page[M] | None:
-    """None if the page is not full after as many rows as sorting would read."""
+    """None if the page is not full after `at_most` rows."""
     (where, params), (after, bound) = _where(wanted.rows), _after(wanted, cursor)
     found = _rows(wanted, _sql(WALK, wanted, where=where, after=after), [*bound, at_most, *params, PAGE_SIZE + 1])
     if len(found) <= PAGE_SIZE and database.rows(_sql(GOES_ON, wanted, after=after), [*bound, at_most]):
@@ -93,11 +129,28 @@ def _walked(wanted: Wanted[M], cursor: str, at_most: int) -> Page[M] | None:
     return _first_of(wanted, found)
 
 
-def _sorted(wanted: Wanted[M], cursor: str) -> tuple[int, list[int]]:
-    where, params = _where(wanted.rows if wanted.narrowed is None else wanted.narrowed)
+def _crossed(wanted: Wanted[M], cursor: str, likely: int) -> Page[M] | None:
+    """None if no span that costs less than sorting holds a full page."""
+    (after, bound), span = _after(wanted, cursor), PAGES_A_SPAN * PAGE_SIZE * wanted.table_size / likely
+    for length in (span, span * LONGER, span * LONGER**2):
+        if length > likely * ENTRIES_A_ROW:
+            break
+        params = [bound[0] if bound else "infinity", 100 * wanted.share_sampled, *bound]
+        params.append(int(length * wanted.share_sampled))
+        within = RawSQL(_sql(IN_A_SPAN, wanted, after=after), params, BooleanField())
+        _total, ids = _sorted(wanted, cursor, within)
+        if len(ids) > PAGE_SIZE and (page := _page(wanted, ids)).next_cursor:
+            return page
+    return None
+
+
+def _sorted(wanted: Wanted[M], cursor: str, *within: RawSQL, at_most: int | None = None) -> tuple[int, list[int]]:
+    """How many pass, and the ids of the newest after the cursor. Past `at_most`, those are the wrong ones."""
+    where, params = _where((wanted.rows if wanted.narrowed is None else wanted.narrowed).filter(*within))
     after, bound = _after(wanted, cursor)
-    with database.without_table_scans():
-        [(total, ids)] = database.rows(_sql(SORT, wanted, where=where, after=after), [*params, *bound, LOOKED_UP])
+    sql = _sql(SORT, wanted, where=where, after=after)
+    with database.without_table_scans(**CROSSING):
+        [(total, ids)] = database.rows(sql, [*params, at_most, *bound, LOOKED_UP])
     return total, ids
 
 

@@ -72,14 +72,10 @@ def like(text: str) -> str:
 
 
 @contextmanager
-def without_table_scans() -> Iterator[None]:
+def without_table_scans(**settings: str) -> Iterator[None]:
     """`by_index_only` for the queries in the block, and not for the rest of a transaction around it."""
-    is_nested = connections[DEFAULT_DB_ALIAS].in_atomic_block
-    with transaction.atomic():
-        by_index_only()
+    with _set_locally({"enable_seqscan": "off", **settings}):
         yield
-        if is_nested:
-            execute("SET LOCAL enable_seqscan TO DEFAULT")
 
 
 def by_index_only() -> None:
@@ -95,11 +91,8 @@ def never_wait(alias: str = MAIN) -> None:
 @contextmanager
 def patiently(alias: str = MAIN, *, alone: bool = False) -> Iterator[None]:
     """A transaction for a statement that reads a whole table. It may take more cores, unless nobody waits for it."""
-    wanted = WHOLE_TABLE if alone else WHOLE_TABLE | IN_PARALLEL
-    with transaction.atomic(using=alias):
-        execute(SET_LOCALLY, [list(wanted), list(wanted.values())], alias=alias)
+    with _set_locally(WHOLE_TABLE if alone else WHOLE_TABLE | IN_PARALLEL, alias):
         yield
-        execute(SET_LOCALLY, [list(wanted), [None] * len(wanted)], alias=alias)
 
 
 def retrying(attempt: Callable[[], T]) -> T:
@@ -144,6 +137,16 @@ def explain(error: BaseException) -> MemoryAdminError | None:
     if isinstance(cause, psycopg.OperationalError) and (cause.sqlstate or "08")[:2] in ("08", "28", "3D", "53", "57"):
         return _unreachable(cause, environment.DATABASE_URL)
     return None
+
+
+@contextmanager
+def _set_locally(wanted: Mapping[str, str], alias: str = MAIN) -> Iterator[None]:
+    is_nested = connections[alias].in_atomic_block
+    with transaction.atomic(using=alias):
+        execute(SET_LOCALLY, [list(wanted), list(wanted.values())], alias=alias)
+        yield
+        if is_nested:
+            execute(SET_LOCALLY, [list(wanted), [None] * len(wanted)], alias=alias)
 
 
 def _unreachable(error: BaseException, variable: str) -> Unreachable:

@@ -9,6 +9,8 @@ from django.core.management import call_command
 from django.db import DataError, OperationalError, connection, transaction
 from django.db.models import Count, Sum
 from django.utils import timezone
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.models import ProcrastinateJob
 
@@ -28,6 +30,7 @@ from memoryadmin.models import (
     Sweep,
     Total,
 )
+from memoryadmin.rules import search
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import (
     approval,
@@ -76,7 +79,7 @@ def every_page(read):
     return [item for page in pages for item in page.items]
 
 
-def test_walking_and_sorting_give_the_same_lists_as_the_plain_query(agent, monkeypatch):
+def test_walking_crossing_and_sorting_give_the_same_lists_as_the_plain_query(agent, monkeypatch):
     agent.sql(CROWD, 70, 500)
     agent.put("p1.profile", "me", {"name": "Фёдор Орлов", "phone": "+7 900 000-12-34"})
     configure()
@@ -101,6 +104,27 @@ def test_walking_and_sorting_give_the_same_lists_as_the_plain_query(agent, monke
     tea = browse.Filters(q="tea")
     assert isinstance(browse.memories(ADMIN, tea, now=timezone.now(), estimating=True).total, paging.Estimate)
     assert browse.memories(ADMIN, tea, now=timezone.now()).total == 396
+
+    real, crossed = listing._crossed, []
+    monkeypatch.setattr(listing, "_crossed", lambda *arguments: crossed.append(real(*arguments)) or crossed[-1])
+    monkeypatch.setattr(listing, "FEW", 20)
+    for telling, counted in ((8, (500, False)), (100_000, (20, True))):
+        monkeypatch.setattr(listing, "TELLING", telling)
+        crossed.clear()
+        assert lists() == plain and any(crossed) and not all(crossed)
+        page = browse.memories(ADMIN, tea, now=timezone.now(), estimating=True)
+        assert (page.total, page.capped) == counted
+        assert browse.memories(ADMIN, tea, now=timezone.now()).total == 396
+
+
+@settings(max_examples=40)
+@given(st.lists(st.text("the running чаями ё1e5'\\:.-_²ßİ漢é\u0301\n", max_size=30) | st.just("я" * 1100), max_size=4))
+@example(["The teas of 1e5 people", "", "и чаями the teas"])
+def test_words_stemmed_once_for_a_batch_give_the_terms_of_each_whole_text(agent, typed):
+    texts = [search.indexed_text("k", text) for text in typed]
+    for text, terms in zip(texts, catalog._stemmed(texts), strict=True):
+        [(ours, whole)] = agent.sql("SELECT %s::tsvector, strip(to_tsvector('russian', %s))", terms, text)
+        assert ours == whole
 
 
 @pytest.mark.parametrize("scanned_up_to", [0, 20_000])
@@ -223,14 +247,16 @@ def test_conversations_named_by_their_id_are_judged_before_the_lock_and_before_t
     agent.talk("u-1-x")
     real, locked = database.patiently, []
     monkeypatch.setattr(
-        database, "patiently", lambda *given, **more: locked.append(is_locked()) or real(*given, **more)
+        database, "patiently", lambda *arguments, **more: locked.append(is_locked()) or real(*arguments, **more)
     )
 
     def is_locked():
         return bool(agent.sql("SELECT FROM pg_locks WHERE locktype = 'advisory'"))
 
     real_delete, before_the_recount = erase.delete, []
-    monkeypatch.setattr(erase, "delete", lambda *given: before_the_recount.append(any(locked)) or real_delete(*given))
+    monkeypatch.setattr(
+        erase, "delete", lambda *arguments: before_the_recount.append(any(locked)) or real_delete(*arguments)
+    )
     assert erase_now("u-1")["deleted"]["conversations"] == 1
     assert locked and before_the_recount[0] is False
     assert dict(Person.objects.values_list("person", "memories")) == {"v": 1}
