@@ -53,15 +53,19 @@ def test_dates_are_found_alike_without_their_gates(monkeypatch):
 
 def test_suspects_are_found_alike_without_their_gates(monkeypatch):
     pieces = [*"  .-_@(+)\xa0a7я", "900", "45", "1234", "٣٣", "USER ", "CLİENT ", "clıent ", "uſer ", "Клиент ", "b.co"]
-    samples = [*noise(pieces), *uuids(300), "12345678-1234-1234-1234-123456789012"]
+    samples = noise(pieces)
     gated = list(map(strangers._in_text, samples))
     monkeypatch.setattr(strangers, "_FOLDED_CUE_WORD", ANYTHING)
     monkeypatch.setattr(strangers, "_DIGITS_OF_A_PHONE", ANYTHING)
     monkeypatch.setattr(strangers, "_NOT_A_PLAIN_WORD", re.compile(r"[\d@_]|\w[.-]\w"))
-    monkeypatch.setattr(strangers, "UUID", re.compile("(?!)"))
 
     assert list(map(strangers._in_text, samples)) == gated
     assert {one.kind for found in gated for one in found} == {strangers.ID, strangers.CONTACT}
+
+
+def test_a_uuid_may_be_an_id_but_its_digits_are_no_phone():
+    for uuid in (*uuids(300), "a2345678-1234-1234-1234-123456789012"):
+        assert strangers._in_text(uuid) == ((0, 36, strangers.ID, uuid),)
 
 
 @pytest.mark.parametrize("detector", [instructions, transient])

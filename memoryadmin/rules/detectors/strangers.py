@@ -53,7 +53,7 @@ def names_a_person(field: str) -> bool:
 
 def _in_text(said: str) -> tuple[Suspect, ...]:
     if UUID.fullmatch(said) and said.islower():
-        return (*_contacts(said), Suspect(0, len(said), ID, said))  # most keys, and one token
+        return (Suspect(0, len(said), ID, said),)  # most keys: one token, whose digits are no phone
     cued = _FOLDED_CUE_WORD.search(said.casefold()) and _CUE_WORD.search(said)
     if not (cued or _NOT_A_PLAIN_WORD.search(said)):
         return ()
