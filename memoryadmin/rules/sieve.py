@@ -5,7 +5,10 @@ A text that passes is read properly. One that does not pass has no mention, howe
 
 import json
 import re
+from bisect import bisect
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import accumulate, count
+from operator import add
 
 from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation
 
@@ -41,12 +44,10 @@ class Sieve:
 
         partial = {piece for person, piece in pieces.items() if piece != person}
         whole = {piece.encode().lower() for piece in pieces.values()} - {piece.encode().lower() for piece in partial}
-        spelled = {*self.ids, *emails}
-        for _level in range(2):  # JSON may be kept as a string in JSON
-            spelled |= {json.dumps(text)[1:-1] for text in spelled}
-        needles = sorted({text.encode().lower() for text in spelled if text})
+        needles = _as_stored(self.ids)
         self._is_whole = [needle in whole for needle in needles]
-        self._needles = _automaton(needles)
+        # Apart, because few texts hold an e-mail, and a small automaton is quicker.
+        self._ids, self._emails = _automaton(needles), _automaton(_as_stored(emails))
         digits = [_digits(phone.encode()) for phone in self.phones]
         self._phones = _automaton(list(filter(None, digits)))
         self._passes_all = not all([*self.ids, *digits])
@@ -57,17 +58,27 @@ class Sieve:
         if self._passes_all:
             return list(range(len(texts)))
         found, joined = set(), b"\0".join(texts)
-        if self._may_mention(joined, whole_ids):
-            found = {place for place, text in enumerate(texts) if self._may_mention(text, whole_ids)}
+        if self._has_id(joined, whole_ids):
+            found |= {place for place, text in enumerate(texts) if self._has_id(text, whole_ids)}
+        if self.phones and self._has_phone(joined):
+            found |= {place for place, text in enumerate(texts) if self._has_phone(text)}
+        if self.has_emails:
+            found |= {place for place in _holding(b"@", joined, texts) if self._has_email(texts[place])}
         for field in map(str.encode, self.fields):
             found |= {place for place in _holding(field, joined, texts) if self._may_name(texts[place])}
         return sorted(found)
 
-    def _may_mention(self, text: bytes, whole_ids: bool) -> bool:
-        for needle, start, end in self._needles.find_matches_as_indexes(text.lower(), overlapping=True):
+    def _has_id(self, text: bytes, whole_ids: bool) -> bool:
+        for needle, start, end in self._ids.find_matches_as_indexes(text.lower(), overlapping=True):
             if not (whole_ids and self._is_whole[needle] and _is_inside_a_word(text, start, end)):
                 return True
-        return bool(self.phones and self._phones.find_matches_as_indexes(_digits(text)))
+        return False
+
+    def _has_phone(self, text: bytes) -> bool:
+        return bool(self._phones.find_matches_as_indexes(_digits(text)))
+
+    def _has_email(self, text: bytes) -> bool:
+        return bool(self._emails.find_matches_as_indexes(text.lower()))
 
     def _may_name(self, text: bytes) -> bool:
         return self._names is None or bool(
@@ -77,12 +88,18 @@ class Sieve:
 
 def _holding(piece: bytes, joined: bytes, texts: Sequence[bytes]) -> Iterator[int]:
     """The places of the texts that hold it. `joined` has them all, a NUL apart, and is quicker to search."""
-    place, end = -1, 0
-    while place + 1 < len(texts) and (start := joined.find(piece, end)) >= 0:
-        while end <= start:
-            place += 1
-            end += len(texts[place]) + 1
-        yield place
+    ends = list(map(add, accumulate(map(len, texts)), count(1)))
+    end = 0
+    while ends and (start := joined.find(piece, end)) >= 0:
+        yield (place := bisect(ends, start))
+        end = ends[place]
+
+
+def _as_stored(texts: Iterable[str]) -> list[bytes]:
+    spelled = set(texts)
+    for _level in range(2):  # JSON may be kept as a string in JSON
+        spelled |= {json.dumps(text)[1:-1] for text in spelled}
+    return sorted({text.encode().lower() for text in spelled if text})
 
 
 def _automaton(needles: list[bytes]) -> BytesAhoCorasick:

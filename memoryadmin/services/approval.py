@@ -16,6 +16,7 @@ from memoryadmin.services.access import COMMAND_LINE, Actor, Permission
 from memoryadmin.services.attachment import attach, write_lock
 from memoryadmin.services.erasure_plan import Plan, Snapshot
 from memoryadmin.services.loose_ends import Decision
+from memoryadmin.store import many_rows
 
 State = Request.State
 
@@ -155,7 +156,7 @@ def _saved(actor: Actor, wanted: Sequence[Request]) -> list[Request]:
         # Also one that somebody else opened and finished since our draft was made.
         finished = _continuable().filter(closed_at__gte=min(request.opened_at for request in unsaved), only_facts=False)
         existing |= {request.person: request for request in finished.exclude(receipt=None)}
-    new = Request.objects.bulk_create([one for one in unsaved if one.person not in existing], batch_size=500)
+    many_rows.insert(new := [one for one in unsaved if one.person not in existing])
     audit.record_each(actor, Action.REQUEST_OPENED, [(request.person, {"request": request.pk}) for request in new])
     outbox.about_requests(Event.OPENED, new)
     return [stored.get(request.pk, request) if request.pk else existing[request.person] for request in wanted]

@@ -23,17 +23,13 @@ from memoryadmin.models import Action, AuditEntry, AuditHead
 from memoryadmin.rules import signing
 from memoryadmin.services import keys
 from memoryadmin.services.access import Actor, Permission
-from memoryadmin.store import database
+from memoryadmin.store import database, many_rows
 
 BATCH = 2000
 # Reading the head keeps a rotation waiting until these entries have committed.
 NEXT_IDS = """
     SELECT nextval('memoryadmin_auditentry_id_seq'), (SELECT key_fingerprint FROM memoryadmin_audithead LIMIT 1)
     FROM generate_series(1, %s)
-"""
-SEAL = """
-    UPDATE memoryadmin_auditentry e SET position = sealed.position, chain_hash = sealed.chain_hash
-    FROM unnest(%s::bigint[], %s::bigint[], %s::text[]) AS sealed(id, position, chain_hash) WHERE e.id = sealed.id
 """
 
 
@@ -69,7 +65,7 @@ def record_each(actor: Actor, action: Action, subjects: Sequence[tuple[str, Mapp
     ]
     for entry in entries:
         entry.signature = _signature(entry)
-    AuditEntry.objects.bulk_create(entries, batch_size=BATCH)
+    many_rows.insert(entries)
     # The change has committed by then. If sealing fails, the next entry or the worker seals this one.
     transaction.on_commit(seal, robust=True)
     return entries
@@ -93,9 +89,7 @@ def seal(*, wait: bool = False, key: str = "") -> None:
             for entry in entries:
                 entry.position = head.position = head.position + 1
                 entry.chain_hash = head.chain_hash = _link(head.chain_hash, head.position, entry, key)
-            database.execute(
-                SEAL, [[getattr(entry, name) for entry in entries] for name in ("id", "position", "chain_hash")]
-            )
+            many_rows.update(entries, ("position", "chain_hash"))
             head.signature = _head_signature(head, key)
             head.save()
 

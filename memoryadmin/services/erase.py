@@ -35,7 +35,7 @@ from memoryadmin.services.erasure_plan import Plan
 from memoryadmin.services.holdings import Leads
 from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.services.loose_ends import Decision
-from memoryadmin.store import conversations, database, writes
+from memoryadmin.store import conversations, database, many_rows, writes
 
 PEOPLE_PER_TRANSACTION = 100
 # A round shares one search for loose ends, which reads the whole store.
@@ -141,7 +141,7 @@ def _erase(
             if not request.cutoff:
                 request.watch_until = now + timedelta(minutes=attachment.config.privacy.recheck_minutes)
                 entries.append(ledger_entry(request, plan, at=now))
-        LedgerEntry.objects.bulk_create(entries, ignore_conflicts=True)
+        many_rows.insert(entries, on_conflict="DO NOTHING")
         requests.save([request for request, _plan in cases], "deleted", "deleted_for", "clues", "watch_until")
         erased = [(request.person, dict(+Counter(plan.counts))) for request, plan in cases if any(plan.counts.values())]
         audit.record_each(actor, Action.ERASED, erased)

@@ -13,10 +13,14 @@ from memoryadmin.models import Action, Outcome, Receipt, Request, RequestFact
 from memoryadmin.rules import signing
 from memoryadmin.services import audit, erasure_plan, keys, limits, outbox, paging, requests
 from memoryadmin.services.access import Actor, Permission
+from memoryadmin.store import many_rows
 
 KIND = "memoryadmin receipt"
 FORMAT = 1
 MAX_BYTES = 1024 * 1024
+REPLACING = """
+    (request_id) DO UPDATE SET at = excluded.at, document = excluded.document, namespaces = excluded.namespaces
+"""
 
 
 @dataclass(frozen=True)
@@ -93,9 +97,7 @@ def issue(actor: Actor, recounts: Sequence[Findings], not_reached: list[str]) ->
         else:
             request.state, request.closed_at = Request.State.CLOSED, now
             request.decisions, request.clues = {}, findings.last_clues if request.watch_until else ""
-    Receipt.objects.bulk_create(
-        issued, update_conflicts=True, unique_fields=["request"], update_fields=["at", "document", "namespaces"]
-    )
+    many_rows.insert(issued, on_conflict=REPLACING)
     done = [findings.request for findings in recounts]
     requests.save(done, "state", "outcome", "closed_at", "previewed", "decisions", "clues")
     RequestFact.objects.filter(request__in=[request for request in done if request.closed_at]).delete()

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import Model
 
+from memoryadmin.backend import arrays
 from memoryadmin.store import database
 
 UPSERT = """
@@ -14,9 +15,13 @@ UPSERT = """
     ON CONFLICT ({unique}) DO UPDATE SET ({changing}) = ROW({new}) WHERE ({old}) IS DISTINCT FROM ({new})
     RETURNING {unique}
 """
+INSERT = """
+    INSERT INTO {table} ({columns}) SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s::json)
+    {on_conflict} RETURNING id
+"""
 UPDATE = """
     UPDATE {table} t SET ({changing}) = ROW({new}) FROM json_populate_recordset(NULL::{table}, %s::json) given
-    WHERE t.id = given.id AND t.id = ANY(%s)
+    WHERE t.id = given.id AND t.id = ANY(%s::bigint[])
 """
 
 Row = Mapping[str, Any]
@@ -37,11 +42,24 @@ def upsert(
     return [one for (one,) in database.rows(sql, [as_json(defaults or {}), as_json(rows)])]
 
 
+def insert(new: Sequence[Model], *, on_conflict: str = "") -> None:
+    """Either all have an id, or none. They get theirs, unless `on_conflict` passes over one."""
+    if not new:
+        return
+    meta = new[0]._meta
+    columns = [field.attname for field in meta.concrete_fields if new[0].pk or not field.primary_key]
+    conflict = on_conflict and f"ON CONFLICT {on_conflict}"
+    sql = INSERT.format(table=meta.db_table, columns=_of("", columns), on_conflict=conflict)
+    ids = database.rows(sql, [as_json([{name: getattr(one, name) for name in columns} for one in new])])
+    for one, (pk,) in zip(new, ids, strict=True) if len(ids) == len(new) else ():
+        one.pk, one._state.adding, one._state.db = pk, False, database.MAIN
+
+
 def update(changed: Sequence[Model], columns: Sequence[str]) -> None:
     if changed:
         sql = UPDATE.format(table=changed[0]._meta.db_table, changing=_of("", columns), new=_of("given.", columns))
         rows = [{name: getattr(one, name) for name in ("id", *columns)} for one in changed]
-        database.execute(sql, [as_json(rows), [one.pk for one in changed]])
+        database.execute(sql, [as_json(rows), arrays.whole_numbers(one.pk for one in changed)])
 
 
 def as_json(rows: Sequence[Row] | Row) -> str:
