@@ -1,8 +1,10 @@
 """Work that is put off until it is needed, and then done once."""
 
+import gc
 import re
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from operator import attrgetter
 from typing import Any, Generic, TypeVar, cast
 
@@ -30,6 +32,16 @@ def in_stages(items: Sequence[object], *names: str) -> None:
     """Works out one attribute of all, then the next. That is quicker, as its code stays in the processor's cache."""
     for name in names:
         deque(map(attrgetter(name), items), maxlen=0)
+
+
+@contextmanager
+def collecting_afterwards() -> Iterator[None]:
+    """For a function that works on one batch. Its objects go when it returns, and searching them for cycles is slow."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def regex(pattern: str, flags: int = 0) -> re.Pattern[str]:

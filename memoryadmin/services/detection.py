@@ -64,6 +64,7 @@ class Result:
 NOTHING = Result([], None, None)
 
 
+@lazy.collecting_afterwards()
 def of_memories(attachment: Attachment, entry_ids: list[int], scanned: Scanned, storing: Storing) -> None:
     listed = CatalogEntry.objects.filter(id__any=_due_among(entry_ids)).order_by("id")
     entries = {pk: Address(prefix, key) for pk, prefix, key in listed.values_list("id", "prefix", "key")}
@@ -76,6 +77,7 @@ def of_memories(attachment: Attachment, entry_ids: list[int], scanned: Scanned, 
     scanned.memories += len(entries)
 
 
+@lazy.collecting_afterwards()
 def of_people(attachment: Attachment, people: list[Person], scanned: Scanned, storing: Storing) -> None:
     """Compares each one's facts. Those of their memories that are due are examined too, as they are read anyway."""
     entries = _entries_of(people)

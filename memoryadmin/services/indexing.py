@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
+from memoryadmin.rules import lazy
 from memoryadmin.rules.ownership import Spellings
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import catalog, side_by_side
@@ -49,6 +50,7 @@ def index_all(pending: Iterator[Batch], *, processes: int) -> Iterator[int]:
         yield from side_by_side.each(index, chain(following, pending), processes=processes)
 
 
+@lazy.collecting_afterwards()
 def index(batch: Batch) -> int:
     def spellings(label: str) -> list[str]:
         return batch.spellings.get(label, [])
