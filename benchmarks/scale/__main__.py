@@ -24,6 +24,7 @@ STAGES = {
         ("browsing", "lists pages limited users"),
         ("building", "rescan"),
         ("deleting", "erase_one erase_many sweep_expired"),
+        ("history", "history"),
         ("failing", "scale_out"),
     )
     for stage in stages.split()

@@ -124,8 +124,12 @@ def lists(bench: Bench) -> None:
 
 
 def pages(bench: Bench) -> None:
+    measure_pages(paths(bench))
+
+
+def measure_pages(wanted: dict[str, Callable[[], str]]) -> None:
     with browsing("--no-worker") as (_server, browser):
-        for name, path_of in paths(bench).items():
+        for name, path_of in wanted.items():
             browser.get(path_of())
             samples = [measuring.timed(lambda: browser.get(path)) for path in (path_of() for _ in range(REQUESTS))]  # noqa: B023
             with CaptureQueriesContext(connection) as queries:

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from rapidfuzz import fuzz, process
 
 from memoryadmin.errors import NotFound
 from memoryadmin.models import Action, Person, Quarantined, Revision
+from memoryadmin.models.base import among
 from memoryadmin.rules.detectors import duplicates
 from memoryadmin.rules.detectors.signals import Statement
 from memoryadmin.rules.facts import Fact
@@ -33,16 +34,16 @@ class Watch:
 
     def __init__(self, attachment: Attachment, written: Iterable[Examined | None]) -> None:
         scopes = {one.owner.person or one.address for one in written if one}
-        whose = Q(person__any=[scope for scope in scopes if isinstance(scope, str)])
+        whose = [scope for scope in scopes if isinstance(scope, str)]
         where = [scope for scope in scopes if isinstance(scope, Address)]
         self._put_in: dict[Address, dict[str, tuple[datetime, Fact]]] = defaultdict(dict)
         self._taken_out: dict[Scope, dict[str, tuple[datetime, Fact]]] = defaultdict(dict)
         self._quarantined: dict[Scope, list[tuple[datetime, Fact]]] = defaultdict(list)
         made = Revision.objects.filter(action__in=CORRECTIONS, undone=False).exclude(account=POLICY.name)
-        for revision in (made.filter(whose) | catalog.at(made, where)).defer("vectors").order_by("at"):
+        for revision in (among(made, person=whose) | catalog.at(made, where)).defer("vectors").order_by("at"):
             self._learn(attachment, revision)
         kept = Quarantined.objects.defer("vectors")
-        for item in kept.filter(whose) | catalog.at(kept, where):
+        for item in among(kept, person=whose) | catalog.at(kept, where):
             examined = snapshots.examine(attachment, Address(item.prefix, item.key), item.row)
             self._quarantined[item.person or examined.address] += [(item.at, fact) for fact in examined.unmasked.facts]
 

@@ -109,9 +109,10 @@ def _expiries(attachment: Attachment, addresses: set[Address]) -> dict[Address, 
 
 
 def _delete(attachment: Attachment, rows: QuerySet[Revision]) -> None:
+    """Finding them may read the whole history, so the lock is taken only to check and delete those found."""
     while True:
-        with write_lock():
-            ids = list(captured.not_on_hold(attachment, rows).values_list("id", flat=True)[:BATCH])
-            Revision.objects.filter(id__any=ids).delete()
+        if ids := list(captured.not_on_hold(attachment, rows).values_list("id", flat=True)[:BATCH]):
+            with write_lock():
+                captured.not_on_hold(attachment, rows).filter(id__any=ids).delete()
         if len(ids) < BATCH:
             return

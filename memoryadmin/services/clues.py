@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from memoryadmin.models import Quarantined, Revision
+from memoryadmin.models.base import among
 from memoryadmin.rules import lazy, mentions, provenance, relations, search, values
 from memoryadmin.rules.ownership import Spellings
 from memoryadmin.rules.patterns import Address
@@ -66,10 +67,10 @@ def gather(attachment: Attachment, cases: Sequence[tuple[Holdings, Clues]], spel
     for item, memory in vault.memories_of(attachment, by_id):
         _learn(attachment, by_id[item.person], attachment.examine(memory, spellings))
     # An address that staff corrected was theirs too.
-    for revision in Revision.objects.filter(person__any=by_id, before__isnull=False).defer("after", "vectors"):
+    for revision in among(Revision.objects.filter(before__isnull=False), person=by_id).defer("after", "vectors"):
         earlier = snapshots.examine(attachment, Address(revision.prefix, revision.key), revision.before or {})
         _learn(attachment, by_id[revision.person], earlier)
-    for kept in quarantine.opened(attachment, Quarantined.objects.filter(person__any=by_id).defer("vectors")):
+    for kept in quarantine.opened(attachment, among(Quarantined.objects.defer("vectors"), person=by_id)):
         _learn(attachment, by_id[kept.item.person], kept.examined)
 
 

@@ -77,7 +77,7 @@ def export(actor: Actor, ids: Sequence[str], *, now: datetime, with_held_copies:
     entire = reached is reach.Reach.ALL
     rows = [row for row in attachment.read(sorted(held.memories), spellings) if row.owner == held.memories[row.address]]
     revisions = (
-        limits.inside(Revision.objects.all()).filter(person__any=held.aliases).defer("vectors").order_by("at", "id")
+        limits.inside(Revision.objects.all()).filter(person__in=held.aliases).defer("vectors").order_by("at", "id")
     )
     consents = Consent.objects.filter(person__any=held.aliases if entire else ()).order_by("id")
     recorded = citations.recorded(attachment, [row.address for row in rows])
@@ -99,7 +99,7 @@ def export(actor: Actor, ids: Sequence[str], *, now: datetime, with_held_copies:
         ],
     }
     quarantined = quarantine.opened(
-        attachment, limits.inside(Quarantined.objects.filter(person__any=held.aliases)).order_by("id")
+        attachment, limits.inside(Quarantined.objects.filter(person__in=held.aliases)).order_by("id")
     )
     parts["memories"] += [_memory(kept.examined) | {"set_aside": "quarantine"} for kept in quarantined]
     _add_set_aside(

@@ -74,7 +74,7 @@ def matches_somebody(request: Request) -> bool:
         )
     spellings = KnownIds(attachment, request.people)
     [held] = holdings.survey(attachment, [request.people], spellings)
-    ours = (model.objects.filter(person__any=held.aliases).exists() for model in (Revision, VaultItem))
+    ours = (model.objects.filter(person__in=held.aliases).exists() for model in (Revision, VaultItem))
     if request.deleted or not held.is_empty or any(ours):
         return True
     cases = [(held, clues.Clues())]

@@ -108,7 +108,7 @@ def roll_back(actor: Actor, person: str, moment: datetime, *, tokens: list[str],
 
 
 def _history(subject: Subject) -> QuerySet[Revision]:
-    return limits.revisions().filter(person__any=subject.aliases)
+    return limits.revisions().filter(person__in=subject.aliases)
 
 
 def _is_complete(moment: datetime) -> bool:

@@ -26,14 +26,12 @@ THREADS = """
     UNION ALL SELECT blob, thread_id FROM {blobs} WHERE thread_id = ANY(%(threads)s) AND blob IS NOT NULL
     UNION ALL SELECT blob, thread_id FROM {writes} WHERE thread_id = ANY(%(threads)s) AND blob IS NOT NULL
 """
-OURS = "SELECT convert_to(concat_ws(' ', {columns}), 'UTF8'), id FROM {table} WHERE {condition}"
+WORDS = "convert_to(concat_ws(' ', {columns}), 'UTF8')"
+OURS = "SELECT {said}, id FROM {table} WHERE {condition} AND {prefilter}"
 
 
 def memories(tables: StoreTables, sieve: Sieve, *, whole_ids: bool) -> set[Address]:
-    patterns = _prefilter(sieve)
-    condition, params = (
-        (f"{SAID} LIKE ANY(%s::bytea[])", [patterns]) if len(patterns) <= MAX_PREFILTERED else ("true", [])
-    )
+    condition, params = _prefilter(SAID, sieve)
     sql = MEMORIES.format(said=SAID, store=tables.store, condition=condition)
     return {Address(*row) for row in _sift(sql, params, sieve, whole_ids=whole_ids)}
 
@@ -45,14 +43,18 @@ def conversations(tables: CheckpointTables, thread_ids: Collection[str], sieve: 
 
 
 def ours(table: str, columns: Sequence[str], condition: str, sieve: Sieve) -> list[int]:
-    sql = OURS.format(table=table, columns=", ".join(map(database.identifier, columns)), condition=condition)
-    return sorted(pk for (pk,) in _sift(sql, (), sieve, whole_ids=False))
+    said = WORDS.format(columns=", ".join(map(database.identifier, columns)))
+    # Our rows keep JSON as text, in which any letter may be an escape.
+    prefilter, params = _prefilter(said, sieve, "\\u")
+    sql = OURS.format(said=said, table=table, condition=condition, prefilter=prefilter)
+    return sorted(pk for (pk,) in _sift(sql, params, sieve, whole_ids=False))
 
 
-def _prefilter(sieve: Sieve) -> list[bytes]:
+def _prefilter(said: str, sieve: Sieve, *more: str) -> tuple[str, list[list[bytes]]]:
     """Patterns that cost little and let a few percent through: a phone's digits in their order, and any e-mail."""
-    pieces = [*map(database.like, (*sieve.ids, *sieve.fields)), *map("%".join, sieve.phones)]
-    return [f"%{piece}%".encode() for piece in (*pieces, *("@" if sieve.has_emails else ""))]
+    pieces = [*map(database.like, (*sieve.ids, *sieve.fields, *more)), *map("%".join, sieve.phones)]
+    patterns = [f"%{piece}%".encode() for piece in (*pieces, *("@" if sieve.has_emails else ""))]
+    return (f"{said} LIKE ANY(%s::bytea[])", [patterns]) if len(patterns) <= MAX_PREFILTERED else ("true", [])
 
 
 def _sift(
