@@ -64,8 +64,8 @@ def test_suspects_are_found_alike_without_their_gates(monkeypatch):
 
 
 def test_a_uuid_may_be_an_id_but_its_digits_are_no_phone():
-    for uuid in (*uuids(300), "a2345678-1234-1234-1234-123456789012"):
-        assert strangers._in_text(uuid) == ((0, 36, strangers.ID, uuid),)
+    for key in (*uuids(300), "a2345678-1234-1234-1234-123456789012"):
+        assert strangers._in_text(key) == ((0, 36, strangers.ID, key),)
 
 
 @pytest.mark.parametrize("detector", [instructions, transient])
