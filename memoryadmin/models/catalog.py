@@ -7,6 +7,10 @@ from django.db import models
 
 from memoryadmin.models.base import Addressed, Attributed
 
+# Most memories have one source, and are listed by date straight from an index. Its hash is shorter.
+FIRST_SOURCE = models.Func(models.F("sources__0"), function="hashtext", output_field=models.IntegerField())
+HAS_SEVERAL_SOURCES = models.Q(sources__1__isnull=False)
+
 
 class CatalogEntry(Addressed):
     """One memory."""
@@ -43,6 +47,8 @@ class CatalogEntry(Addressed):
             models.Index(fields=["id"], condition=models.Q(sensitive=True), name="catalog_sensitive"),
             GinIndex(fields=["terms"], name="catalog_terms"),
             GinIndex(fields=["sources"], name="catalog_sources"),
+            models.Index(FIRST_SOURCE, models.F("updated_at"), models.F("id"), name="catalog_first_source"),
+            GinIndex(fields=["sources"], condition=HAS_SEVERAL_SOURCES, fastupdate=False, name="catalog_more_sources"),
             GinIndex(fields=["ends"], condition=models.Q(ends__isnull=False), name="catalog_ends"),
         ]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import partial
 
 from django.contrib.postgres.search import SearchQuery
@@ -17,7 +17,7 @@ from memoryadmin.rules.ownership import Status
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import audit, catalog, census, limits, listing, paging, people, sources, totals
 from memoryadmin.services.access import Actor, Permission
-from memoryadmin.services.attachment import Examined, attach
+from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.totals import Facet
 from memoryadmin.store import catalog_joins, namespaces
 from memoryadmin.store.catalog_joins import Expiry
@@ -99,15 +99,18 @@ def memories(
         narrowed = entries.filter(RawSQL(expiring(), [], BooleanField()))
         entries = entries.filter(RawSQL(expiring(probing=True), [], BooleanField()))
     everything, live = totals.memories(), catalog_joins.is_live(attachment.store, None)
-    total = None if actor.limit else _kept_count(filters, everything)
+    total = None if actor.limit else _quick_count(attachment, filters, everything, now)
+    # A known total means that there is no other filter.
+    in_order = sources.listed_in_order(filters.source) if filters.source and total else None
     wanted = listing.Wanted(
-        entries,
+        entries if in_order is None else in_order,
         "updated_at",
         everything,
         narrowed,
         total=total,
         few=bool(filters.person),
         indexed=bool(filters.q or filters.source or filters.label or filters.owner not in ("", Status.OWNED)),
+        in_order=in_order is not None,
         live=live,
         columns=", ".join(LISTED_COLUMNS),
     )
@@ -217,8 +220,8 @@ def _matching(filters: Filters, now: datetime) -> QuerySet[CatalogEntry]:
     )
 
 
-def _kept_count(filters: Filters, everything: int) -> int | None:
-    """For no filter, or a single one that the database keeps count of."""
+def _quick_count(attachment: Attachment, filters: Filters, everything: int, now: datetime) -> int | None:
+    """For no filter, or a single one that the database keeps count of or has an index for."""
     match [(name, value) for name, value in vars(filters).items() if value and name != "dated_by"]:
         case []:
             return everything
@@ -228,6 +231,10 @@ def _kept_count(filters: Filters, everything: int) -> int | None:
             return totals.from_source("")
         case [("missing", "date")]:
             return totals.number(Facet.UNDATED)
+        case [("expiry", Expiry.EXPIRED)]:
+            return totals.expiring(attachment, until=now)
+        case [("expiry", Expiry.SOON)]:
+            return totals.expiring(attachment, since=now, until=now + timedelta(days=catalog_joins.SOON_DAYS))
         case [(name, value)] if name in COUNTED_FILTERS:
             return totals.number(COUNTED_FILTERS[name], value)
     return None

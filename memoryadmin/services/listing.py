@@ -20,21 +20,21 @@ from memoryadmin.store import database
 
 # Up to this many rows in the table, any plan is quick.
 SMALL = 3000
-SAMPLED = 2000
+SAMPLED, FINER = 2000, 8
 # Fewer in the sample say nothing about the length of the list.
 TELLING = 8
 # Rows that have left the store stay listed until the next sync, so more than a page is looked up.
 LOOKED_UP = 10 * PAGE_SIZE
-# Reading this many scattered rows is quick enough, whether to walk or to sort them.
-FEW = 2000
-# Of an index, for the time that one scattered row takes.
-ENTRIES_A_ROW = 50
+SORTED_QUICKLY = 10_000
+# Costs are in scattered rows. One takes as long as this many entries of an index, and finding a span as this many.
+ENTRIES_A_ROW, ROWS_A_SPAN = 30, 1000
 # A span is meant to hold this many pages. One that falls short is followed by a longer one.
-PAGES_A_SPAN, LONGER = 2, 4
+PAGES_A_SPAN, LONGER = 3, 3
 # With less, PostgreSQL keeps a long span by pages of the table, and reads them all.
 CROSSING = {"work_mem": "32MB"}
 
 SAMPLE = "SELECT count(*) FILTER (WHERE {where}), count(*) FROM {table} TABLESAMPLE SYSTEM (%s) REPEATABLE (1)"
+IN_ORDER = "SELECT {columns} FROM {table} WHERE {where} AND {after} AND {live} ORDER BY {field} DESC, id DESC LIMIT %s"
 WALK = """
     SELECT {columns} FROM (SELECT * FROM {table} WHERE {after} ORDER BY {field} DESC, id DESC LIMIT %s) {table}
     WHERE {where} AND {live} ORDER BY {field} DESC, id DESC LIMIT %s
@@ -42,7 +42,7 @@ WALK = """
 GOES_ON = "SELECT FROM {table} WHERE {after} ORDER BY {field} DESC, id DESC OFFSET %s LIMIT 1"
 LIVING = "SELECT {columns} FROM {table} WHERE id = ANY(%s::bigint[]) AND {live}"
 SORT = """
-    WITH passing AS MATERIALIZED (SELECT id, {field} FROM {table} WHERE {where} LIMIT %s)
+    WITH passing AS MATERIALIZED (SELECT id, {field} FROM {table} WHERE {where})
     SELECT (SELECT count(*) FROM passing),
            ARRAY(SELECT id FROM passing WHERE {after} ORDER BY {field} DESC, id DESC LIMIT %s)
 """
@@ -64,6 +64,8 @@ class Wanted(Generic[M]):
     few: bool = False
     # An index finds them, without reading the table.
     indexed: bool = False
+    # An index holds just these, newest first.
+    in_order: bool = False
     # SQL that nearly all pass and that is costly to check.
     live: str = "true"
     # Those that the page needs.
@@ -87,37 +89,39 @@ def newest_first(wanted: Wanted[M], *, cursor: str, estimating: bool) -> Page[M]
     likely = 0 if wanted.few else _sampled(wanted) if wanted.total is None else wanted.total
     page = _found(wanted, cursor, likely)
     if not estimating:
-        is_rough = page.capped or isinstance(page.total, Estimate)
-        total = wanted.living[: paging.MAX_COUNTED + 1].count() if is_rough else page.total
+        total = wanted.living[: paging.MAX_COUNTED + 1].count() if isinstance(page.total, Estimate) else page.total
         return Page(page.items, page.next_cursor, min(total, paging.MAX_COUNTED), total > paging.MAX_COUNTED)
     return page if cursor or page.next_cursor else Page(page.items, total=len(page.items))
 
 
 def _found(wanted: Wanted[M], cursor: str, likely: int) -> Page[M]:
-    """`likely` is how many there are, or 0 if too few for the sample to tell."""
-    # Walking reads this many rows divided by their number. Sorting reads their number.
-    walking = PAGE_SIZE * wanted.table_size
-    is_crossed = wanted.indexed and not wanted.few
-    walks = walking < likely * (min(likely, FEW) if is_crossed else likely)
-    if walks and (page := _walked(wanted, cursor, min(likely, LONGER * FEW) if is_crossed else likely)):
-        return replace(page, total=likely)
-    if is_crossed and likely > FEW and (page := _crossed(wanted, cursor, likely)):
-        return replace(page, total=likely)
-    # In a very large table, even those that the sample misses may be too many to sort.
-    if is_crossed and not likely and (unseen := wanted.table_size * TELLING // SAMPLED) > LONGER * FEW:
-        total, ids = _sorted(wanted, cursor, at_most=FEW + 1)
-        if total <= FEW:
-            return replace(_page(wanted, ids), total=total)
-        if page := _crossed(wanted, cursor, math.isqrt(FEW * unseen)):
-            return replace(page, total=FEW, capped=True)
+    """`likely` is how many there are, or 0 if too few for the sample to tell. Sorting reads that many rows."""
+    if wanted.in_order:
+        return replace(_in_order(wanted, cursor), total=likely)
+    if likely:
+        walking = PAGE_SIZE * wanted.table_size / likely
+        crossing = ROWS_A_SPAN + (likely + PAGES_A_SPAN * walking) / ENTRIES_A_ROW if wanted.indexed else math.inf
+        page = _walked(wanted, cursor, int(min(likely, LONGER * crossing))) if walking < min(likely, crossing) else None
+        if page := page or (_crossed(wanted, cursor, likely) if crossing < likely else None):
+            return replace(page, total=likely)
     total, ids = _sorted(wanted, cursor)
     return replace(_page(wanted, ids), total=total)
 
 
+def _in_order(wanted: Wanted[M], cursor: str) -> Page[M]:
+    (where, params), (after, bound) = _where(wanted.rows), _after(wanted, cursor)
+    sql = _sql(IN_ORDER, wanted, where=where, after=after)
+    return _first_of(wanted, _rows(wanted, sql, [*params, *bound, PAGE_SIZE + 1]))
+
+
 def _sampled(wanted: Wanted[M]) -> int:
-    where, params = _where(wanted.rows)
-    [(passing, seen)] = database.rows(_sql(SAMPLE, wanted, where=where), [*params, 100 * wanted.share_sampled])
-    return Estimate.of(passing / seen * wanted.table_size) if passing >= TELLING else 0
+    """In a very large table, even those that the sample misses may be too many to sort. A larger one then looks."""
+    (where, params), share = _where(wanted.rows), wanted.share_sampled
+    for one in (share, FINER * share) if wanted.indexed and TELLING / share > SORTED_QUICKLY else (share,):
+        [(passing, seen)] = database.rows(_sql(SAMPLE, wanted, where=where), [*params, min(100 * one, 100.0)])
+        if passing >= TELLING:
+            return Estimate.of(passing / seen * wanted.table_size)
+    return 0
 
 
 def _walked(wanted: Wanted[M], cursor: str, at_most: int) -> Page[M] | None:
@@ -132,11 +136,11 @@ def _walked(wanted: Wanted[M], cursor: str, at_most: int) -> Page[M] | None:
 def _crossed(wanted: Wanted[M], cursor: str, likely: int) -> Page[M] | None:
     """None if no span that costs less than sorting holds a full page."""
     (after, bound), span = _after(wanted, cursor), PAGES_A_SPAN * PAGE_SIZE * wanted.table_size / likely
-    for length in (span, span * LONGER, span * LONGER**2):
+    for length in (span, span * LONGER):
         if length > likely * ENTRIES_A_ROW:
             break
         params = [bound[0] if bound else "infinity", 100 * wanted.share_sampled, *bound]
-        params.append(int(length * wanted.share_sampled))
+        params.append(math.ceil(length * wanted.share_sampled))
         within = RawSQL(_sql(IN_A_SPAN, wanted, after=after), params, BooleanField())
         _total, ids = _sorted(wanted, cursor, within)
         if len(ids) > PAGE_SIZE and (page := _page(wanted, ids)).next_cursor:
@@ -144,13 +148,13 @@ def _crossed(wanted: Wanted[M], cursor: str, likely: int) -> Page[M] | None:
     return None
 
 
-def _sorted(wanted: Wanted[M], cursor: str, *within: RawSQL, at_most: int | None = None) -> tuple[int, list[int]]:
-    """How many pass, and the ids of the newest after the cursor. Past `at_most`, those are the wrong ones."""
+def _sorted(wanted: Wanted[M], cursor: str, *within: RawSQL) -> tuple[int, list[int]]:
+    """How many pass, and the ids of the newest after the cursor."""
     where, params = _where((wanted.rows if wanted.narrowed is None else wanted.narrowed).filter(*within))
     after, bound = _after(wanted, cursor)
     sql = _sql(SORT, wanted, where=where, after=after)
     with database.without_table_scans(**CROSSING):
-        [(total, ids)] = database.rows(sql, [*params, at_most, *bound, LOOKED_UP])
+        [(total, ids)] = database.rows(sql, [*params, *bound, LOOKED_UP])
     return total, ids
 
 

@@ -27,7 +27,6 @@ from memoryadmin.services import (
 )
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach
-from memoryadmin.services.sweep import expiring
 from memoryadmin.services.totals import Facet
 from memoryadmin.store import catalog_joins
 from memoryadmin.store.catalog_joins import SOON_DAYS
@@ -137,8 +136,8 @@ def _kept(attachment: Attachment, now: datetime) -> _Figures:
     return _Figures(
         totals.of(Facet.STATUS, Facet.KIND, Facet.CONVERSATIONS, Facet.PEOPLE),
         totals.by_day(Facet.CREATED),
-        expiring(attachment, until=now),
-        expiring(attachment, since=now, until=now + timedelta(days=SOON_DAYS)),
+        totals.expiring(attachment, until=now),
+        totals.expiring(attachment, since=now, until=now + timedelta(days=SOON_DAYS)),
         totals.from_source(""),
     )
 

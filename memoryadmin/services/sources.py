@@ -6,9 +6,11 @@ from datetime import UTC, date, datetime, time, timedelta
 from itertools import accumulate
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import BooleanField, Q, QuerySet
+from django.db.models.expressions import RawSQL
 from django.utils.translation import gettext_lazy as _
 
+from memoryadmin.models import CatalogEntry
 from memoryadmin.models.totals import Source as Counted
 from memoryadmin.rules import dates, provenance
 from memoryadmin.services import census, limits, paging, totals
@@ -47,6 +49,13 @@ RECOUNT = """
     LATERAL (SELECT count(*), count(DISTINCT nullif(person, '') COLLATE "C"), min(created_at), max(updated_at)
              FROM memoryadmin_catalogentry WHERE sources @> ARRAY[wanted]) c
 """
+# Planned as if all were wanted, or PostgreSQL would read the table in the hope of meeting one soon.
+AMONG_SEVERAL = """
+    WITH found AS MATERIALIZED (
+        SELECT FROM memoryadmin_catalogentry WHERE sources @> ARRAY[%s::text] AND sources[2] IS NOT NULL)
+    SELECT EXISTS (SELECT FROM found)
+"""
+IS_FIRST = "hashtext(sources[1]) = hashtext(%s) AND sources[1] = %s"
 
 
 @dataclass(frozen=True)
@@ -133,6 +142,13 @@ def largest(actor: Actor, *, query: str = "", cursor: str = "") -> paging.Page[S
             for one in page.items
         ]
     )
+
+
+def listed_in_order(name: str) -> QuerySet[CatalogEntry] | None:
+    """Its memories, as an index holds them by date. None if one of them has another source too."""
+    if database.scalar(AMONG_SEVERAL, [name]):
+        return None
+    return CatalogEntry.objects.filter(RawSQL(IS_FIRST, [name, name], BooleanField()))
 
 
 def recount() -> None:

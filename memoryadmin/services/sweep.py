@@ -14,6 +14,7 @@ from memoryadmin.rules.patterns import Address
 from memoryadmin.services import audit, background, browse, captured, catalog, failures, owned, paging, protections
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach, write_lock
+from memoryadmin.services.totals import expiring as expiring
 from memoryadmin.store import database, expiry, memories, tables, writes
 from memoryadmin.store.memories import Header
 
@@ -45,11 +46,6 @@ def preview(actor: Actor, *, estimating: bool = False) -> Preview:
         many if isinstance(many, paging.Estimate) else expiry.count_expiring(attachment.store, before=now, but=held)
     )
     return Preview(attachment.store.has_expiry, expired, browse.listed(oldest))
-
-
-def expiring(attachment: Attachment, *, since: datetime | None = None, until: datetime) -> int:
-    number, is_exact = expiry.count_between(attachment.store, since, until, at_most=paging.MAX_COUNTED)
-    return number if is_exact else paging.Estimate.of(number)
 
 
 def start(actor: Actor) -> Sweep:

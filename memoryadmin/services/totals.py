@@ -1,9 +1,11 @@
-"""Reading the counts that the database keeps of the catalog and the findings."""
+"""Reading the counts that the database keeps of the catalog and the findings, and those that an index gives."""
 
-from datetime import date
+from datetime import date, datetime
 
 from memoryadmin.models.totals import Total
-from memoryadmin.store import database
+from memoryadmin.services import paging
+from memoryadmin.services.attachment import Attachment
+from memoryadmin.store import database, expiry
 
 Facet = Total.Facet
 SUM = "SELECT sum(number) FROM memoryadmin_total WHERE facet = %s"
@@ -41,3 +43,8 @@ def people() -> int:
 
 def from_source(name: str) -> int:
     return int(database.scalar("SELECT max(memories) FROM memoryadmin_source WHERE name = %s", [name]) or 0)
+
+
+def expiring(attachment: Attachment, *, since: datetime | None = None, until: datetime) -> int:
+    counted, is_exact = expiry.count_between(attachment.store, since, until, at_most=paging.MAX_COUNTED)
+    return counted if is_exact else paging.Estimate.of(counted)

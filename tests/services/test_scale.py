@@ -82,10 +82,13 @@ def every_page(read):
 def test_walking_crossing_and_sorting_give_the_same_lists_as_the_plain_query(agent, monkeypatch):
     agent.sql(CROWD, 70, 500)
     agent.put("p1.profile", "me", {"name": "Фёдор Орлов", "phone": "+7 900 000-12-34"})
+    agent.put("p2.facts", "both", {"facts": [{"text": "Jam", "source": one} for one in ("call", "chat")]})
     configure()
     agent.sql("DELETE FROM store WHERE substr(key, 2) ~ '^1[0-9][0-9]$'")
     wanted = [{}, {"q": "tea"}, {"q": "quince"}, {"source": "import"}, {"person": "p3"}, {"kind": "notes"}]
     wanted += [{"namespace": "p1"}, {"q": "tea", "expiry": "never", "source": "import"}]
+    wanted += [{"source": "chat"}, {"expiry": "expired"}, {"expiry": "soon"}]
+    agent.sql("UPDATE store SET expires_at = now() + (length(key) - 3.5) * interval '1 day' WHERE key ~ '^k[4-9].'")
 
     def lists():
         def memories(filters):
@@ -97,7 +100,7 @@ def test_walking_crossing_and_sorting_give_the_same_lists_as_the_plain_query(age
         return found
 
     plain = lists()
-    assert list(map(len, plain)) == [401, 396, 4, 200, 7, 0, 8, 198, 70, 70, 11, 1, 1, 0]
+    assert list(map(len, plain)) == [402, 396, 4, 200, 7, 0, 8, 98, 201, 60, 101, 70, 70, 11, 1, 1, 0]
     monkeypatch.setattr(listing, "SMALL", 0)
     monkeypatch.setattr(listing, "LOOKED_UP", 60)
     assert lists() == plain
@@ -107,14 +110,14 @@ def test_walking_crossing_and_sorting_give_the_same_lists_as_the_plain_query(age
 
     real, crossed = listing._crossed, []
     monkeypatch.setattr(listing, "_crossed", lambda *arguments: crossed.append(real(*arguments)) or crossed[-1])
-    monkeypatch.setattr(listing, "FEW", 20)
-    for telling, counted in ((8, (500, False)), (100_000, (20, True))):
-        monkeypatch.setattr(listing, "TELLING", telling)
-        crossed.clear()
-        assert lists() == plain and any(crossed) and not all(crossed)
-        page = browse.memories(ADMIN, tea, now=timezone.now(), estimating=True)
-        assert (page.total, page.capped) == counted
-        assert browse.memories(ADMIN, tea, now=timezone.now()).total == 396
+    monkeypatch.setattr(listing, "ROWS_A_SPAN", 0)
+    assert lists() == plain and any(crossed) and not all(crossed)
+
+    monkeypatch.setattr(listing, "ROWS_A_SPAN", 1000)
+    monkeypatch.setattr(listing, "SAMPLED", 0.001)
+    assert browse.memories(ADMIN, tea, now=timezone.now(), estimating=True).total == 495
+    monkeypatch.setattr(listing, "FINER", 1_000_000)
+    assert browse.memories(ADMIN, tea, now=timezone.now(), estimating=True).total == paging.Estimate.of(495)
 
 
 @settings(max_examples=40)

@@ -1,0 +1,55 @@
+"""The same work where capture and the guard have recorded a write of each memory."""
+
+import statistics
+from functools import partial
+
+from langgraph.store.postgres import PostgresStore
+
+from benchmarks.scale import browsing, deleting, measuring, people
+from benchmarks.scale.measuring import Bench, duration, say
+from memoryadmin.services import capture, captured
+from memoryadmin.services.access import COMMAND_LINE
+
+AT_MOST = 1_000_000
+WRITES = 1000
+PAGES = ("/", "a person", "a person's timeline", "a memory")
+# As the trigger's inbox would have been filed, but in SQL for speed.
+FILL = """
+    WITH written AS MATERIALIZED (
+        SELECT c.person, prefix, key, s.value, c.content_hash, s.created_at, s.updated_at
+        FROM (SELECT * FROM memoryadmin_catalogentry LIMIT %s) c JOIN store s USING (prefix, key) ORDER BY s.updated_at
+    ), sighted AS (
+        INSERT INTO memoryadmin_sighting (person, candidates, prefix, key, fingerprint, source, thread_id, at)
+        SELECT person, '{}', prefix, key, content_hash, '', '', updated_at FROM written
+    )
+    INSERT INTO memoryadmin_revision (person, candidates, prefix, key, action, account, at, reason, summary, source,
+        after, undone, conversations, displaced, alert, alert_seen)
+    SELECT person, '{}', prefix, key, 'agent.added', 'the agent', updated_at, '', coalesce(value ->> 'text', ''), '',
+           jsonb_build_object('raw', value::text, 'created_at', created_at, 'updated_at', updated_at,
+                              'expires_at', NULL, 'ttl_minutes', NULL),
+           false, '{}', '', '', false
+    FROM written
+"""
+
+
+def history(bench: Bench) -> None:
+    bench.sql(FILL, AT_MOST)
+    capture.switch_on(COMMAND_LINE)
+    try:
+        bench.settle()
+        _measure(bench)
+    finally:
+        bench.sql("TRUNCATE memoryadmin_revision, memoryadmin_sighting")
+        capture.switch_off(COMMAND_LINE)
+
+
+def _measure(bench: Bench) -> None:
+    browsing.measure_pages({f"{name}, with history": browsing.paths(bench)[name] for name in PAGES})
+    with PostgresStore.from_conn_string(bench.url) as store:
+        for number, text in enumerate(people.Crowd().sentences(WRITES)):
+            store.put((*people.head_of(number % bench.people), "facts"), f"captured-{number}", {"text": text})
+    say(f"Filing {WRITES:,} captured writes", duration(measuring.timed(captured.drain)))
+    ids = list(map(people.person_id, deleting.still_there(bench, min(deleting.MANY, bench.people // 10) + 3)))
+    alone = [measuring.timed(partial(deleting.erased, [ids.pop()])) for _run in range(3)]
+    say("Erasing one person, with history", duration(statistics.median(alone)))
+    say(f"Erasing {len(ids):,} people, with history", duration(measuring.apart(deleting.erased, ids).seconds))
