@@ -24,8 +24,8 @@ STAGES = {
         ("browsing", "lists pages limited users"),
         ("building", "rescan"),
         ("deleting", "erase_one erase_many sweep_expired"),
-        ("history", "history"),
         ("failing", "scale_out"),
+        ("history", "history"),
     )
     for stage in stages.split()
 }

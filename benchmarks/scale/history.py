@@ -1,18 +1,23 @@
-"""The same work where capture and the guard have recorded a write of each memory."""
+"""The same work after years of use: a recorded write of each memory, and many closed erasures."""
 
 import statistics
 from functools import partial
 
+from django.utils import timezone
 from langgraph.store.postgres import PostgresStore
 
 from benchmarks.scale import browsing, deleting, measuring, people
 from benchmarks.scale.measuring import Bench, duration, say
-from memoryadmin.services import capture, captured
+from memoryadmin.models import LedgerEntry, Outcome, Request
+from memoryadmin.services import audit, capture, captured, requests, upkeep
 from memoryadmin.services.access import COMMAND_LINE
+from memoryadmin.services.attachment import attach
+from memoryadmin.store import many_rows
 
 AT_MOST = 1_000_000
 WRITES = 1000
-PAGES = ("/", "a person", "a person's timeline", "a memory")
+PAST_ERASURES = 50_000
+PAGES = ("/", "/requests/", "a person", "a person's timeline", "a memory")
 # As the trigger's inbox would have been filed, but in SQL for speed.
 FILL = """
     WITH written AS MATERIALIZED (
@@ -34,6 +39,7 @@ FILL = """
 
 def history(bench: Bench) -> None:
     bench.sql(FILL, AT_MOST)
+    _record_past_erasures()
     capture.switch_on(COMMAND_LINE)
     try:
         bench.settle()
@@ -41,6 +47,16 @@ def history(bench: Bench) -> None:
     finally:
         bench.sql("TRUNCATE memoryadmin_revision, memoryadmin_sighting")
         capture.switch_off(COMMAND_LINE)
+
+
+def _record_past_erasures() -> None:
+    privacy, now = attach().config.privacy, timezone.now()
+    past = [requests.draft(COMMAND_LINE, [f"gone-{n}"], requests.Details(), privacy) for n in range(PAST_ERASURES)]
+    for request in past:
+        request.state, request.outcome, request.closed_at = Request.State.CLOSED, Outcome.ERASED, now
+    many_rows.insert(past)
+    many_rows.insert([LedgerEntry(people=[audit.person_hash(request.person)], at=now) for request in past])
+    upkeep.notification_chores()
 
 
 def _measure(bench: Bench) -> None:

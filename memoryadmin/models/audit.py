@@ -137,6 +137,8 @@ class AuditEntry(models.Model):
         indexes = [
             models.Index(fields=["-at", "-id"], name="audit_newest"),
             models.Index(fields=["person_hash"], name="audit_person"),
+            models.Index(fields=["action", "at"], name="audit_action"),
+            models.Index(fields=["account", "at"], name="audit_account"),
         ]
 
 

@@ -15,6 +15,10 @@ AMBIGUOUS = """{alias}.id = ANY(ARRAY(
     SELECT id FROM (SELECT id, candidates FROM {table} WHERE NOT (candidates = '{{}}') ORDER BY id OFFSET 0) few
     WHERE candidates && %s::text[]))
 """
+HOLDING = """{alias}.id = ANY(ARRAY(
+    SELECT found.id FROM unnest(%s::text[]) wanted,
+    LATERAL (SELECT id FROM {table} WHERE {column} @> ARRAY[wanted] OFFSET 0) found))
+"""
 
 
 @models.TextField.register_lookup
@@ -43,10 +47,19 @@ class Perhaps(models.Lookup):
 
     lookup_name = "perhaps"
     prepare_rhs = False
+    template = AMBIGUOUS
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
-        table = self.lhs.target.model._meta.db_table
-        return AMBIGUOUS.format(alias=self.lhs.alias, table=table), [arrays.texts(self.rhs)]
+        field = self.lhs.target
+        sql = self.template.format(alias=self.lhs.alias, table=field.model._meta.db_table, column=field.column)
+        return sql, [arrays.texts(self.rhs)]
+
+
+class HoldsAny(Perhaps):
+    """`people__hold_any=people`: like `overlap`, but by a probe of the column's index for each."""
+
+    lookup_name = "hold_any"
+    template = HOLDING
 
 
 class _SaidTwice(models.Lookup):

@@ -1,11 +1,13 @@
 from datetime import date
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from memoryadmin.models.base import Addressed, Attributed
+from memoryadmin.models.lookups import HoldsAny
 
 DUE_SOON_DAYS = 7
 
@@ -46,6 +48,7 @@ class Request(models.Model):
     outcome = models.TextField(choices=Outcome, default="")
     # The ids of one person.
     people = ArrayField(models.TextField())
+    people.register_lookup(HoldsAny)
     only_facts = models.BooleanField(default=False)
     # The limit under which it was opened, or its erasure was proposed.
     namespaces = ArrayField(models.TextField(), blank=True, default=list, db_default=[])
@@ -87,6 +90,7 @@ class Request(models.Model):
             models.Index(fields=["batch"], name="request_batch"),
             models.Index(fields=["closed_at"], name="request_closed"),
             models.Index(fields=["watch_until"], condition=models.Q(watch_until__isnull=False), name="request_watched"),
+            GinIndex(fields=["people"], fastupdate=False, name="request_people"),
         ]
 
     @property
@@ -129,12 +133,16 @@ class Receipt(models.Model):
 
     request = models.OneToOneField(Request, models.SET_NULL, null=True)
     people = ArrayField(models.TextField())
+    people.register_lookup(HoldsAny)
     at = models.DateTimeField()
     document = models.JSONField()
     namespaces = ArrayField(models.TextField(), blank=True, default=list, db_default=[])
 
     class Meta:
-        indexes = [models.Index(fields=["-at", "-id"], name="receipt_newest")]
+        indexes = [
+            models.Index(fields=["-at", "-id"], name="receipt_newest"),
+            GinIndex(fields=["people"], fastupdate=False, name="receipt_people"),
+        ]
 
     @property
     def outcome(self) -> Outcome:
@@ -145,6 +153,7 @@ class LedgerEntry(models.Model):
     """An erasure, in the form in which it can be applied again after a restore: keyed hashes and a time."""
 
     people = ArrayField(models.TextField())
+    people.register_lookup(HoldsAny)
     at = models.DateTimeField()
     # Empty when the whole person was erased.
     facts = ArrayField(models.TextField(), default=list)
@@ -152,6 +161,12 @@ class LedgerEntry(models.Model):
     decisions = models.JSONField(default=dict)
     # Somebody saw that the person came back, and accepted it.
     return_accepted = models.BooleanField(default=False)
+    # Pages look for returns only among these. It is set again whenever one of the people is listed.
+    may_be_back = models.BooleanField(default=True, db_default=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["people", "at"], name="ledger_once")]
+        indexes = [
+            GinIndex(fields=["people"], fastupdate=False, name="ledger_people"),
+            models.Index(fields=["id"], condition=models.Q(may_be_back=True), name="ledger_back"),
+        ]

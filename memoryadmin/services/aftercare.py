@@ -12,19 +12,20 @@ from memoryadmin.models import Action, LedgerEntry, Person, Request
 from memoryadmin.models.notifications import Event
 from memoryadmin.services import audit, background, erase, erasure_plan, outbox, people
 from memoryadmin.services.access import SYSTEM, Actor, Permission
-from memoryadmin.services.attachment import attach
+from memoryadmin.services.attachment import attach, write_lock
 from memoryadmin.services.holdings import Leads
 from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.services.reach import Reach
 from memoryadmin.store import database
 
 MAX_ALERTS = 100
+CHECKED_AT_ONCE = 2000
 # An approved erasure that is not done by then has lost its process, or is long and can bear a second one.
 ABANDONED_AFTER = timedelta(minutes=2)
 
 RETURNED = """
     FROM memoryadmin_ledgerentry l, unnest(l.people) erased(hash) JOIN memoryadmin_person p ON p.person_hash = hash
-    WHERE l.facts = '{}' AND NOT l.return_accepted
+    WHERE l.may_be_back AND l.facts = '{}' AND NOT l.return_accepted
       AND p.person NOT IN (SELECT unnest(people) FROM memoryadmin_request WHERE watch_until IS NOT NULL)
 """
 CAME_BACK = f"SELECT p.person, max(l.at), count(*) OVER () {RETURNED} GROUP BY p.person ORDER BY 2 DESC LIMIT %s"
@@ -33,6 +34,11 @@ NEWLY_BACK = f"""
     SELECT hash, max(l.at) {RETURNED} GROUP BY hash
     EXCEPT SELECT person_hash, erased_at FROM memoryadmin_announcedreturn ORDER BY 1
     ON CONFLICT DO NOTHING RETURNING person_hash, erased_at
+"""
+NOT_BACK = """
+    UPDATE memoryadmin_ledgerentry l SET may_be_back = false WHERE id = ANY(%s::bigint[])
+    AND (l.facts <> '{}' OR l.return_accepted
+         OR NOT EXISTS (SELECT FROM memoryadmin_person WHERE person_hash = ANY(l.people) OFFSET 0))
 """
 
 
@@ -64,6 +70,15 @@ def returns(actor: Actor) -> tuple[list[Return], int]:
     return [Return(named[person], at) for person, at, _total in found if person in named], found[0][2] if found else 0
 
 
+def note_who_stayed_away() -> None:
+    """The ledger only grows, and pages must not read all of it. `people.refresh` notes whoever is listed again."""
+    unsure, last = LedgerEntry.objects.filter(may_be_back=True).order_by("id").values_list("id", flat=True), 0
+    while ids := list(unsure.filter(id__gt=last)[:CHECKED_AT_ONCE]):
+        with write_lock():
+            database.execute(NOT_BACK, [ids])
+        last = ids[-1]
+
+
 @transaction.atomic
 def announce_returns() -> None:
     """Tell the webhooks, once for each erasure that somebody came back after."""
@@ -77,7 +92,7 @@ def announce_returns() -> None:
 @transaction.atomic
 def accept_return(actor: Actor, person: str) -> None:
     actor.require(Permission.ERASE)
-    if LedgerEntry.objects.filter(people__contains=[audit.person_hash(person)]).update(return_accepted=True):
+    if LedgerEntry.objects.filter(people__hold_any=[audit.person_hash(person)]).update(return_accepted=True):
         audit.record(actor, Action.RETURN_ACCEPTED, person=person)
 
 

@@ -30,7 +30,7 @@ class Choice:
 def unfinished(ids: Sequence[str]) -> dict[str, Request]:
     """The request that erasing each of these people continues, where there is one."""
     rows = _continuable().filter(kind=Request.Kind.ERASURE, only_facts=False, closed_at=None, people__len=1)
-    return {request.person: request for request in rows.filter(people__overlap=list(ids)).order_by("-id")}
+    return {request.person: request for request in rows.filter(people__hold_any=list(ids)).order_by("-id")}
 
 
 def drafts(actor: Actor, ids: Sequence[str], details: requests.Details) -> list[Request]:

@@ -117,7 +117,7 @@ def _earlier_receipts(ids: list[str]) -> dict[str, Receipt]:
     by_hash = {audit.person_hash(person): person for person in ids}
     found = (
         limits.begun_inside(Receipt.objects.all())
-        .filter(people__overlap=list(by_hash), document__scope="person")
+        .filter(people__hold_any=list(by_hash), document__scope="person")
         .order_by("at")
         if ids
         else ()

@@ -130,17 +130,21 @@ def _checked(config: Config, with_conversations: bool = True) -> Attachment:
 def _reattribute_history(attachment: Attachment) -> None:
     """The catalog is rebuilt, but history is not. Erasure finds it by person, so it has to follow the new layouts."""
     rules, last_id = attachment.rules, 0
-    while batch := list(Revision.objects.filter(id__gt=last_id).defer("vectors").order_by("id")[:BATCH]):
-        for revision in batch:
-            kept = revision.after or revision.before
-            fields = rules.fields_of(values.loads(kept["raw"])) if kept and rules.deciding_fields else {}
-            owner = rules.of_memory(revision.prefix, revision.key, fields, attachment.catalogued_spellings)
+    listed = Revision.objects.order_by("id").values_list("id", "prefix", "key", "person", "candidates", "entry")
+    while batch := list(listed.filter(id__gt=last_id)[:BATCH]):
+        # Most are somebody's by their namespace alone, and their values need not be read.
+        unsure = [row[0] for row in batch if rules.deciding_fields and not rules.of_namespace(row[1])]
+        versions = Revision.objects.filter(id__any=unsure).values_list("id", "after", "before") if unsure else ()
+        kept = {pk: after or before for pk, after, before in versions}
+        for pk, prefix, key, person, candidates, entry_id in batch:
+            fields = rules.fields_of(values.loads(kept[pk]["raw"])) if kept.get(pk) else {}
+            owner = rules.of_memory(prefix, key, fields, attachment.catalogued_spellings)
             columns = attribution(owner)
-            if owner.candidates and (revision.person, revision.candidates) != tuple(columns.values()):
-                Revision.objects.filter(pk=revision.pk).update(**columns)
-                for model in (Confirmation, Mark):
-                    model.objects.filter(entry=revision.entry_id).update(**columns)
-        last_id = batch[-1].pk
+            if owner.candidates and (person, candidates) != tuple(columns.values()):
+                Revision.objects.filter(pk=pk).update(**columns)
+                for model in (Confirmation, Mark) if entry_id else ():
+                    model.objects.filter(entry=entry_id).update(**columns)
+        last_id = batch[-1][0]
     # These outlive a purged history.
     for kept in quarantine.opened(attachment, Quarantined.objects.defer("vectors")):
         if kept.examined.owner.candidates:

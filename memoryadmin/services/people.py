@@ -12,7 +12,7 @@ from django.db.models import BooleanField, Count, Max, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from memoryadmin.backend import arrays
-from memoryadmin.models import CatalogEntry, Person, Protection
+from memoryadmin.models import CatalogEntry, LedgerEntry, Person, Protection
 from memoryadmin.models.base import among
 from memoryadmin.rules import mentions, search
 from memoryadmin.services import audit, census, limits, listing, paging, totals
@@ -113,6 +113,9 @@ def refresh(attachment: Attachment, people: Iterable[str], *, rescan: bool = Fal
     directory = attachment.directory.look_up(wanted) if attachment.directory else {}
     rows = [_row(attachment, directory, *counted) for counted in database.rows(TOTALS, [list(wanted)])]
     changed = many_rows.upsert(Person, rows, unique="person", changing=DERIVED_FIELDS)
+    if changed:
+        erased = LedgerEntry.objects.filter(people__hold_any=[row["person_hash"] for row in rows])
+        erased.filter(may_be_back=False).update(may_be_back=True)
     if gone := wanted - {row["person"] for row in rows}:
         among(Person.objects.all(), person=gone).delete()
     if due := wanted if rescan else changed:

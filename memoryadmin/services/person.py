@@ -164,7 +164,7 @@ def dossier(actor: Actor, person: str, *, cursors: Mapping[str, str]) -> Dossier
         protections={protection.kind: protection for protection in protections},
         consent=consent,
         requests=list(
-            limits.begun_inside(Request.objects.filter(people__contains=[person])).order_by("-id")[:CHANGES_SHOWN]
+            limits.begun_inside(Request.objects.filter(people__hold_any=[person])).order_by("-id")[:CHANGES_SHOWN]
         ),
         links=CustomerLink.objects.filter(person=person, expires_at__gt=timezone.now()).count() if entire else 0,
         customer_page=attachment.config.privacy.customer_page,

@@ -110,7 +110,7 @@ def issue(actor: Actor, recounts: Sequence[Findings], not_reached: list[str]) ->
 
 def page(actor: Actor, *, person: str = "", cursor: str = "") -> paging.Page[Receipt]:
     actor.require(Permission.READ_RECEIPTS, honours_limit=True)
-    rows = Receipt.objects.filter(people__contains=[audit.person_hash(person)]) if person else Receipt.objects.all()
+    rows = Receipt.objects.filter(people__hold_any=[audit.person_hash(person)]) if person else Receipt.objects.all()
     return paging.newest_first(limits.begun_inside(rows).select_related("request"), "at", cursor=cursor)
 
 

@@ -17,7 +17,7 @@ def requests(
     exact = {"state": state, "kind": kind, "reference": reference}
     rows = Request.objects.filter(**{name: wanted for name, wanted in exact.items() if wanted})
     if person:
-        rows = rows.filter(Q(people__overlap=[person, *people.resolve([person])[person]]))
+        rows = rows.filter(Q(people__hold_any=[person, *people.resolve([person])[person]]))
     return paging.newest_first(limits.begun_inside(rows).select_related("receipt"), "opened_at", cursor=cursor)
 
 

@@ -18,22 +18,27 @@ def inbox(actor: Actor, *, view: str = "", query: str = "", cursor: str = "") ->
     actor.require(Permission.OPEN_REQUESTS, honours_limit=True)
     rows = requests.visible().filter(_views(actor)[view or "open"]).defer("previewed", "decisions", "clues")
     if query:
-        rows = rows.filter(Q(people__overlap=[query, *people.resolve([query])[query]]) | Q(reference__icontains=query))
+        rows = rows.filter(Q(people__hold_any=[query, *people.resolve([query])[query]]) | Q(reference__icontains=query))
     return paging.numbered(rows.order_by(*(("-closed_at", "-id") if view == "closed" else ("due_on", "id"))), cursor)
 
 
 def counts(actor: Actor) -> dict[str, int]:
-    views = {name: Count("id", filter=condition) for name, condition in _views(actor).items()}
-    return requests.visible().aggregate(**views) if actor.can(Permission.OPEN_REQUESTS) else {}
+    if not actor.can(Permission.OPEN_REQUESTS):
+        return {}
+    # The closed ones are many, so they are counted apart, in an index.
+    views = _views(actor)
+    closed = requests.visible().filter(views.pop("closed")).count()
+    counted = {name: Count("id", filter=condition) for name, condition in views.items()}
+    return requests.visible().filter(views["open"]).aggregate(**counted) | {"closed": closed}
 
 
 def _views(actor: Actor) -> dict[str, Q]:
-    today, unclosed = timezone.localdate(), ~Q(state=State.CLOSED)
+    today, unclosed = timezone.localdate(), Q(state__in=[state for state in State if state != State.CLOSED])
     return {
         "open": unclosed,
         "overdue": unclosed & Q(due_on__lt=today),
         "due": unclosed & Q(due_on__range=(today, today + timedelta(days=DUE_SOON_DAYS))),
         "proposed": Q(state=State.PROPOSED),
         "mine": unclosed & Q(assignee=actor.name),
-        "closed": ~unclosed,
+        "closed": Q(state=State.CLOSED),
     }

@@ -154,7 +154,7 @@ def scrub(cases: Sequence[tuple[Collection[str], Sought]]) -> None:
     """Take each person's contacts out of what staff typed into any of their requests."""
     by_id = {person: sought for ids, sought in cases for person in ids}
     under_limit = Q(state=State.APPROVED, namespaces__len__gt=0)
-    theirs = Request.objects.filter(~Q(**dict.fromkeys(FREE_TEXT, "")) | under_limit, people__overlap=list(by_id))
+    theirs = Request.objects.filter(~Q(**dict.fromkeys(FREE_TEXT, "")) | under_limit, people__hold_any=list(by_id))
     typed = list(theirs.only("people", "state", "namespaces", *FREE_TEXT))
     limited = {
         person: set(one.namespaces)

@@ -195,13 +195,13 @@ def _drop_guard_leftovers(attachment: Attachment) -> None:
         unlisted = model.objects.exclude(person__any=protected).filter(
             *(~Exists(one.filter(**here)) for one in kept_by)
         )
-        last_id = 0
-        while batch := list(unlisted.filter(id__gt=last_id).order_by("id").values_list("id", "prefix", "key")[:BATCH]):
-            addresses = {Address(prefix, key) for _id, prefix, key in batch}
-            with attachment.writing():
-                live = {header.address for header in memories.headers(attachment.store, attachment.rules, addresses)}
-                catalog.at(unlisted, addresses - live).delete()
-            last_id = batch[-1][0]
+        for ids in side_by_side.ranges(model.objects.all(), "id", BATCH):
+            with database.without_table_scans():
+                addresses = {Address(*row) for row in unlisted.filter(id__range=ids).values_list("prefix", "key")}
+            if addresses:
+                with attachment.writing():
+                    live = {one.address for one in memories.headers(attachment.store, attachment.rules, addresses)}
+                    catalog.at(unlisted, addresses - live).delete()
     if attachment.checkpoints:
         old = ThreadOwner.objects.filter(origin=ThreadOwner.Origin.AGENT, at__lt=timezone.now() - UNSTORED_AFTER)
         listed = Conversation.objects.filter(thread_id=OuterRef("thread_id"))

@@ -22,7 +22,11 @@ def notification_chores() -> None:
     """Record the alerts that no change of ours causes, and drop what is old. Nothing is sent."""
     today = timezone.localdate()
     _each(
-        reminders.drop_outdated, lambda: reminders.announce_overdue(today), aftercare.announce_returns, deliveries.purge
+        reminders.drop_outdated,
+        lambda: reminders.announce_overdue(today),
+        aftercare.note_who_stayed_away,
+        aftercare.announce_returns,
+        deliveries.purge,
     )
 
 

@@ -6,8 +6,8 @@ from django.db import connections
 from django.utils import timezone
 
 from memoryadmin.errors import InvalidInput
-from memoryadmin.models import Receipt, Request
-from memoryadmin.services import aftercare, audit, forget, ledger, replay, sync
+from memoryadmin.models import LedgerEntry, Receipt, Request
+from memoryadmin.services import aftercare, audit, forget, ledger, replay, sync, upkeep
 from tests.support.staff import ADMIN, configure, erase_now, ref
 
 
@@ -51,6 +51,18 @@ def test_a_worker_that_was_down_erases_only_what_fell_in_the_window(agent):
     assert came_back() == ["ursula"]
     aftercare.accept_return(ADMIN, "ursula")
     assert came_back() == []
+
+
+def test_a_return_is_seen_after_the_ledger_has_been_put_to_rest(agent):
+    for person in ("ursula", "victor"):
+        erase_now(person)
+    Request.objects.update(watch_until=None)
+    upkeep.notification_chores()
+    assert not LedgerEntry.objects.filter(may_be_back=True).exists()
+    agent.talk("returned", user_id="ursula")
+    assert came_back() == ["ursula"]
+    upkeep.notification_chores()
+    assert came_back() == ["ursula"] and LedgerEntry.objects.filter(may_be_back=True).count() == 1
 
 
 def test_a_real_restore_and_replay(agent, tmp_path):
