@@ -90,7 +90,7 @@ def never_wait(alias: str = MAIN) -> None:
 
 @contextmanager
 def patiently(alias: str = MAIN, *, alone: bool = False) -> Iterator[None]:
-    """A transaction for a statement that reads a whole table. It may take more cores, unless nobody waits for it."""
+    """A transaction for a statement that reads a whole table. It may take more cores, unless it is to run `alone`."""
     with _set_locally(WHOLE_TABLE if alone else WHOLE_TABLE | IN_PARALLEL, alias):
         yield
 

@@ -60,12 +60,15 @@ def _prefilter(said: str, sieve: Sieve, *more: str) -> tuple[str, list[list[byte
 def _sift(
     sql: str, params: database.Params, sieve: Sieve, *, whole_ids: bool, alias: str = database.MAIN
 ) -> set[tuple[Any, ...]]:
-    """The first column is sifted, and the others are returned. Unlike a cursor, a stream allows a parallel plan."""
+    """The first column is sifted, and the others are returned.
+
+    Unlike a cursor, a stream allows a parallel plan. That helps only where `params` let few rows through to us.
+    """
     found: set[tuple[Any, ...]] = set()
     size = BATCH if capabilities.has_stream_chunked() else 1
     connection = connections[alias]
     with (
-        database.patiently(alias),
+        database.patiently(alias, alone=not params),
         connection.wrap_database_errors,
         connection.connection.cursor() as cursor,
         closing(cursor.stream(sql, params, binary=True, size=size)) as rows,
