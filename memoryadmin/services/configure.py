@@ -135,9 +135,9 @@ def _reattribute_history(attachment: Attachment) -> None:
         # Most are somebody's by their namespace alone, and their values need not be read.
         unsure = [row[0] for row in batch if rules.deciding_fields and not rules.of_namespace(row[1])]
         versions = Revision.objects.filter(id__any=unsure).values_list("id", "after", "before") if unsure else ()
-        kept = {pk: after or before for pk, after, before in versions}
+        raws = {pk: held["raw"] for pk, after, before in versions if (held := after or before)}
         for pk, prefix, key, person, candidates, entry_id in batch:
-            fields = rules.fields_of(values.loads(kept[pk]["raw"])) if kept.get(pk) else {}
+            fields = rules.fields_of(values.loads(raws[pk])) if pk in raws else {}
             owner = rules.of_memory(prefix, key, fields, attachment.catalogued_spellings)
             columns = attribution(owner)
             if owner.candidates and (person, candidates) != tuple(columns.values()):
