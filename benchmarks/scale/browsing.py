@@ -25,7 +25,7 @@ from benchmarks.scale.measuring import Bench, duration, median_of, p95, say
 from memoryadmin.models import Account
 from tests.support.processes import Server, serving
 
-RUNS = 5
+TURNS = 10
 REQUESTS = 40
 USERS, USER_SECONDS = 20, 20
 ILIKE = "SELECT prefix, key, value FROM store WHERE value::text ILIKE %s ORDER BY updated_at DESC LIMIT 50"
@@ -98,10 +98,9 @@ def lists(bench: Bench) -> None:
 
         def compare(work: str, path: str, name: str, theirs: Callable[[], object], times: int) -> None:
             assert b"/memor" in browser.get(path).partition(b"<main")[2]
-            runs = RUNS if bench.memories <= 1_000_000 else 1
-            measuring.faster(
-                work, median_of(REQUESTS, lambda: browser.get(path)), name, median_of(runs, theirs), times=times
-            )
+            turns = TURNS if bench.memories <= 1_000_000 else 1
+            ours, baseline = measuring.in_turns(turns, partial(browser.get, path), theirs, ours_each=REQUESTS // turns)
+            measuring.faster(work, ours, name, baseline, times=times)
 
         compare(
             "Top level of the tree",

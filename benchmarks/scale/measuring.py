@@ -84,6 +84,15 @@ def median_of(runs: int, work: Callable[[], object]) -> float:
     return statistics.median([timed(work) for _run in range(runs + 1)][1:])
 
 
+def in_turns(
+    turns: int, ours: Callable[[], object], theirs: Callable[[], object], *, ours_each: int
+) -> tuple[float, float]:
+    """The median of each. A shared machine's speed changes within seconds, and this way both meet the same changes."""
+    theirs()
+    rounds = [(median_of(ours_each, ours), timed(theirs)) for _turn in range(turns)]
+    return statistics.median(one for one, _other in rounds), statistics.median(other for _one, other in rounds)
+
+
 def p95(samples: Sequence[float]) -> float:
     return statistics.quantiles(samples, n=20, method="inclusive")[-1]
 
