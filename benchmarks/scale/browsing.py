@@ -182,11 +182,11 @@ def family(pid: int) -> list[int]:
     return [pid, *(member for child in children for member in family(child))]
 
 
-def paths(bench: Bench) -> dict[str, Callable[[], str]]:
-    """Each call gives another person, word or depth."""
+def paths(bench: Bench, *, among: float = 0.5) -> dict[str, Callable[[], str]]:
+    """Each call gives another word, depth or person, of this first share of the people."""
 
     def number() -> int:
-        return random.randrange(1, bench.people // 2)
+        return random.randrange(1, int(bench.people * among))
 
     def person() -> str:
         return people.person_id(number())

@@ -60,7 +60,9 @@ def _record_past_erasures() -> None:
 
 
 def _measure(bench: Bench) -> None:
-    browsing.measure_pages({f"{name}, with history": browsing.paths(bench)[name] for name in PAGES})
+    # In a small store the earlier stages have erased most of the others.
+    paths = browsing.paths(bench, among=0.1)
+    browsing.measure_pages({f"{name}, with history": paths[name] for name in PAGES})
     with PostgresStore.from_conn_string(bench.url) as store:
         for number, text in enumerate(people.Crowd().sentences(WRITES)):
             store.put((*people.head_of(number % bench.people), "facts"), f"captured-{number}", {"text": text})
