@@ -23,6 +23,7 @@ from memoryadmin.services import approval, background, requests, sweep
 from memoryadmin.services.access import COMMAND_LINE
 
 ERASED, SWEPT, RESCANNED = 1500, 45_000, 4000
+MIN_MEMORIES = 100_000
 PATIENCE_SECONDS = 900
 EXPIRE = """
     UPDATE store SET expires_at = now() - random() * interval '1 day', ttl_minutes = NULL WHERE ctid IN (
@@ -68,6 +69,9 @@ class Typist(threading.Thread):
 
 
 def scale_out(bench: Bench) -> None:
+    if bench.memories < MIN_MEMORIES:
+        measuring.note(f"Skipped: under {MIN_MEMORIES:,} memories, the work may be too little to share.")
+        return
     ids = list(map(people.person_id, deleting.still_there(bench, min(ERASED, bench.people // 3))))
     bench.sql("UPDATE store SET expires_at = NULL WHERE expires_at < now() + interval '1 day'")
     bench.sql(EXPIRE, ids, SWEPT)
