@@ -1,0 +1,90 @@
+"""Each way to page a long list must agree with the plain query."""
+
+import pytest
+from django.utils import timezone
+
+from memoryadmin.services import (
+    browse,
+    limits,
+    listing,
+    owned,
+    paging,
+    people,
+)
+from memoryadmin.services.attachment import attach
+from tests.support.crowd import CROWD
+from tests.support.staff import ADMIN, configure
+
+
+def every_page(read):
+    pages = [read("")]
+    while pages[-1].next_cursor:
+        pages.append(read(pages[-1].next_cursor))
+    return [item for page in pages for item in page.items]
+
+
+def test_walking_crossing_and_sorting_give_the_same_lists_as_the_plain_query(agent, monkeypatch):
+    agent.sql(CROWD, 70, 500)
+    agent.put("p1.profile", "me", {"name": "Фёдор Орлов", "phone": "+7 900 000-12-34"})
+    agent.put("p2.facts", "both", {"facts": [{"text": "Jam", "source": one} for one in ("call", "chat")]})
+    configure()
+    agent.sql("DELETE FROM store WHERE substr(key, 2) ~ '^1[0-9][0-9]$'")
+    wanted = [{}, {"q": "tea"}, {"q": "quince"}, {"source": "import"}, {"person": "p3"}, {"kind": "notes"}]
+    wanted += [{"namespace": "p1"}, {"q": "tea", "expiry": "never", "source": "import"}]
+    wanted += [{"source": "chat"}, {"expiry": "expired"}, {"expiry": "soon"}]
+    agent.sql("UPDATE store SET expires_at = now() + (length(key) - 3.5) * interval '1 day' WHERE key ~ '^k[4-9].'")
+
+    def lists():
+        def memories(filters):
+            return lambda cursor: browse.memories(ADMIN, filters, cursor=cursor, now=timezone.now(), estimating=True)
+
+        found = [[one.examined.key for one in every_page(memories(browse.Filters(**one)))] for one in wanted]
+        for query in ("", "p", "p1", "орлов фед", "8 900 000 12 34", "nobody"):
+            found.append([one.person for one in every_page(lambda at: people.find(ADMIN, query, cursor=at))])  # noqa: B023
+        return found
+
+    plain = lists()
+    assert list(map(len, plain)) == [402, 396, 4, 200, 7, 0, 8, 98, 201, 60, 101, 70, 70, 11, 1, 1, 0]
+    monkeypatch.setattr(listing, "SMALL", 0)
+    monkeypatch.setattr(listing, "LOOKED_UP", 60)
+    assert lists() == plain
+    tea = browse.Filters(q="tea")
+    assert isinstance(browse.memories(ADMIN, tea, now=timezone.now(), estimating=True).total, paging.Estimate)
+    assert browse.memories(ADMIN, tea, now=timezone.now()).total == 396
+
+    real, crossed = listing._crossed, []
+    monkeypatch.setattr(listing, "_crossed", lambda *arguments: crossed.append(real(*arguments)) or crossed[-1])
+    monkeypatch.setattr(listing, "ROWS_A_SPAN", 0)
+    assert lists() == plain and any(crossed) and not all(crossed)
+
+    monkeypatch.setattr(listing, "ROWS_A_SPAN", 1000)
+    monkeypatch.setattr(listing, "SAMPLED", 0.001)
+    assert browse.memories(ADMIN, tea, now=timezone.now(), estimating=True).total == 495
+    monkeypatch.setattr(listing, "FINER", 1_000_000)
+    assert browse.memories(ADMIN, tea, now=timezone.now(), estimating=True).total == paging.Estimate.of(495)
+
+
+@pytest.mark.parametrize("scanned_up_to", [0, 20_000])
+def test_crowded_namespaces_give_the_same_pages_as_reading_every_row(agent, monkeypatch, scanned_up_to):
+    monkeypatch.setattr(owned, "SCANNED_UP_TO", scanned_up_to)
+    monkeypatch.setattr(owned, "CROWDED", 5)
+    agent.sql(CROWD, 8, 120)
+    agent.sql("UPDATE store SET prefix = 'p1.notes' WHERE prefix = 'p2.facts'")
+    agent.sql("UPDATE store SET prefix = 'memories.likes.p1' WHERE prefix = 'p3.facts'")
+    agent.sql("""UPDATE store SET prefix = 'crm.facts', value = '{"customer": {"id": "p1"}}' WHERE prefix ~ '^p4'""")
+    agent.put("p1.few", "k", "Tea")
+    configure()
+    agent.put("p1.facts", "unsynced", "Coffee")
+    agent.sql("DELETE FROM store WHERE key = 'k9'")
+    agent.sql("UPDATE store SET updated_at = NULL WHERE key = 'k1'")
+
+    def pages(kind):
+        return every_page(lambda cursor: owned.pages_of(attach(), "p1", {kind: cursor}, 4)[0][kind])
+
+    plain, _ambiguous = owned.addresses_of(attach(), "p1")
+    assert {kind: len(addresses) for kind, addresses in plain.items()} == {"facts": 46, "notes": 15}
+    assert {kind: pages(kind) for kind in plain} == plain
+    past_the_end, _ambiguous = owned.pages_of(attach(), "p1", {"notes": "400"}, 4)
+    assert (past_the_end["facts"].total, past_the_end["notes"].items) == (46, plain["notes"][12:])
+    with limits.applied(limits.Limit.of(["memories"])):
+        assert pages("facts") == [one for one in plain["facts"] if one.prefix == "memories.likes.p1"]
