@@ -36,8 +36,7 @@ class Sieve:
         pieces = {person: max(_ESCAPED.split(person), key=len) for person in ids}
         # Each is in every text that mentions what it is a piece of.
         self.ids = sorted(set(pieces.values()))
-        emails = sorted({found.group() for key in contact_keys if (found := _AROUND_THE_AT.search(key))})
-        self.has_emails = bool(emails)
+        self.emails = sorted({found.group() for key in contact_keys if (found := _AROUND_THE_AT.search(key))})
         self.phones = sorted(key for key in contact_keys if "@" not in key)
         words = {max(_WORD.findall(name), key=len, default="") for name in names}
         self.fields = sorted(max(_ESCAPED.split(name), key=len) for name in relation_fields) if words else []
@@ -47,7 +46,7 @@ class Sieve:
         needles = _as_stored(self.ids)
         self._is_whole = [needle in whole for needle in needles]
         # Apart, because few texts hold an e-mail, and a small automaton is quicker.
-        self._ids, self._emails = _automaton(needles), _automaton(_as_stored(emails))
+        self._ids, self._emails = _automaton(needles), _automaton(_as_stored(self.emails))
         digits = [_digits(phone.encode()) for phone in self.phones]
         self._phones = _automaton(list(filter(None, digits)))
         self._passes_all = not all([*self.ids, *digits])
@@ -62,7 +61,7 @@ class Sieve:
             found |= {place for place, text in enumerate(texts) if self._has_id(text, whole_ids)}
         if self.phones and self._has_phone(joined):
             found |= {place for place, text in enumerate(texts) if self._has_phone(text)}
-        if self.has_emails:
+        if self.emails:
             found |= {place for place in _holding(b"@", joined, texts) if self._has_email(texts[place])}
         for field in map(str.encode, self.fields):
             found |= {place for place in _holding(field, joined, texts) if self._may_name(texts[place])}

@@ -1,5 +1,6 @@
 """One pass over a whole table, for the few rows that may mention somebody."""
 
+import re
 from collections.abc import Collection, Sequence
 from contextlib import closing
 from itertools import islice
@@ -17,8 +18,8 @@ from memoryadmin.store.tables import CheckpointTables, StoreTables
 MAX_PREFILTERED = 16
 BATCH = 100
 
-# As bytes, which LIKE compares faster than characters.
-SAID = "convert_to(prefix || ' ' || key || ' ' || coalesce(value::text, ''), 'UTF8')"
+# As bytes, which LIKE compares faster than characters. `jsonb_send` gives a control byte, and then the text.
+SAID = "textsend(prefix || ' ' || key) || coalesce(jsonb_send(value), '')"
 MEMORIES = "SELECT {said}, prefix, key FROM {store} WHERE {condition}"
 THREADS = """
     SELECT convert_to(concat_ws(' ', thread_id, checkpoint -> 'channel_values', metadata), 'UTF8'), thread_id
@@ -51,9 +52,11 @@ def ours(table: str, columns: Sequence[str], condition: str, sieve: Sieve) -> li
 
 
 def _prefilter(said: str, sieve: Sieve, *more: str) -> tuple[str, list[list[bytes]]]:
-    """Patterns that cost little and let a few percent through: a phone's digits in their order, and any e-mail."""
+    """Patterns that cost little and let few rows through: a phone's digits in order, and an e-mail's shape."""
     pieces = [*map(database.like, (*sieve.ids, *sieve.fields, *more)), *map("%".join, sieve.phones)]
-    patterns = [f"%{piece}%".encode() for piece in (*pieces, *("@" if sieve.has_emails else ""))]
+    # A letter may be in either case. Each pattern is another pass over the text, so several e-mails share one.
+    shapes = [re.sub("[a-z]", "_", database.like(email)) for email in sieve.emails]
+    patterns = [f"%{piece}%".encode() for piece in (*pieces, *(["@"] if len(shapes) > 1 else shapes))]
     return (f"{said} LIKE ANY(%s::bytea[])", [patterns]) if len(patterns) <= MAX_PREFILTERED else ("true", [])
 
 

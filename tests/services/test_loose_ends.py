@@ -45,6 +45,16 @@ def test_the_preview_lists_exactly_what_needs_a_decision(agent, monkeypatch, pre
     }
 
 
+@pytest.mark.parametrize("emails", ["q_1%x+y@ex-ample.com", "ёж@почта.рф", "a@example.com, q_2@example.org"])
+def test_an_email_is_found_in_a_value_or_a_key_however_it_is_spelled(agent, emails):
+    agent.put("ursula.profile", "p", {"email": emails})
+    shouted = emails.split()[-1].upper()
+    agent.put("v.facts", "said", f"Пишите на {shouted}")
+    agent.put("v.facts", shouted, "Tea")
+    agent.put("v.facts", "alike", shouted.replace("@", "Z@")[1:])
+    assert ends() == {("mentions", ("v.facts", "said")), ("mentions", ("v.facts", shouted))}
+
+
 def test_undecided_ends_stay_and_are_still_known_when_the_profile_is_gone(agent):
     scatter(agent)
     before = ends()
