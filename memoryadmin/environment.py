@@ -4,6 +4,7 @@ import ipaddress
 import os
 import secrets
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +32,12 @@ METRICS_TOKEN = "MEMORYADMIN_METRICS_TOKEN"
 LOG_FORMAT = "MEMORYADMIN_LOG_FORMAT"
 LOG_LEVEL = "MEMORYADMIN_LOG_LEVEL"
 LANGSMITH = "MEMORYADMIN_LANGSMITH"
+REST_RATIO = "MEMORYADMIN_REST_RATIO"
 
 SESSION_KEY, AUDIT_KEY, PERSON_KEY, RECEIPT_KEY = "session.key", "audit.key", "person.key", "receipt.key"
 KEY_BYTES = 48
 MIN_TOKEN_LENGTH = 16
+MAX_REST_RATIO = 100
 TRACING_SWITCHES = (
     *("LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING", "LANGCHAIN_TRACING_V2", "LANGCHAIN_HANDLER"),
 )
@@ -168,6 +171,13 @@ def metrics_token() -> str:
     if 0 < len(token := variable(METRICS_TOKEN)) < MIN_TOKEN_LENGTH:
         raise SetupError(f"{METRICS_TOKEN} needs at least {MIN_TOKEN_LENGTH} characters.")
     return token
+
+
+def rest_ratio() -> float:
+    with suppress(ValueError):
+        if 0 <= (ratio := float(variable(REST_RATIO).replace(",", ".") or 0)) <= MAX_REST_RATIO:
+            return ratio
+    raise SetupError(f"{REST_RATIO} is {variable(REST_RATIO)!r}, but must be a number from 0 to {MAX_REST_RATIO}.")
 
 
 def silence_libraries() -> None:

@@ -22,6 +22,7 @@ from memoryadmin.services import (
     erase_facts,
     erasure_plan,
     holdings,
+    pace,
     people,
     receipts,
     recount,
@@ -110,7 +111,7 @@ def ledger_entry(request: Request, plan: Plan, *, at: datetime) -> LedgerEntry:
 
 def _delete_for(actor: Actor, wanted: list[Request], spellings: Spellings, progress: Progress) -> None:
     erased = 0
-    for chunk in batches(wanted, PEOPLE_PER_TRANSACTION):
+    for chunk in pace.resting(batches(wanted, PEOPLE_PER_TRANSACTION)):
         if pending := [request for request in chunk if not request.is_deleted]:
             leads = erasure_plan.leads_for(attach(), pending, spellings)
             database.retrying(partial(_erase, actor, [request.pk for request in pending], spellings, leads))
@@ -180,7 +181,7 @@ def _finish(actor: Actor, request_ids: list[int], spellings: Spellings) -> None:
     decided = [request.pk for request, plan in recounted.values() if recount.carry_out_decisions(actor, request, plan)]
     recounted |= recount.recount(decided, spellings)
     not_reached = erasure_plan.not_reached(actor)
-    for chunk in batches([request for request, _plan in recounted.values()], PEOPLE_PER_TRANSACTION):
+    for chunk in pace.resting(batches([request for request, _plan in recounted.values()], PEOPLE_PER_TRANSACTION)):
         audit.seal(wait=True)
         with write_lock():
             current = requests.approved(request.pk for request in chunk)

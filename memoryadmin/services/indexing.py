@@ -7,7 +7,7 @@ from itertools import chain, islice
 from memoryadmin.rules import lazy
 from memoryadmin.rules.ownership import Spellings
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import catalog, side_by_side
+from memoryadmin.services import catalog, pace, side_by_side
 from memoryadmin.services.attachment import Attachment, attach
 from memoryadmin.store import database, memories
 
@@ -45,6 +45,7 @@ def batches(attachment: Attachment, sizes: Iterable[tuple[Address, int]], spelli
 
 def index_all(pending: Iterator[Batch], *, processes: int) -> Iterator[int]:
     """Yields how many memories each batch had."""
+    pending = pace.resting(pending)
     yield from map(index, islice(pending, DONE_ALONE) if processes > 1 else pending)
     if following := list(islice(pending, 1)):
         yield from side_by_side.each(index, chain(following, pending), processes=processes)
@@ -63,5 +64,6 @@ def index(batch: Batch) -> int:
     )
     with attachment.writing():
         database.by_index_only()
+        database.commit_lazily()
         catalog.write(attachment, batch.addresses, entries, spellings)
     return len(entries)

@@ -18,6 +18,7 @@ from memoryadmin.services import (
     background,
     detection,
     judge,
+    pace,
     side_by_side,
     sync,
     totals,
@@ -174,6 +175,7 @@ def _storing(attachment: Attachment) -> Iterator[None]:
         if _state().settings != _digest(attachment):
             raise database.Contended
         database.by_index_only()
+        database.commit_lazily()
         yield
 
 
@@ -196,14 +198,14 @@ def _parts_of_memories() -> list[Part]:
 def _scan_part(attachment: Attachment, part: Part, scanned: Scanned, progress: Progress) -> None:
     storing = partial(_storing, attachment)
     if part.of_people:
-        for people in _people_due(part):
+        for people in pace.resting(_people_due(part)):
             detection.of_people(attachment, people, scanned, storing)
             progress(scanned)
         return
     ids = list(
         _memories_due().filter(entry_id__gte=part.first, entry_id__lte=part.last).values_list("entry_id", flat=True)
     )
-    for start in range(0, len(ids), MEMORIES_AT_ONCE):
+    for start in pace.resting(range(0, len(ids), MEMORIES_AT_ONCE)):
         detection.of_memories(attachment, ids[start : start + MEMORIES_AT_ONCE], scanned, storing)
         progress(scanned)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, as_completed, wait
 from typing import Any, TypeVar
 
+from django.conf import settings
 from django.db.models import F, QuerySet
 
 from memoryadmin import helper_process
@@ -17,7 +18,8 @@ MAX_USUAL_PROCESSES = 4
 
 
 def usual_processes() -> int:
-    return min(os.cpu_count() or 1, MAX_USUAL_PROCESSES)
+    """One, where the agents' latency matters more than our speed."""
+    return 1 if settings.REST_RATIO else min(os.cpu_count() or 1, MAX_USUAL_PROCESSES)
 
 
 def ranges(rows: QuerySet[Any], column: str, width: int) -> list[tuple[int, int]]:

@@ -4,14 +4,25 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import pairwise
+from itertools import count, pairwise
 
 from django.utils import timezone
 
 from memoryadmin.models import Action, Confirmation, Mark, Protection, Sweep
 from memoryadmin.models.guard import ABOUT_FACTS
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import audit, background, browse, captured, catalog, failures, owned, paging, protections
+from memoryadmin.services import (
+    audit,
+    background,
+    browse,
+    captured,
+    catalog,
+    failures,
+    owned,
+    pace,
+    paging,
+    protections,
+)
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach, write_lock
 from memoryadmin.services.totals import expiring as expiring
@@ -72,7 +83,7 @@ def run(sweep_id: int, progress: Callable[[Sweep], None] = lambda sweep: None) -
     try:
         passes = 0
         held: set[Address] = set()
-        while sweep := active.first():
+        for sweep in pace.resting(iter(active.first, None)):
             progress(sweep)
             if database.retrying(lambda: _delete_batch(sweep_id, held)):
                 continue
@@ -103,8 +114,9 @@ def parts(sweep_id: int) -> list[tuple[int, int]]:
 def run_part(sweep_id: int, first: int, last: int) -> None:
     since, before = (catalog.NO_DATE + number * MICROSECOND for number in (first, last))
     held: set[Address] = set()
-    while database.retrying(lambda: _delete_batch(sweep_id, held, since, before)):
-        pass
+    for _batch in pace.resting(count()):
+        if not database.retrying(lambda: _delete_batch(sweep_id, held, since, before)):
+            return
 
 
 def resume() -> None:

@@ -40,6 +40,7 @@ if _checkpoint_url := environment.variable(environment.CHECKPOINT_URL):
 EMBEDDINGS = environment.variable(environment.EMBEDDINGS) if _url else "memoryadmin.demo.embedder:as_stored"
 JUDGE = environment.variable(environment.JUDGE)
 MAIL = environment.mail()
+REST_RATIO = environment.rest_ratio()
 
 LOGGING = logs.configuration(
     {"django": {"handlers": [], "propagate": True, "level": "WARNING"}, "django.request": {"level": "ERROR"}}

@@ -18,7 +18,8 @@ MAIN = DEFAULT_DB_ALIAS
 CHECKPOINTS = "checkpoints"
 PATIENCE_SECONDS = 10.0
 STREAM_BATCH = 500
-WHOLE_TABLE = {"statement_timeout": "30min"}
+# A cursor is read to its end, so a plan that only starts quickly is no better.
+WHOLE_TABLE = {"statement_timeout": "30min", "cursor_tuple_fraction": "1"}
 IN_PARALLEL = {"max_parallel_workers_per_gather": "2", "parallel_tuple_cost": "0"}
 # A null puts the connection's own value back.
 SET_LOCALLY = "SELECT set_config(name, value, true) FROM unnest(%s::text[], %s::text[]) AS wanted(name, value)"
@@ -81,6 +82,11 @@ def without_table_scans(**settings: str) -> Iterator[None]:
 def by_index_only() -> None:
     """For the rest of this transaction. A table that we are filling fast is much larger than the planner believes."""
     execute("SET LOCAL enable_seqscan = off")
+
+
+def commit_lazily() -> None:
+    """For a transaction that is repeated if a crash loses it. Its locks then go before the log is flushed."""
+    execute("SET LOCAL synchronous_commit = off")
 
 
 def never_wait(alias: str = MAIN) -> None:

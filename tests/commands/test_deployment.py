@@ -37,7 +37,7 @@ def test_djangos_deployment_check_is_clean_behind_a_proxy():
     assert (result.returncode, result.stdout) == (0, "System check identified no issues (0 silenced).\n"), result.stderr
 
 
-@pytest.mark.parametrize("name", ["proxies", "metrics_token", "log_format", "log_level", "langsmith"])
+@pytest.mark.parametrize("name", ["proxies", "metrics_token", "log_format", "log_level", "langsmith", "rest_ratio"])
 def test_a_bad_variable_is_named(monkeypatch, name):
     with pytest.raises(SetupError, match=name.upper()):
         settings_under(monkeypatch, **{name: "nonsense"})

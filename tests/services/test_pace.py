@@ -1,0 +1,69 @@
+from types import SimpleNamespace
+
+import pytest
+from django.db import connection
+
+from memoryadmin.models import CatalogEntry, MemoryScan, Receipt
+from memoryadmin.services import approval, erase, indexing, pace, requests, scan, side_by_side, sweep, sync
+from tests.support.crowd import CROWD
+from tests.support.staff import ADMIN, configure
+
+
+@pytest.fixture
+def clock(settings, monkeypatch):
+    """It moves only when told to, and notes each rest."""
+    clock = SimpleNamespace(now=0, rests=[])
+
+    def sleep(seconds):
+        assert not connection.in_atomic_block
+        clock.rests.append(seconds)
+        clock.now += seconds
+
+    monkeypatch.setattr(pace, "time", SimpleNamespace(monotonic=lambda: clock.now, sleep=sleep))
+    settings.REST_RATIO = 3
+    return clock
+
+
+@pytest.fixture
+def crowd(agent):
+    agent.sql(CROWD, 6, 12)
+    configure()
+
+
+def test_a_rest_follows_the_work_before_it_and_none_ends_it(clock):
+    for seconds in pace.resting([1, 2, 1000, 5]):
+        clock.now += seconds
+    assert clock.rests == [3, 6, pace.LONGEST_REST_SECONDS]
+    assert side_by_side.usual_processes() == 1
+
+
+def test_nothing_rests_unless_asked(clock, settings):
+    settings.REST_RATIO = 0
+    assert (list(pace.resting("abc")), clock.rests) == (["a", "b", "c"], [])
+
+
+def test_an_erasure_rests_between_its_deletions_and_between_its_receipts(agent, crowd, clock, monkeypatch):
+    monkeypatch.setattr(erase, "PEOPLE_PER_TRANSACTION", 2)
+    approved = approval.approve(ADMIN, approval.drafts(ADMIN, [f"p{n}" for n in range(6)], requests.Details()))
+    erase.execute(ADMIN, [one.pk for one in approved])
+    assert (len(clock.rests), Receipt.objects.count(), len(agent.addresses())) == (4, 6, 0)
+
+
+@pytest.mark.parametrize("in_parts", [False, True])
+def test_a_sweep_rests(agent, crowd, clock, monkeypatch, in_parts):
+    monkeypatch.setattr(sweep, "BATCH", 4)
+    agent.expire("k%")
+    started = sweep.start(ADMIN)
+    sweep.run_part(started.pk, 0, int(started.started_at.timestamp() * 1e6)) if in_parts else sweep.run(started.pk)
+    assert (len(clock.rests), len(agent.addresses())) == (3, 0)
+
+
+def test_a_sync_and_a_scan_rest(agent, crowd, clock, monkeypatch):
+    monkeypatch.setattr(indexing, "MAX_ROWS", 4)
+    monkeypatch.setattr(scan, "PEOPLE_AT_ONCE", 3)
+    agent.sql("UPDATE store SET updated_at = now()")
+    assert (sync.sync().indexed, CatalogEntry.objects.count(), len(clock.rests)) == (12, 12, 2)
+    assert (scan.scan().people, len(clock.rests)) == (6, 3)
+    monkeypatch.setattr(scan, "MEMORIES_AT_ONCE", 6)
+    MemoryScan.objects.update(due="2020-01-01T00:00Z")
+    assert (scan.scan().memories, len(clock.rests)) == (12, 4)
