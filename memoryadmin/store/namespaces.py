@@ -6,7 +6,12 @@ from memoryadmin.store import database
 from memoryadmin.store.tables import StoreTables
 
 MAX_COUNTED = 10_000
+# A row on a page that was written since the last vacuum is slow to count. A level of many large branches stops sooner.
+FIRST_COUNTED, FEW_LARGE = 1000, 5
 
+COUNT = """(SELECT count(*) FROM (
+    SELECT FROM {store} WHERE prefix = child UNION ALL
+    SELECT FROM {store} WHERE prefix ~>=~ (child || '.') AND prefix ~<~ (child || '/') LIMIT {most}) counted)"""
 # A skip scan: one index probe per child, jumping over everything below it. In byte order `a-b` lies between
 # `a` and `a.x`, so the child `a` can be met twice; the second meeting is dropped.
 CHILDREN = """
@@ -21,17 +26,17 @@ CHILDREN = """
         ) found
         WHERE starts_with(found.prefix, %(start)s::text)
     ), listed AS (
-        SELECT child, bound, step FROM walk
+        SELECT child, bound, step, {first_count} AS begun FROM walk
         WHERE step > 0 AND (exact OR NOT EXISTS (SELECT FROM {store} WHERE prefix = child))
         LIMIT %(limit)s::int
+    ), cap AS (
+        SELECT CASE WHEN count(*) > %(few)s THEN %(first)s::int ELSE %(most)s::int END AS most
+        FROM listed WHERE begun = %(first)s::int
     )
-    SELECT child, bound,
-           (SELECT count(*) FROM (SELECT FROM {store} WHERE prefix = child UNION ALL
-                                  SELECT FROM {store} WHERE prefix ~>=~ (child || '.') AND prefix ~<~ (child || '/')
-                                  LIMIT %(most)s::int) counted),
+    SELECT child, bound, CASE WHEN begun = %(first)s::int AND begun < most THEN {full_count} ELSE begun END,
            coalesce((SELECT starts_with(prefix, child || '.') FROM {store}
-                     WHERE prefix ~>=~ (child || '.') ORDER BY prefix USING ~<~ LIMIT 1), false)
-    FROM listed ORDER BY step
+                     WHERE prefix ~>=~ (child || '.') ORDER BY prefix USING ~<~ LIMIT 1), false), most
+    FROM listed, cap ORDER BY step
 """
 
 
@@ -42,6 +47,7 @@ class Node:
     cursor: str
     count: int
     has_children: bool
+    counted_up_to: int = MAX_COUNTED
 
     @property
     def label(self) -> str:
@@ -49,10 +55,12 @@ class Node:
 
     @property
     def count_capped(self) -> bool:
-        return self.count >= MAX_COUNTED
+        return self.count >= self.counted_up_to
 
 
 def children(tables: StoreTables, parent: str, *, after: str = "", limit: int) -> list[Node]:
-    sql = CHILDREN.format(store=tables.store)
-    params = {"start": parent and parent + ".", "after": after, "limit": limit, "most": MAX_COUNTED}
+    first, full = (COUNT.format(store=tables.store, most=f"%({name})s::int") for name in ("first", "most"))
+    sql = CHILDREN.format(store=tables.store, first_count=first, full_count=full)
+    caps = {"first": min(FIRST_COUNTED, MAX_COUNTED), "most": MAX_COUNTED, "few": FEW_LARGE}
+    params = {"start": parent and parent + ".", "after": after, "limit": limit, **caps}
     return [Node(*row) for row in database.rows(sql, params)]

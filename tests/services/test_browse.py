@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from memoryadmin.models import CatalogEntry, Conversation, Person
 from memoryadmin.services import browse, owned, paging, people, person, sources, sync
+from memoryadmin.store import namespaces
 from tests.support.staff import ADMIN, LAYOUTS, configure
 
 
@@ -96,6 +97,17 @@ def test_the_tree_counts_every_row_once(agent, monkeypatch, prefixes):
 
     nodes = {".".join(prefix.split(".")[:depth]) for prefix in prefixes for depth in (1, 2, 3)}
     assert sorted(walk("")) == sorted((node, sum(f"{p}.".startswith(f"{node}.") for p in prefixes)) for node in nodes)
+
+
+@pytest.mark.parametrize(("few", "expected"), [(2, ["2", "4", "5+"]), (1, ["2", "3+", "3+"])])
+def test_a_level_of_many_large_branches_is_counted_less_far_and_says_so(agent, monkeypatch, few, expected):
+    for name, value in {"FIRST_COUNTED": 3, "MAX_COUNTED": 5, "FEW_LARGE": few}.items():
+        monkeypatch.setattr(namespaces, name, value)
+    for branch, size in {"a": 2, "b": 4, "c": 6}.items():
+        for number in range(size):
+            agent.put(f"{branch}.{number}", "k", "x", index=False)
+    nodes = [branch.node for branch in browse.tree_level(ADMIN, "").items]
+    assert [f"{node.count}{'+' * node.count_capped}" for node in nodes] == expected
 
 
 @pytest.mark.parametrize(
