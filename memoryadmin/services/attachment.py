@@ -27,7 +27,7 @@ WRITE_LOCK = 0x6D656D61646D01
 UNCONFIGURED = 0
 IN_FORCE = "SELECT id, toml FROM memoryadmin_configuration ORDER BY id DESC LIMIT 1"
 
-_parse = lru_cache(maxsize=2)(config.from_toml)
+parsed = lru_cache(maxsize=2)(config.from_toml)
 
 
 @dataclass(frozen=True)
@@ -173,7 +173,7 @@ class Attachment:
 
 def attach() -> Attachment:
     for version, toml in database.rows(IN_FORCE):
-        return Attachment(_parse(toml), version)
+        return Attachment(parsed(toml), version)
     return Attachment(Config())
 
 

@@ -102,15 +102,17 @@ def memories(
     total = None if actor.limit else _quick_count(attachment, filters, everything, now)
     # A known total means that there is no other filter.
     in_order = sources.listed_in_order(filters.source) if filters.source and total else None
+    newest = catalog_joins.newest_expiring(attachment.store, Expiry(filters.expiry)) if filters.expiry and total else ""
     wanted = listing.Wanted(
         entries if in_order is None else in_order,
         "updated_at",
         everything,
         narrowed,
         total=total,
-        few=bool(filters.person),
+        few=_are_few(filters),
         indexed=bool(filters.q or filters.source or filters.label or filters.owner not in ("", Status.OWNED)),
         in_order=in_order is not None,
+        newest=newest,
         live=live,
         columns=", ".join(LISTED_COLUMNS),
     )
@@ -194,9 +196,9 @@ def _towards_limit(parent: str, after: str) -> list[namespaces.Node]:
         steps = sorted(label for label in labels if label > after)
     nodes = []
     for step in steps:
-        deeper = Q(prefix__startswith=f"{start}{step}.")
-        if count := entries.filter(Q(prefix=start + step) | deeper)[: namespaces.MAX_COUNTED].count():
-            nodes.append(namespaces.Node(start + step, step, count, entries.filter(deeper).exists()))
+        if count := limits.current().count(namespaces.MAX_COUNTED, branch := start + step):
+            has_children = entries.filter(prefix__startswith=f"{branch}.").exists()
+            nodes.append(namespaces.Node(branch, step, count, has_children))
     return nodes
 
 
@@ -205,7 +207,6 @@ def _matching(filters: Filters, now: datetime) -> QuerySet[CatalogEntry]:
     conditions = [
         (filters.q, Q(terms=words)),
         (filters.namespace, Q(prefix=filters.namespace) | Q(prefix__startswith=filters.namespace + ".")),
-        (filters.person, concerning(filters.person)),
         (filters.kind, Q(kind=filters.kind)),
         (filters.owner, Q(status=filters.owner)),
         (filters.source, Q(sources__contains=[filters.source])),
@@ -214,10 +215,17 @@ def _matching(filters: Filters, now: datetime) -> QuerySet[CatalogEntry]:
         (filters.label, Q(sensitive=True)),
         (filters.age, sources.age_conditions(now).get(filters.age)),
     ]
-    entries = CatalogEntry.objects.filter(*(condition for given, condition in conditions if given))
+    chosen = Q(*(condition for given, condition in conditions if given))
+    # The planner would cross the index that finds the few with those of the other filters, which may hold millions.
+    entries = CatalogEntry.objects.filter(limits.unindexed(chosen) if chosen and _are_few(filters) else chosen)
+    entries = entries.filter(concerning(filters.person)) if filters.person else entries
     return paging.between(
         limits.inside(entries), DATE_COLUMNS[filters.dated_by or "changed"], filters.since, filters.until
     )
+
+
+def _are_few(filters: Filters) -> bool:
+    return bool(filters.person) or limits.current().is_tiny
 
 
 def _quick_count(attachment: Attachment, filters: Filters, everything: int, now: datetime) -> int | None:

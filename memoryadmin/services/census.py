@@ -1,11 +1,11 @@
 """Counting inside a limit, where the totals that the database keeps are of no use: exactly, or from a sample."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from django.db.models import QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from memoryadmin.models import CatalogEntry, samples
@@ -18,6 +18,8 @@ COSTLIER = 5
 # Fewer in a sample say too little.
 TELLING = 30
 COLUMNS = ("person", "status", "kind", "sources", "channels", "created_at", "updated_at", "known_since", "undated")
+
+_ALL = {"all": Q()}
 
 
 @dataclass(frozen=True)
@@ -35,33 +37,39 @@ class Census:
         return {name: self.scaled(number) for name, number in counted.items()}
 
 
-def of_memories(*, fine: bool = False) -> Census:
-    """A `fine` one takes longer, and tells groups of a few hundred apart."""
+def of_memories(*, fine: bool = False, **more: RawSQL) -> Census:
+    """A `fine` one takes longer, and tells groups of a few hundred apart. `more` are further columns."""
     rows, weight = _of_catalog(FINELY_SAMPLED if fine else SAMPLED)
-    return Census(list(rows.values_list(*COLUMNS, named=True)), weight)
+    return Census(list(rows.annotate(**more).values_list(*COLUMNS, *more, named=True)), weight)
 
 
 def count(rows: QuerySet[Any]) -> int:
-    return _count(rows, lambda: rows, SAMPLED, exact_up_to=EXACT_UP_TO)
+    return _estimates(rows, _ALL, SAMPLED, above=EXACT_UP_TO).get("all") or _counted(rows, rows)
+
+
+def count_each(rows: QuerySet[Any], conditions: Mapping[str, Q]) -> dict[str, int]:
+    """One sample serves all the conditions, and only those that few pass are counted."""
+    many = _estimates(rows, conditions, SAMPLED, above=EXACT_UP_TO // COSTLIER)
+    return {name: many.get(name) or _counted(rows.filter(one), rows.filter(one)) for name, one in conditions.items()}
 
 
 def count_by_person(rows: QuerySet[Any]) -> int:
     """For rows that `limits.narrowed` takes. Each is checked against its person's memories, so fewer are looked at."""
-    return _count(rows, lambda: limits.narrowed(rows), SAMPLED // COSTLIER, exact_up_to=EXACT_UP_TO // (2 * COSTLIER))
+    many = _estimates(rows, _ALL, SAMPLED // COSTLIER, above=EXACT_UP_TO // (2 * COSTLIER))
+    return many.get("all") or _counted(rows, limits.narrowed(rows))
 
 
-def memories_where(condition: RawSQL) -> int:
-    """For a condition that no index serves: it is tried on the sample alone."""
-    rows, weight = _of_catalog(SAMPLED)
-    return _scaled(rows.filter(condition).count(), weight)
+def _estimates(rows: QuerySet[Any], conditions: Mapping[str, Q], size: int, *, above: int) -> dict[str, int]:
+    """Of those conditions that many pass, in a large limit."""
+    if not (conditions and limits.current().is_large):
+        return {}
+    sample, weight = samples.drawn(rows, size)
+    found = sample.aggregate(**{name: Count("id", filter=one or None) for name, one in conditions.items()})
+    return {name: _scaled(seen, weight) for name, seen in found.items() if seen >= TELLING and seen * weight > above}
 
 
-def _count(rows: QuerySet[Any], in_full: Callable[[], QuerySet[Any]], size: int, *, exact_up_to: int) -> int:
-    if limits.current().is_large:
-        sample, weight = samples.drawn(rows, size)
-        if (passing := sample.count()) >= TELLING and passing * weight > exact_up_to:
-            return _scaled(passing, weight)
-    if (counted := in_full()[: EXACT_UP_TO + 1].count()) <= EXACT_UP_TO:
+def _counted(rows: QuerySet[Any], in_full: QuerySet[Any]) -> int:
+    if (counted := in_full[: EXACT_UP_TO + 1].count()) <= EXACT_UP_TO:
         return counted
     sample, weight = samples.drawn(rows, FINELY_SAMPLED)
     return _scaled(sample.count(), weight)

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import BooleanField, Exists, Func, Model, OuterRef, Q, QuerySet
+from django.db.models.expressions import RawSQL
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidField
@@ -43,6 +44,9 @@ PLACES: tuple[Any, ...] = (CatalogEntry, Quarantined, Revision, VaultItem)
 SAMPLED, FEW = 100, 20
 # A limit is large if it holds this many memories, and this share of all.
 LARGE, LARGE_SHARE, ENTRIES_SAMPLED = 20_000, 0.05, 400
+TINY = 2000
+# "/" follows "." in byte order.
+IN_RANGE = "prefix ~>=~ %s AND prefix ~<~ %s"
 
 
 class _Probe(Exists):
@@ -85,8 +89,7 @@ class Limit:
         """The labels before any `*` are said apart, for the index."""
         either = []
         for own in self._labels:
-            head = ".".join(takewhile(lambda label: label != ANY, own))
-            under = Q(**{column: head}) | Q(**{f"{column}__startswith": head + "."}) if head else Q()
+            under = _under(".".join(_literal(own)), column)
             either.append(under & Q(**{f"{column}__regex": _expression(own)}) if ANY in own else under)
         return reduce(operator.or_, either, Q())
 
@@ -96,8 +99,25 @@ class Limit:
         if not self:
             return False
         sample, weight = samples.drawn(CatalogEntry.objects.all(), ENTRIES_SAMPLED)
-        passing = sample.filter(_unindexed(self.condition())).count()
+        passing = sample.filter(unindexed(self.condition())).count()
         return passing >= LARGE_SHARE * ENTRIES_SAMPLED and passing * weight > LARGE
+
+    @lazy.attribute
+    def is_tiny(self) -> bool:
+        """Whether reading all inside it is quicker than any other index. It too only picks plans."""
+        return bool(self) and ANY not in self.next_labels("") and not self.is_large and self.count(TINY) < TINY
+
+    def count(self, at_most: int, branch: str = "") -> int:
+        """Its memories in a branch, from ranges of the catalog's index. Without a branch, none may begin with `*`."""
+        labels = branch.split(".") if branch else []
+        heads = {".".join(labels + _literal(own[len(labels) :])) for own in self._labels if _agree(own, labels)}
+        counted = 0
+        with database.without_table_scans():
+            for head in (one for one in heads if not one.startswith(tuple(f"{other}." for other in heads))):
+                in_range = RawSQL(IN_RANGE, [head, f"{head}/"], BooleanField())
+                rows = CatalogEntry.objects.filter(in_range, unindexed(self.condition() & _under(head)))
+                counted += rows.values("prefix")[: at_most - counted].count()
+        return counted
 
     @property
     def _labels(self) -> list[list[str]]:
@@ -149,7 +169,7 @@ def inside(rows: QuerySet[M]) -> QuerySet[M]:
     """Of rows that are about a memory."""
     if not (limit := current()):
         return rows
-    return rows.filter(_unindexed(limit.condition()) if limit.is_large else limit.condition())
+    return rows.filter(unindexed(limit.condition()) if limit.is_large else limit.condition())
 
 
 def findings() -> QuerySet[Finding]:
@@ -195,7 +215,7 @@ def narrowed(rows: QuerySet[M]) -> QuerySet[M]:
 
 def has_memories() -> Exists:
     """For rows that have a `person`, like the next."""
-    return _Probe(CatalogEntry.objects.filter(_unindexed(current().condition()), person=OuterRef("person")))
+    return _Probe(CatalogEntry.objects.filter(unindexed(current().condition()), person=OuterRef("person")))
 
 
 def nowhere_else() -> Q:
@@ -215,8 +235,8 @@ def is_colleague(namespaces: Collection[str]) -> bool:
     return not (current() and namespaces) or not set(namespaces).isdisjoint(current().namespaces)
 
 
-def _unindexed(condition: Q) -> Func:
-    """Hidden from the index on namespaces, which the planner would otherwise read through to find a few rows."""
+def unindexed(condition: Q) -> Func:
+    """Hidden from its index, which the planner would otherwise read through to find a few rows."""
     return Func(condition, template="(%(expressions)s) IS TRUE", output_field=BooleanField())
 
 
@@ -232,6 +252,14 @@ def _people(places: list[Any], ids: Collection[str]) -> set[str]:
     # The column keeps no statistics, so the planner takes fifty people for a quarter of the catalog.
     with database.without_table_scans():
         return set(first.union(*others))
+
+
+def _literal(labels: list[str]) -> list[str]:
+    return list(takewhile(lambda label: label != ANY, labels))
+
+
+def _under(head: str, column: str = "prefix") -> Q:
+    return Q(**{column: head}) | Q(**{f"{column}__startswith": head + "."}) if head else Q()
 
 
 def _agree(own: list[str], labels: list[str]) -> bool:

@@ -28,6 +28,8 @@ LOOKED_UP = 10 * PAGE_SIZE
 SORTED_QUICKLY = 10_000
 # Costs are in scattered rows. One takes as long as this many entries of an index, and finding a span as this many.
 ENTRIES_A_ROW, ROWS_A_SPAN = 30, 1000
+# Looking a row up in another table takes as long as this many.
+ROWS_A_PROBE = 8
 # A span is meant to hold this many pages. One that falls short is followed by a longer one.
 PAGES_A_SPAN, LONGER = 3, 3
 # With less, PostgreSQL keeps a long span by pages of the table, and reads them all.
@@ -66,6 +68,8 @@ class Wanted(Generic[M]):
     indexed: bool = False
     # An index holds just these, newest first.
     in_order: bool = False
+    # Where the filter probes another table: SQL for the newest that pass, as `catalog_joins.newest_expiring` gives.
+    newest: str = ""
     # SQL that nearly all pass and that is costly to check.
     live: str = "true"
     # Those that the page needs.
@@ -100,6 +104,8 @@ def _found(wanted: Wanted[M], cursor: str, likely: int) -> Page[M]:
         return replace(_in_order(wanted, cursor), total=likely)
     if likely:
         walking = PAGE_SIZE * wanted.table_size / likely
+        if wanted.newest and likely < ROWS_A_PROBE * walking and (page := _among_the_newest(wanted, cursor)):
+            return replace(page, total=likely)
         crossing = ROWS_A_SPAN + (likely + PAGES_A_SPAN * walking) / ENTRIES_A_ROW if wanted.indexed else math.inf
         page = _walked(wanted, cursor, int(min(likely, LONGER * crossing))) if walking < min(likely, crossing) else None
         if page := page or (_crossed(wanted, cursor, likely) if crossing < likely else None):
@@ -142,10 +148,20 @@ def _crossed(wanted: Wanted[M], cursor: str, likely: int) -> Page[M] | None:
         params = [bound[0] if bound else "infinity", 100 * wanted.share_sampled, *bound]
         params.append(math.ceil(length * wanted.share_sampled))
         within = RawSQL(_sql(IN_A_SPAN, wanted, after=after), params, BooleanField())
-        _total, ids = _sorted(wanted, cursor, within)
-        if len(ids) > PAGE_SIZE and (page := _page(wanted, ids)).next_cursor:
+        if page := _full_page(wanted, cursor, within):
             return page
     return None
+
+
+def _among_the_newest(wanted: Wanted[M], cursor: str) -> Page[M] | None:
+    params = [paging.read_cursor(cursor)[0] if cursor else "infinity", PAGES_A_SPAN * PAGE_SIZE]
+    within = RawSQL(wanted.newest, params, BooleanField())
+    return _full_page(replace(wanted, narrowed=wanted.rows.model._default_manager.all()), cursor, within)
+
+
+def _full_page(wanted: Wanted[M], cursor: str, within: RawSQL) -> Page[M] | None:
+    _total, ids = _sorted(wanted, cursor, within)
+    return page if len(ids) > PAGE_SIZE and (page := _page(wanted, ids)).next_cursor else None
 
 
 def _sorted(wanted: Wanted[M], cursor: str, *within: RawSQL) -> tuple[int, list[int]]:

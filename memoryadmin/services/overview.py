@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
 from dateutil.relativedelta import relativedelta
-from django.db.models import BooleanField, Sum
+from django.db.models import Sum, TextField
 from django.db.models.expressions import RawSQL
 
 from memoryadmin.models import Revision, Run
@@ -22,6 +22,7 @@ from memoryadmin.services import (
     request_inbox,
     review,
     runs,
+    sources,
     sync,
     totals,
 )
@@ -29,7 +30,7 @@ from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach
 from memoryadmin.services.totals import Facet
 from memoryadmin.store import catalog_joins
-from memoryadmin.store.catalog_joins import SOON_DAYS
+from memoryadmin.store.catalog_joins import SOON_DAYS, Expiry
 
 MONTHS = 12
 RECENT_DAYS = 30
@@ -59,6 +60,8 @@ class Overview:
     capture: capture.Status
     # What the agents' guard stopped lately, by reason in words, the commonest first.
     refusals: list[tuple[str, int]]
+    # Memories by the name of their age.
+    ages: list[tuple[str, int]]
 
     @property
     def refusal_count(self) -> int:
@@ -96,6 +99,7 @@ class _Figures:
     expired: int
     expiring_soon: int
     unsourced: int
+    ages: list[tuple[str, int]]
 
 
 def overview(actor: Actor, *, now: datetime) -> Overview:
@@ -103,7 +107,7 @@ def overview(actor: Actor, *, now: datetime) -> Overview:
     attachment = attach()
     synced = sync.state()
     by_staff = limits.revisions().filter(entry__isnull=False)
-    figures = _counted_inside(attachment) if actor.limit else _kept(attachment, now)
+    figures = _counted_inside(attachment, now) if actor.limit else _kept(attachment, now)
     counted, created = figures.counted, figures.created
     by_kind = counted[Facet.KIND]
     by_month: Counter[date] = Counter()
@@ -129,6 +133,7 @@ def overview(actor: Actor, *, now: datetime) -> Overview:
         oversized=limits.conversations().filter(size__gt=attachment.config.retention.oversized_bytes).count(),
         capture=capture.status(),
         refusals=[] if actor.limit else _refusals(since=now.date() - timedelta(days=RECENT_DAYS - 1)),
+        ages=figures.ages,
     )
 
 
@@ -139,16 +144,14 @@ def _kept(attachment: Attachment, now: datetime) -> _Figures:
         totals.expiring(attachment, until=now),
         totals.expiring(attachment, since=now, until=now + timedelta(days=SOON_DAYS)),
         totals.from_source(""),
+        sources.by_age(now),
     )
 
 
-def _counted_inside(attachment: Attachment) -> _Figures:
-    memories = census.of_memories()
-
-    def with_expiry(expiry: catalog_joins.Expiry) -> int:
-        condition = RawSQL(catalog_joins.is_live(attachment.store, expiry, probing=True), [], BooleanField())
-        return census.memories_where(condition)
-
+def _counted_inside(attachment: Attachment, now: datetime) -> _Figures:
+    expiry = catalog_joins.expiry_of(attachment.store, (Expiry.EXPIRED, Expiry.SOON))
+    memories = census.of_memories(expiry=RawSQL(expiry, [], TextField()))
+    by_expiry = memories.by(lambda entry: [entry.expiry])
     return _Figures(
         {
             Facet.STATUS: memories.by(lambda entry: [entry.status]),
@@ -157,9 +160,10 @@ def _counted_inside(attachment: Attachment) -> _Figures:
             Facet.PEOPLE: {"": census.count_by_person(people.with_memories())},
         },
         memories.by(lambda entry: [entry.created_at.astimezone(UTC).date()]),
-        with_expiry(catalog_joins.Expiry.EXPIRED),
-        with_expiry(catalog_joins.Expiry.SOON),
+        by_expiry.get(Expiry.EXPIRED, 0),
+        by_expiry.get(Expiry.SOON, 0),
         memories.by(lambda entry: entry.sources).get("", 0),
+        sources.by_age(now, memories),
     )
 
 

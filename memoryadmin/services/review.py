@@ -125,13 +125,6 @@ class Ageing:
 
 
 def matching(filters: Filters, now: datetime) -> QuerySet[Finding]:
-    is_open = Q(state=Finding.State.OPEN) & (Q(snoozed_until=None) | Q(snoozed_until__lte=now))
-    tabs = {
-        OPEN: is_open & Q(severity__gt=0),
-        AGE: is_open & Q(severity=0),
-        LATER: Q(state=Finding.State.ASKED) | Q(state=Finding.State.OPEN, snoozed_until__gt=now),
-        DISMISSED: Q(state=Finding.State.DISMISSED),
-    }
     conditions = [
         # The severity adds nothing, but leads the index.
         (filters.rule, Q(rule=filters.rule, severity__in=[findings.SEVERITIES.get(filters.rule, 0), 0])),  # type: ignore[call-overload]
@@ -145,19 +138,26 @@ def matching(filters: Filters, now: datetime) -> QuerySet[Finding]:
     found = limits.findings().filter(*(condition for given, condition in conditions if given))
     if filters.ids:
         return found.filter(id__any=filters.ids)
-    return found.filter(tabs.get(filters.tab, is_open))
+    return found.filter(_tabs(now).get(filters.tab) or _is_open(now))
 
 
 def queue(
-    actor: Actor, filters: Filters, *, cursor: str = "", size: int = paging.PAGE_SIZE, now: datetime
+    actor: Actor,
+    filters: Filters,
+    *,
+    cursor: str = "",
+    size: int = paging.PAGE_SIZE,
+    now: datetime,
+    total: int | None = None,
 ) -> paging.Page[Entry]:
+    """`total` is its length, if the caller has counted it."""
     actor.require(Permission.READ, honours_limit=True)
-    kept = _kept_counts(filters, now)
-    if kept == {}:
-        return paging.Page([])
-    page = paging.highest_first(matching(filters, now), "severity", cursor=cursor, size=size, counted=kept is None)
-    if kept:
+    if total is None and (kept := _kept_counts(filters, now)) is not None:
         total = sum(kept.values())
+    if total == 0:
+        return paging.Page([])
+    page = paging.highest_first(matching(filters, now), "severity", cursor=cursor, size=size, counted=not total)
+    if total:
         page = replace(page, total=min(total, paging.MAX_COUNTED), capped=total > paging.MAX_COUNTED)
     if filters.person not in ("", NOBODY) and page.items:
         audit.record(actor, Action.VIEWED, person=filters.person)
@@ -183,7 +183,7 @@ def counts(actor: Actor, *, now: datetime) -> dict[str, int]:
     """By tab, and of the quarantine and the alerts."""
     actor.require(Permission.READ, honours_limit=True)
     if actor.limit:
-        tabs = {tab: census.count(matching(Filters(tab), now)) for tab in TABS}
+        tabs = census.count_each(limits.findings(), _tabs(now))
     else:
         tabs = {tab: counted.total() for tab, counted in _by_tab_and_rule(now).items()}
     return tabs | {
@@ -238,6 +238,19 @@ def entries(attachment: Attachment, listed: Sequence[Finding]) -> list[Entry]:
         if len(sides) == len(paths):
             shown.append(Entry(finding, sides, named.get(finding.person)))
     return shown
+
+
+def _is_open(now: datetime) -> Q:
+    return Q(state=Finding.State.OPEN) & (Q(snoozed_until=None) | Q(snoozed_until__lte=now))
+
+
+def _tabs(now: datetime) -> dict[str, Q]:
+    return {
+        OPEN: _is_open(now) & Q(severity__gt=0),
+        AGE: _is_open(now) & Q(severity=0),
+        LATER: Q(state=Finding.State.ASKED) | Q(state=Finding.State.OPEN, snoozed_until__gt=now),
+        DISMISSED: Q(state=Finding.State.DISMISSED),
+    }
 
 
 def _kept_counts(filters: Filters, now: datetime) -> dict[str, int] | None:

@@ -100,9 +100,10 @@ def age_conditions(now: datetime) -> dict[str, Q]:
     }
 
 
-def by_age(now: datetime) -> list[tuple[str, int]]:
+def by_age(now: datetime, counted: census.Census | None = None) -> list[tuple[str, int]]:
+    """`counted` spares a second look inside a limit."""
     if limits.current():
-        counted = census.of_memories()
+        counted = counted or census.of_memories()
         return _ages_of(counted, counted.entries, now)
     known = totals.by_day(totals.Facet.KNOWN)
     return [(name, sum(n for day, n in known.items() if first <= day <= last)) for name, first, last in _age_spans(now)]

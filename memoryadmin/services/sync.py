@@ -32,7 +32,7 @@ from memoryadmin.services import (
     side_by_side,
     sources,
 )
-from memoryadmin.services.attachment import Attachment, attach, current_version
+from memoryadmin.services.attachment import IN_FORCE, UNCONFIGURED, Attachment, attach, current_version, parsed
 from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.store import catalog_joins, database, memories
 
@@ -48,7 +48,10 @@ SYNCED_AT_ONCE = 5000
 OUTDATED_RULES = -1
 # By then, a run that named its owner has stored a checkpoint, or never will.
 UNSTORED_AFTER = timedelta(days=1)
-BUILT = "SELECT EXISTS (SELECT FROM memoryadmin_syncstate WHERE rules = %s)"
+STATUS = f"""
+    SELECT toml, EXISTS (SELECT FROM memoryadmin_syncstate WHERE rules = coalesce(in_force.id, {UNCONFIGURED}))
+    FROM (SELECT) one LEFT JOIN ({IN_FORCE}) in_force ON true
+"""
 
 Progress = Callable[[int], None]
 
@@ -147,8 +150,8 @@ def state() -> SyncState:
 
 
 def status() -> Status:
-    attachment = attach()
-    return Status(attachment.confirmed, building=not database.scalar(BUILT, [attachment.version]))
+    [(toml, built)] = database.rows(STATUS)
+    return Status(confirmed=bool(toml and parsed(toml).layouts), building=not built)
 
 
 def _outdated(attachment: Attachment, thorough: bool, synced: Synced) -> Iterator[tuple[Address, int]]:

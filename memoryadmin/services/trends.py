@@ -6,7 +6,6 @@ from datetime import UTC, date, datetime, timedelta
 
 from memoryadmin.models import Run, RunItem, Sweep, Tally
 from memoryadmin.rules.review import REMOVING, Act
-from memoryadmin.services import sources
 from memoryadmin.services.access import Actor, Permission
 
 DAYS = 30
@@ -14,8 +13,6 @@ DAYS = 30
 
 @dataclass(frozen=True)
 class Trends:
-    # Memories by the name of their age.
-    ages: list[tuple[str, int]]
     # Open findings at each day's last scan. A day without a scan has none.
     findings: list[tuple[date, int]]
     # Memories that sweeps deleted and facts that policies removed.
@@ -27,7 +24,7 @@ def trends(actor: Actor, *, now: datetime) -> Trends:
     if actor.limit:
         # Scans and sweeps are tallied for the whole store.
         nothing = [(now.date(), 0)]
-        return Trends(sources.by_age(now), nothing, nothing)
+        return Trends(nothing, nothing)
     days = [now.date() - timedelta(days=back) for back in reversed(range(DAYS))]
     since = datetime.combine(days[0], datetime.min.time(), UTC)
     tallies = dict(Tally.objects.filter(day__gte=days[0]).values_list("day", "findings"))
@@ -38,7 +35,6 @@ def trends(actor: Actor, *, now: datetime) -> Trends:
     for at, counts in removals.values_list("started_at", "counts"):
         swept[at.date()] += counts.get(RunItem.Outcome.DONE, 0)
     return Trends(
-        sources.by_age(now),
         [(day, tallies.get(day, 0)) for day in days],
         [(day, swept[day]) for day in days],
     )

@@ -38,6 +38,14 @@ VANISHED = """
       AND NOT EXISTS (SELECT FROM {store} s WHERE s.prefix = c.prefix AND s.key = c.key OFFSET 0)
     ORDER BY c.prefix, c.key LIMIT %(limit)s
 """
+# An entry is no newer than its row, so the store's own dates say which few entries to look up.
+DOWN_TO_A_DATE = """{catalog}.id = ANY(ARRAY(
+    WITH passing AS MATERIALIZED (SELECT prefix, key, coalesce(updated_at, 'epoch') AS at FROM {store} s WHERE {expiry})
+    SELECT c.id FROM passing s,
+    coalesce((SELECT at FROM passing WHERE at <= %s::timestamptz ORDER BY 1 DESC OFFSET %s LIMIT 1), '-infinity') last,
+    LATERAL (SELECT id FROM {catalog} WHERE prefix = s.prefix AND key = s.key AND updated_at >= last OFFSET 0) c
+    WHERE s.at >= last))
+"""
 AFTER = "(prefix, key) > (%(after_prefix)s, %(after_key)s)"
 UNTIL = "(prefix, key) <= (%(until_prefix)s, %(until_key)s)"
 
@@ -95,15 +103,32 @@ def versions(tables: StoreTables, addresses: Iterable[Address]) -> dict[Address,
 
 def is_live(tables: StoreTables, expiry: Expiry | None, *, probing: bool = False) -> str:
     """A condition on the catalog: the row still exists. Expiry is read live because the agent's reads move it."""
-    condition = _EXPIRY_CONDITIONS[expiry] if expiry else "true"
-    if expiry and not tables.has_expiry:
-        condition = "true" if expiry is Expiry.NEVER else "false"
+    condition = _condition(tables, expiry)
     # OFFSET 0 keeps it a probe per listed row. Rows with an expiry are few, and the planner may start from them.
     probe = "OFFSET 0" if probing or expiry in (None, Expiry.NEVER) else ""
     return (
         f"EXISTS (SELECT FROM {tables.store} s "
         f"WHERE s.prefix = {CATALOG}.prefix AND s.key = {CATALOG}.key AND {condition} {probe})"
     )
+
+
+def newest_expiring(tables: StoreTables, expiry: Expiry) -> str:
+    """A condition on the catalog. Its parameters are a time, and about how many older entries to go on for."""
+    return DOWN_TO_A_DATE.format(catalog=CATALOG, store=tables.store, expiry=_condition(tables, expiry))
+
+
+def expiry_of(tables: StoreTables, expiries: Iterable[Expiry]) -> str:
+    """An expression on the catalog: the first of these that its row has, if any."""
+    cases = " ".join(f"WHEN {_condition(tables, expiry)} THEN '{expiry}'" for expiry in expiries)
+    return (
+        f"(SELECT CASE {cases} END FROM {tables.store} s WHERE s.prefix = {CATALOG}.prefix AND s.key = {CATALOG}.key)"
+    )
+
+
+def _condition(tables: StoreTables, expiry: Expiry | None) -> str:
+    if expiry and tables.has_expiry:
+        return _EXPIRY_CONDITIONS[expiry]
+    return "true" if expiry in (None, Expiry.NEVER) else "false"
 
 
 def _bound(name: str, address: Address | None) -> dict[str, str]:

@@ -24,4 +24,4 @@ def overview(request: http.Request) -> HttpResponse:
         "findings_chart": charts.by_day(series.findings),
         "swept_chart": charts.by_day(series.swept),
     }
-    return render(request, "overview.html", {"overview": found, "ages": series.ages, "status": status, **drawn})
+    return render(request, "overview.html", {"overview": found, "ages": found.ages, "status": status, **drawn})

@@ -46,15 +46,15 @@ def index(request: http.Request) -> HttpResponse:
     actor, form, now = request.actor, QueueFilters(request.GET), timezone.now()
     valid = form.is_valid()
     tab = form.cleaned_data.get("tab") or review.OPEN
-    context = {"form": form, "page": paging.Page([]), "up_to": review.newest_id(), **frame(request, tab)}
+    context: dict[str, Any] = {"form": form, "page": paging.Page([]), "up_to": review.newest_id()}
     if valid and tab == review.AGE and not form.filters.person:
         context["groups"] = review.ageing(actor, form.filters, cursor=http.cursor(request), now=now)
         context["total"] = sum(review.by_rule(actor, form.filters, now=now).values())
     elif valid:
-        page = review.queue(actor, form.filters, cursor=http.cursor(request), size=FINDINGS_SHOWN, now=now)
-        context["page"] = page.of([(entry, review_buttons.of(entry, actor, tab)) for entry in page.items])
         by_rule = review.by_rule(actor, replace(form.filters, rule=""), now=now)
-        context["total"] = by_rule.get(form.filters.rule, 0) if form.filters.rule else sum(by_rule.values())  # type: ignore[call-overload]
+        total = context["total"] = sum(count for rule, count in by_rule.items() if form.filters.rule in ("", rule))
+        page = review.queue(actor, form.filters, cursor=http.cursor(request), size=FINDINGS_SHOWN, now=now, total=total)
+        context["page"] = page.of([(entry, review_buttons.of(entry, actor, tab)) for entry in page.items])
         context["rules"] = [
             (rule, count, links.url("review", **form.query | {"rule": "" if rule == form.filters.rule else rule}))
             for rule, count in by_rule.items()
@@ -62,7 +62,10 @@ def index(request: http.Request) -> HttpResponse:
     context["bulk_acts"] = review_buttons.in_bulk(
         form.cleaned_data.get("rule") or ("stale" if tab == review.AGE else "")
     )
-    return render(request, "review/index.html", context)
+    is_whole_tab = valid and form.filters == review.Filters(tab)
+    return render(
+        request, "review/index.html", context | frame(request, tab, context["total"] if is_whole_tab else None)
+    )
 
 
 @require_POST
@@ -72,8 +75,9 @@ def scan_now(request: http.Request) -> HttpResponse:
     return http.leave(request, links.url("review"))
 
 
-def frame(request: http.Request, tab: str) -> dict[str, Any]:
-    counts = review.counts(request.actor, now=timezone.now())
+def frame(request: http.Request, tab: str, total: int | None = None) -> dict[str, Any]:
+    """`total` is this tab's exact count, which under a limit might otherwise be an estimate."""
+    counts = review.counts(request.actor, now=timezone.now()) | ({} if total is None else {tab: total})
     hrefs = {name: links.url("review", tab="" if name == review.OPEN else name) for name in review.TABS}
     hrefs |= {"quarantine": links.url("quarantine"), "alerts": links.url("review_alerts")}
     tabs = [(label, hrefs[name], counts[name], name == tab) for name, label in review_words.REVIEW_TABS.items()]

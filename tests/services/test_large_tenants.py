@@ -1,11 +1,15 @@
 """A limit that holds much of a store takes other plans, and estimates. Each must agree with the plain way."""
 
+from itertools import product
+
 import pytest
 from django.db import transaction
 from django.utils import timezone
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from memoryadmin.models import CatalogEntry, Person, samples
-from memoryadmin.services import browse, census, limits, overview, paging, people, review, scan
+from memoryadmin.models import CatalogEntry, Finding, Person, samples
+from memoryadmin.services import browse, census, limits, listing, overview, paging, people, review, scan
 from memoryadmin.services.access import Actor
 from memoryadmin.store import database
 from tests.support.queue import CARD
@@ -93,3 +97,54 @@ def test_a_sample_is_spread_over_the_ids_whatever_their_gaps(tenants, agent):
     agent.sql("ANALYZE")
     sample, weight = samples.drawn(CatalogEntry.objects.all(), 20)
     assert weight == 5 and sample.filter(id__lte=50).count() == sample.filter(id__range=(251, 300)).count() == 10
+
+
+def paths(labels):
+    return st.lists(st.sampled_from(labels), min_size=1, max_size=3).map(".".join)
+
+
+def test_a_limit_counts_what_it_covers_in_each_branch(agent):
+    stored = [".".join(labels) for depth in (1, 2, 3) for labels in product(["a", "a-b", "*"], repeat=depth)]
+    agent.sql("INSERT INTO store (prefix, key, value) SELECT unnest(%s::text[]), 'k', '{}'", stored)
+    configure()
+
+    @settings(max_examples=60)
+    @given(st.lists(paths(["a", "a-b", "*"]), min_size=1, max_size=3), paths(["a", "a-b", "*"]), st.integers(1, 20))
+    def check(namespaces, branch, at_most):
+        limit = limits.Limit.of(namespaces)
+        covered = [one for one in stored if limit.covers(one) and f"{one}.".startswith(f"{branch}.")]
+        assert limit.count(at_most, branch) == min(len(covered), at_most)
+
+    check()
+
+
+def test_a_tiny_tenant_finds_what_a_larger_one_does(tenants, monkeypatch):
+    def search(actor):
+        found = browse.memories(actor, browse.Filters(q="tea", kind="profile"), now=timezone.now())
+        return actor.limit.is_tiny, found.total, [row.examined.address for row in found.items]
+
+    monkeypatch.setattr(listing, "SMALL", 0)
+    is_tiny, *found = in_acme(search)[1]
+    assert (is_tiny, found[0]) == (True, 180)
+    monkeypatch.setattr(limits, "TINY", 200)
+    assert in_acme(search)[1] == (False, *found)
+
+
+def test_a_tenants_overview_counts_its_own_expiries_and_ages(tenants, agent):
+    agent.sql("UPDATE store SET expires_at = now() - interval '1 day' WHERE prefix ~ 'p1.$'")
+    agent.sql("UPDATE store SET expires_at = now() + interval '1 day' WHERE prefix ~ 'p2[0-4]$'")
+    agent.sql("UPDATE store SET expires_at = now() + interval '1 year' WHERE prefix ~ 'p3.$'")
+    _is_large, seen = in_acme(lambda actor: overview.overview(actor, now=timezone.now()))
+    assert (seen.expired, seen.expiring_soon, dict(seen.ages)["week"]) == (7, 3, 200)
+
+
+def test_only_a_long_review_tab_is_estimated(tenants, agent, monkeypatch):
+    scan.scan()
+    agent.sql("ANALYZE")
+    Finding.objects.filter(prefix="acme.p1").update(state=Finding.State.DISMISSED)
+    monkeypatch.setattr(limits, "LARGE", 100)
+    for name, value in {"EXACT_UP_TO": 50, "SAMPLED": 15, "TELLING": 3}.items():
+        monkeypatch.setattr(census, name, value)
+    _is_large, counts = in_acme(lambda actor: review.counts(actor, now=timezone.now()))
+    assert isinstance(counts[review.OPEN], paging.Estimate) and 12 <= counts[review.OPEN] <= 30
+    assert (counts[review.DISMISSED], type(counts[review.DISMISSED])) == (1, int)

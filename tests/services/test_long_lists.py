@@ -88,3 +88,22 @@ def test_crowded_namespaces_give_the_same_pages_as_reading_every_row(agent, monk
     assert (past_the_end["facts"].total, past_the_end["notes"].items) == (46, plain["notes"][12:])
     with limits.applied(limits.Limit.of(["memories"])):
         assert pages("facts") == [one for one in plain["facts"] if one.prefix == "memories.likes.p1"]
+
+
+def test_a_list_by_expiry_keeps_its_order_though_the_agent_has_written_since_the_sync(agent, monkeypatch):
+    agent.sql(CROWD, 7, 900)
+    agent.sql("UPDATE store SET expires_at = now() + interval '1 day' WHERE key ~ '[02468]$'")
+    configure()
+    agent.sql("UPDATE store SET updated_at = now() WHERE key ~ '^k[3-7].0$'")
+
+    def keys():
+        soon, now = browse.Filters(expiry="soon"), timezone.now()
+        listed = every_page(lambda at: browse.memories(ADMIN, soon, cursor=at, now=now, estimating=True))
+        return [one.examined.key for one in listed]
+
+    plain, real, found = keys(), listing._among_the_newest, []
+    monkeypatch.setattr(listing, "SMALL", 0)
+    monkeypatch.setattr(listing, "ROWS_A_PROBE", 100)
+    monkeypatch.setattr(listing, "_among_the_newest", lambda *arguments: found.append(real(*arguments)) or found[-1])
+    assert len(plain) == 450 and keys() == plain
+    assert [bool(page) for page in found] == [True] * 8 + [False]
