@@ -21,9 +21,9 @@ STAGES = {
     stage: module
     for module, stages in (
         ("building", "build full_scan worker_scan disk secrets exports"),
-        ("browsing", "lists pages limited users"),
+        ("browsing", "lists pages limited users unvacuumed"),
         ("building", "rescan"),
-        ("deleting", "erase_one erase_many sweep_expired"),
+        ("deleting", "erase_one erase_many erase_gently sweep_expired"),
         ("failing", "scale_out"),
         ("history", "history"),
     )

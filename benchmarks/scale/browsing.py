@@ -126,6 +126,14 @@ def pages(bench: Bench) -> None:
     measure_pages(paths(bench))
 
 
+def unvacuumed(bench: Bench) -> None:
+    """An index alone can count only the rows on pages that nobody has written to since the last vacuum."""
+    bench.sql("UPDATE store SET ttl_minutes = ttl_minutes WHERE expires_at IS NOT NULL")
+    say("After the agents have renewed every expiry, and before a vacuum", "")
+    wanted = ("/", "/namespaces/", "/memories/", "memories, other filters", "a person", "the largest person")
+    measure_pages({name: path_of for name, path_of in paths(bench).items() if name in wanted})
+
+
 def measure_pages(wanted: dict[str, Callable[[], str]]) -> None:
     with browsing("--no-worker") as (_server, browser):
         for name, path_of in wanted.items():

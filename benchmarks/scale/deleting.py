@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import statistics
 import time
 from collections.abc import Iterator
@@ -17,12 +18,14 @@ from psycopg.rows import dict_row
 
 from benchmarks.scale import load, measuring, people
 from benchmarks.scale.measuring import Bench, apart
+from memoryadmin import environment
 from memoryadmin.services import attachment, sweep, sync
 from memoryadmin.services.access import COMMAND_LINE
 
 MANY = 1000
 SWEPT = 100_000
 RUNS = 5
+REST_RATIO = 20
 STORE_SCAN = "SELECT count(*) FROM store WHERE prefix || ' ' || key || ' ' || value::text LIKE %s"
 CONVERSATION_SCANS = (
     "SELECT count(*) FROM checkpoints WHERE metadata::text LIKE %s",
@@ -42,15 +45,15 @@ BRING_BACK = (
 def erase_one(bench: Bench) -> None:
     numbers = [number for number in still_there(bench, 3 * RUNS) if people.has_only_prefixes(number)][: RUNS + 1]
     ids = list(map(people.person_id, numbers))
-    plain = measuring.median_of(RUNS, lambda: bench.sql(STORE_SCAN, f"%{ids[0]}%"))
     more = measuring.median_of(RUNS, lambda: [bench.sql(sql, f"%{ids[0]}%") for sql in CONVERSATION_SCANS])
     previews = [measuring.timed(lambda: _erase([one], "--dry-run")) for one in ids]  # noqa: B023
-    whole, deletions = [], []
+    scans, whole, deletions = [], [], []
     for one in ids:
+        scans.append(measuring.timed(lambda: bench.sql(STORE_SCAN, f"%{one}%")))  # noqa: B023
         with transactions() as held:
             whole.append(measuring.timed(lambda: erased([one])))  # noqa: B023
         deletions.append(max(held))
-    name = "one SQL scan of `store` for the id"
+    name, plain = "one SQL scan of `store` for the id", statistics.median(scans[1:])
     measuring.within("Erasing one person, with receipt", statistics.median(whole[1:]), name, plain, times=1.5)
     measuring.within("The same", statistics.median(whole[1:]), "and of the conversations", plain + more, times=None)
     measuring.within("The preview before it", statistics.median(previews[1:]), name, plain, times=None)
@@ -67,6 +70,17 @@ def erase_many(bench: Bench) -> None:
     work = f"Erasing {len(ours):,} people, with receipts"
     measuring.faster(work, ran.seconds, "`search`, `delete`, `delete_thread`", loop, times=5)
     measuring.memory("bulk erasure", ran.megabytes)
+
+
+def erase_gently(bench: Bench) -> None:
+    ids = list(map(people.person_id, still_there(bench, min(MANY, bench.people // 10))))
+    how = f"with a rest ratio of {REST_RATIO}"
+    with (
+        mock.patch.dict(os.environ, {environment.REST_RATIO: str(REST_RATIO)}),
+        measuring.agent_at_work(bench, f"a bulk erasure {how}"),
+    ):
+        ran = apart(erased, ids)
+    measuring.say(f"Erasing {len(ids):,} people {how}", measuring.duration(ran.seconds))
 
 
 def sweep_expired(bench: Bench) -> None:
