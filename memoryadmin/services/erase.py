@@ -181,7 +181,7 @@ def _finish(actor: Actor, request_ids: list[int], spellings: Spellings) -> None:
     decided = [request.pk for request, plan in recounted.values() if recount.carry_out_decisions(actor, request, plan)]
     recounted |= recount.recount(decided, spellings)
     not_reached = erasure_plan.not_reached(actor)
-    for chunk in pace.resting(batches([request for request, _plan in recounted.values()], PEOPLE_PER_TRANSACTION)):
+    for chunk in batches([request for request, _plan in recounted.values()], PEOPLE_PER_TRANSACTION):
         audit.seal(wait=True)
         with write_lock():
             current = requests.approved(request.pk for request in chunk)

@@ -198,7 +198,7 @@ def _parts_of_memories() -> list[Part]:
 def _scan_part(attachment: Attachment, part: Part, scanned: Scanned, progress: Progress) -> None:
     storing = partial(_storing, attachment)
     if part.of_people:
-        for people in pace.resting(_people_due(part)):
+        for people in _people_due(part):
             detection.of_people(attachment, people, scanned, storing)
             progress(scanned)
         return
@@ -214,7 +214,11 @@ def _people_due(part: Part) -> Iterator[list[Person]]:
     """A batch ends once it holds enough memories, so that its size in memory is bounded by its largest person."""
     due = PersonScan.objects.filter(person_id__gte=part.first, person_id__lte=part.last).order_by("person_id")
     last = 0
-    while ids := list(due.filter(person_id__gt=last).values_list("person_id", flat=True)[:PEOPLE_AT_ONCE]):
+
+    def following() -> list[int]:
+        return list(due.filter(person_id__gt=last).values_list("person_id", flat=True)[:PEOPLE_AT_ONCE])
+
+    for ids in pace.resting(iter(following, [])):
         batch, size = [], 0
         for person in Person.objects.filter(id__any=ids).order_by("id"):
             if size < 2 * MEMORIES_AT_ONCE:

@@ -86,7 +86,8 @@ def by_index_only() -> None:
 
 def commit_lazily() -> None:
     """For a transaction that is repeated if a crash loses it. Its locks then go before the log is flushed."""
-    execute("SET LOCAL synchronous_commit = off")
+    if len(connections[MAIN].atomic_blocks) == 1:  # one around it may hold more than that
+        execute("SET LOCAL synchronous_commit = off")
 
 
 def never_wait(alias: str = MAIN) -> None:

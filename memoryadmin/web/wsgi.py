@@ -10,6 +10,7 @@ from memoryadmin.errors import Unreachable
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "memoryadmin.settings"
 application = get_wsgi_application()
+settings.REST_RATIO = 0  # what a page does itself is small, and somebody is waiting for it
 # Once, before gunicorn forks, instead of in each worker's first request.
 import_module(settings.ROOT_URLCONF)
 # A database that is away may come back, and pages say so meanwhile. Wrong keys or a wrong search path must not serve.

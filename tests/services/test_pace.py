@@ -1,10 +1,11 @@
 from types import SimpleNamespace
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 
 from memoryadmin.models import CatalogEntry, MemoryScan, Receipt
 from memoryadmin.services import approval, erase, indexing, pace, requests, scan, side_by_side, sweep, sync
+from memoryadmin.store import database
 from tests.support.crowd import CROWD
 from tests.support.staff import ADMIN, configure
 
@@ -42,11 +43,23 @@ def test_nothing_rests_unless_asked(clock, settings):
     assert (list(pace.resting("abc")), clock.rests) == (["a", "b", "c"], [])
 
 
-def test_an_erasure_rests_between_its_deletions_and_between_its_receipts(agent, crowd, clock, monkeypatch):
+def test_a_transaction_around_a_batch_neither_rests_nor_loses_its_durability(agent, clock):
+    def durability():
+        with transaction.atomic():
+            database.commit_lazily()
+            return database.scalar("SELECT current_setting('synchronous_commit')")
+
+    with transaction.atomic():
+        database.execute("SET LOCAL synchronous_commit = on")
+        assert [durability() for _batch in pace.resting("ab")] == ["on", "on"]
+    assert (durability(), clock.rests) == ("off", [])
+
+
+def test_an_erasure_rests_between_its_deletions(agent, crowd, clock, monkeypatch):
     monkeypatch.setattr(erase, "PEOPLE_PER_TRANSACTION", 2)
     approved = approval.approve(ADMIN, approval.drafts(ADMIN, [f"p{n}" for n in range(6)], requests.Details()))
     erase.execute(ADMIN, [one.pk for one in approved])
-    assert (len(clock.rests), Receipt.objects.count(), len(agent.addresses())) == (4, 6, 0)
+    assert (len(clock.rests), Receipt.objects.count(), len(agent.addresses())) == (2, 6, 0)
 
 
 @pytest.mark.parametrize("in_parts", [False, True])
