@@ -10,6 +10,8 @@ from memoryadmin.models.base import Addressed, Attributed
 # Most memories have one source, and are listed by date straight from an index. Its hash is shorter.
 FIRST_SOURCE = models.Func(models.F("sources__0"), function="hashtext", output_field=models.IntegerField())
 HAS_SEVERAL_SOURCES = models.Q(sources__1__isnull=False)
+# Beside the words in their index, so that a search can keep to the newest days without reading the other rows.
+DAY = models.Func(models.F("updated_at"), template="ARRAY[(%(expressions)s AT TIME ZONE 'UTC')::date]")
 
 
 class CatalogEntry(Addressed):
@@ -45,7 +47,7 @@ class CatalogEntry(Addressed):
             models.Index(fields=["prefix"], opclasses=["text_pattern_ops"], name="catalog_namespace"),
             models.Index(fields=["status"], condition=~models.Q(status="owned"), name="catalog_not_owned"),
             models.Index(fields=["id"], condition=models.Q(sensitive=True), name="catalog_sensitive"),
-            GinIndex(fields=["terms"], name="catalog_terms"),
+            GinIndex(models.F("terms"), DAY, name="catalog_terms"),
             GinIndex(fields=["sources"], name="catalog_sources"),
             models.Index(FIRST_SOURCE, models.F("updated_at"), models.F("id"), name="catalog_first_source"),
             GinIndex(fields=["sources"], condition=HAS_SEVERAL_SOURCES, fastupdate=False, name="catalog_more_sources"),

@@ -111,6 +111,7 @@ def memories(
         total=total,
         few=_are_few(filters),
         indexed=bool(filters.q or filters.source or filters.label or filters.owner not in ("", Status.OWNED)),
+        by_day=bool(filters.q),
         in_order=in_order is not None,
         newest=newest,
         live=live,

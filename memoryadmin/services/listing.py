@@ -8,6 +8,7 @@ A fixed sample of the table chooses, and its count is the list's estimated lengt
 
 import math
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any, Generic
 
 from django.db import connection
@@ -23,11 +24,15 @@ SMALL = 3000
 SAMPLED, FINER = 2000, 8
 # Fewer in the sample say nothing about the length of the list.
 TELLING = 8
+# So few in the finer one still say how to page it.
+HINTING = 2
 # Rows that have left the store stay listed until the next sync, so more than a page is looked up.
 LOOKED_UP = 10 * PAGE_SIZE
 SORTED_QUICKLY = 10_000
 # Costs are in scattered rows. One takes as long as this many entries of an index, and finding a span as this many.
 ENTRIES_A_ROW, ROWS_A_SPAN = 30, 1000
+# Days in a filter's own index are much cheaper to cross, but coarse: they serve spans of more rows than this.
+DAY_ENTRIES_A_ROW, LONG_SPAN, MAX_DAYS = 500, 40_000, 400
 # Looking a row up in another table takes as long as this many.
 ROWS_A_PROBE = 8
 # A span is meant to hold this many pages. One that falls short is followed by a longer one.
@@ -49,9 +54,16 @@ SORT = """
            ARRAY(SELECT id FROM passing WHERE {after} ORDER BY {field} DESC, id DESC LIMIT %s)
 """
 # The planner takes a range between two unknown dates to be short, and so crosses the indexes.
-IN_A_SPAN = """{field} <= (SELECT %s::timestamptz) AND {field} >= (
-    SELECT {field} FROM {table} TABLESAMPLE SYSTEM (%s) REPEATABLE (1) WHERE {after} ORDER BY 1 DESC OFFSET %s LIMIT 1)
+IN_A_SPAN = "{field} <= (SELECT %s::timestamptz) AND {field} >= (SELECT %s::timestamptz)"
+ON_DAYS = "ARRAY[({field} AT TIME ZONE 'UTC')::date] && %s::date[]"
+SPAN = """
+    SELECT (SELECT {field} FROM {table} WHERE {after} ORDER BY {field} DESC, id DESC LIMIT 1), {field}
+    FROM {table} TABLESAMPLE SYSTEM (%s) REPEATABLE (1) WHERE {after} ORDER BY 2 DESC OFFSET %s LIMIT 1
 """
+
+
+class _Guess(int):
+    """Good enough to choose a way by, but not to show."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +78,8 @@ class Wanted(Generic[M]):
     few: bool = False
     # An index finds them, without reading the table.
     indexed: bool = False
+    # That index holds their days too, as `ON_DAYS` says them.
+    by_day: bool = False
     # An index holds just these, newest first.
     in_order: bool = False
     # Where the filter probes another table: SQL for the newest that pass, as `catalog_joins.newest_expiring` gives.
@@ -93,7 +107,8 @@ def newest_first(wanted: Wanted[M], *, cursor: str, estimating: bool) -> Page[M]
     likely = 0 if wanted.few else _sampled(wanted) if wanted.total is None else wanted.total
     page = _found(wanted, cursor, likely)
     if not estimating:
-        total = wanted.living[: paging.MAX_COUNTED + 1].count() if isinstance(page.total, Estimate) else page.total
+        is_vague = page.capped or isinstance(page.total, Estimate)
+        total = wanted.living[: paging.MAX_COUNTED + 1].count() if is_vague else page.total
         return Page(page.items, page.next_cursor, min(total, paging.MAX_COUNTED), total > paging.MAX_COUNTED)
     return page if cursor or page.next_cursor else Page(page.items, total=len(page.items))
 
@@ -105,13 +120,20 @@ def _found(wanted: Wanted[M], cursor: str, likely: int) -> Page[M]:
     if likely:
         walking = PAGE_SIZE * wanted.table_size / likely
         if wanted.newest and likely < ROWS_A_PROBE * walking and (page := _among_the_newest(wanted, cursor)):
-            return replace(page, total=likely)
-        crossing = ROWS_A_SPAN + (likely + PAGES_A_SPAN * walking) / ENTRIES_A_ROW if wanted.indexed else math.inf
-        page = _walked(wanted, cursor, int(min(likely, LONGER * crossing))) if walking < min(likely, crossing) else None
+            return replace(page, total=likely, capped=False)
+        crossing = ROWS_A_SPAN + likely / ENTRIES_A_ROW + _cost(wanted, PAGES_A_SPAN * walking)
+        walks = walking < min(likely, crossing) and not isinstance(likely, _Guess)
+        page = _walked(wanted, cursor, int(min(likely, LONGER * crossing))) if walks else None
         if page := page or (_crossed(wanted, cursor, likely) if crossing < likely else None):
-            return replace(page, total=likely)
+            return page if isinstance(likely, _Guess) else replace(page, total=likely, capped=False)
     total, ids = _sorted(wanted, cursor)
     return replace(_page(wanted, ids), total=total)
+
+
+def _cost(wanted: Wanted[M], span: float) -> float:
+    if not wanted.indexed:
+        return math.inf
+    return span / (DAY_ENTRIES_A_ROW if wanted.by_day and span > LONG_SPAN else ENTRIES_A_ROW)
 
 
 def _in_order(wanted: Wanted[M], cursor: str) -> Page[M]:
@@ -127,7 +149,7 @@ def _sampled(wanted: Wanted[M]) -> int:
         [(passing, seen)] = database.rows(_sql(SAMPLE, wanted, where=where), [*params, min(100 * one, 100.0)])
         if passing >= TELLING:
             return Estimate.of(passing / seen * wanted.table_size)
-    return 0
+    return _Guess(passing / seen * wanted.table_size) if one > share and passing >= HINTING else 0
 
 
 def _walked(wanted: Wanted[M], cursor: str, at_most: int) -> Page[M] | None:
@@ -141,15 +163,25 @@ def _walked(wanted: Wanted[M], cursor: str, at_most: int) -> Page[M] | None:
 
 def _crossed(wanted: Wanted[M], cursor: str, likely: int) -> Page[M] | None:
     """None if no span that costs less than sorting holds a full page."""
-    (after, bound), span = _after(wanted, cursor), PAGES_A_SPAN * PAGE_SIZE * wanted.table_size / likely
+    span = PAGES_A_SPAN * PAGE_SIZE * wanted.table_size / likely
     for length in (span, span * LONGER):
-        if length > likely * ENTRIES_A_ROW:
+        if _cost(wanted, length) > likely or not (within := _span(wanted, cursor, length, likely)):
             break
-        params = [bound[0] if bound else "infinity", 100 * wanted.share_sampled, *bound]
-        params.append(math.ceil(length * wanted.share_sampled))
-        within = RawSQL(_sql(IN_A_SPAN, wanted, after=after), params, BooleanField())
         if page := _full_page(wanted, cursor, within):
             return page
+    return None
+
+
+def _span(wanted: Wanted[M], cursor: str, length: float, likely: int) -> RawSQL | None:
+    """A condition that about so many rows after the cursor pass. None if fewer are left, or sorting costs less."""
+    (after, bound), share = _after(wanted, cursor), wanted.share_sampled
+    params = [*bound, 100 * share, *bound, math.ceil(length * share)]
+    for newest, oldest in database.rows(_sql(SPAN, wanted, after=after), params):
+        if wanted.by_day and length > LONG_SPAN and 0 < (between := (newest.date() - oldest.date()).days) < MAX_DAYS:
+            days = [oldest.date() + timedelta(days=number) for number in range(between + 1)]
+            return RawSQL(_sql(ON_DAYS, wanted), [days], BooleanField())
+        if length <= likely * ENTRIES_A_ROW:
+            return RawSQL(_sql(IN_A_SPAN, wanted), [newest, oldest], BooleanField())
     return None
 
 
@@ -160,8 +192,10 @@ def _among_the_newest(wanted: Wanted[M], cursor: str) -> Page[M] | None:
 
 
 def _full_page(wanted: Wanted[M], cursor: str, within: RawSQL) -> Page[M] | None:
-    _total, ids = _sorted(wanted, cursor, within)
-    return page if len(ids) > PAGE_SIZE and (page := _page(wanted, ids)).next_cursor else None
+    """Its total is only as many as the span proves."""
+    seen, ids = _sorted(wanted, cursor, within)
+    is_full = len(ids) > PAGE_SIZE and (page := _page(wanted, ids)).next_cursor
+    return replace(page, total=seen - 1, capped=True) if is_full else None
 
 
 def _sorted(wanted: Wanted[M], cursor: str, *within: RawSQL) -> tuple[int, list[int]]:

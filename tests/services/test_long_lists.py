@@ -3,6 +3,7 @@
 import pytest
 from django.utils import timezone
 
+from memoryadmin.models import CatalogEntry
 from memoryadmin.services import (
     browse,
     limits,
@@ -12,6 +13,7 @@ from memoryadmin.services import (
     people,
 )
 from memoryadmin.services.attachment import attach
+from memoryadmin.store import database
 from tests.support.crowd import CROWD
 from tests.support.staff import ADMIN, configure
 
@@ -107,3 +109,27 @@ def test_a_list_by_expiry_keeps_its_order_though_the_agent_has_written_since_the
     monkeypatch.setattr(listing, "_among_the_newest", lambda *arguments: found.append(real(*arguments)) or found[-1])
     assert len(plain) == 450 and keys() == plain
     assert [bool(page) for page in found] == [True] * 8 + [False]
+
+
+def test_a_search_crosses_days_and_does_not_show_a_guess_as_its_length(agent, monkeypatch):
+    agent.sql(CROWD, 7, 900)
+    agent.sql("""UPDATE store SET value = '{"text": "Plum jam"}' WHERE key ~ '[05]$'""")
+    configure()
+    agent.sql("ANALYZE")
+
+    def pages(cursor, **options):
+        return browse.memories(ADMIN, browse.Filters(q="plum"), cursor=cursor, now=timezone.now(), **options)
+
+    plain, real, spans = [one.examined.key for one in every_page(pages)], listing._span, []
+    monkeypatch.setattr(listing, "_span", lambda *arguments: spans.append(real(*arguments)) or spans[-1])
+    wanted = {"SMALL": 0, "SAMPLED": 899, "TELLING": 500, "SORTED_QUICKLY": 0, "ROWS_A_SPAN": 0, "LONG_SPAN": 0}
+    for name, value in (wanted | {"PAGES_A_SPAN": 1.2}).items():
+        monkeypatch.setattr(listing, name, value)
+    assert [one.examined.key for one in every_page(lambda at: pages(at, estimating=True))] == plain
+    assert len(plain) == 180 and "::date" in spans[0].sql and spans[-1] is None
+    shown, counted = pages("", estimating=True), pages("")
+    assert shown.capped and 50 <= shown.total < 70
+    assert (counted.total, counted.capped) == (180, False)
+    with database.without_table_scans():
+        plan = CatalogEntry.objects.filter(spans[0]).explain()
+    assert "catalog_terms" in plan and "Index Cond" in plan
