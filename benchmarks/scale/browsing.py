@@ -128,7 +128,8 @@ def pages(bench: Bench) -> None:
 
 def unvacuumed(bench: Bench) -> None:
     """An index alone can count only the rows on pages that nobody has written to since the last vacuum."""
-    bench.sql("UPDATE store SET ttl_minutes = ttl_minutes WHERE expires_at IS NOT NULL")
+    # Rolled back: the pages and indexes are as worn, but later stages find the rows where they were.
+    bench.sql("BEGIN; UPDATE store SET ttl_minutes = ttl_minutes WHERE expires_at IS NOT NULL; ROLLBACK")
     say("After the agents have renewed every expiry, and before a vacuum", "")
     wanted = ("/", "/namespaces/", "/memories/", "memories, other filters", "a person", "the largest person")
     measure_pages({name: path_of for name, path_of in paths(bench).items() if name in wanted})
