@@ -2,7 +2,7 @@
 
 Our identifying columns keep no statistics, so PostgreSQL cannot choose between the ways to get one. Walking down from
 the newest until the page is full suits a filter that many rows pass. Sorting all that pass suits one that few do. For
-those between, the filter's index is crossed with a span of the index by date, and only the rows in both are read.
+those between, the filter's index is crossed with a span of dates, and only the rows in both are read.
 A fixed sample of the table chooses, and its count is the list's estimated length.
 """
 
