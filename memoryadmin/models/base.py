@@ -50,6 +50,11 @@ def concerning(person: str) -> models.Q:
     return models.Q(person=person) | models.Q(candidates__perhaps=[person])
 
 
+def unindexed(condition: models.Q) -> models.Func:
+    """Hidden from its index, which the planner would otherwise read through to find a few rows."""
+    return models.Func(condition, template="(%(expressions)s) IS TRUE", output_field=models.BooleanField())
+
+
 def at(rows: models.QuerySet[M], addresses: Iterable[tuple[str, str]]) -> models.QuerySet[M]:
     """Those rows of ours that are about these memories."""
     addresses = list(addresses)

@@ -10,7 +10,7 @@ from django.db.models import BooleanField, F, Func, Q, QuerySet, TextField, Valu
 from django.db.models.expressions import RawSQL
 
 from memoryadmin.models import Action, CatalogEntry, Conversation, Person
-from memoryadmin.models.base import concerning
+from memoryadmin.models.base import concerning, unindexed
 from memoryadmin.rules import search
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.ownership import Status
@@ -218,7 +218,7 @@ def _matching(filters: Filters, now: datetime) -> QuerySet[CatalogEntry]:
     ]
     chosen = Q(*(condition for given, condition in conditions if given))
     # The planner would cross the index that finds the few with those of the other filters, which may hold millions.
-    entries = CatalogEntry.objects.filter(limits.unindexed(chosen) if chosen and _are_few(filters) else chosen)
+    entries = CatalogEntry.objects.filter(unindexed(chosen) if chosen and _are_few(filters) else chosen)
     entries = entries.filter(concerning(filters.person)) if filters.person else entries
     return paging.between(
         limits.inside(entries), DATE_COLUMNS[filters.dated_by or "changed"], filters.since, filters.until

@@ -61,7 +61,7 @@ def count_by_person(rows: QuerySet[Any]) -> int:
 
 def _estimates(rows: QuerySet[Any], conditions: Mapping[str, Q], size: int, *, above: int) -> dict[str, int]:
     """Of those conditions that many pass, in a large limit."""
-    if not (conditions and limits.current().is_large):
+    if not limits.current().is_large:
         return {}
     sample, weight = samples.drawn(rows, size)
     found = sample.aggregate(**{name: Count("id", filter=one or None) for name, one in conditions.items()})

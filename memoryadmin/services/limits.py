@@ -15,7 +15,7 @@ from itertools import takewhile
 from typing import Any, TypeVar
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import BooleanField, Exists, Func, Model, OuterRef, Q, QuerySet
+from django.db.models import BooleanField, Exists, Model, OuterRef, Q, QuerySet
 from django.db.models.expressions import RawSQL
 from django.utils.translation import gettext as _
 
@@ -31,6 +31,7 @@ from memoryadmin.models import (
     VaultItem,
     samples,
 )
+from memoryadmin.models.base import unindexed
 from memoryadmin.rules import lazy
 from memoryadmin.store import database
 
@@ -233,11 +234,6 @@ def people_outside(ids: Collection[str]) -> set[str]:
 def is_colleague(namespaces: Collection[str]) -> bool:
     """Whether an account with these namespaces may be named to whoever is under the limit in force."""
     return not (current() and namespaces) or not set(namespaces).isdisjoint(current().namespaces)
-
-
-def unindexed(condition: Q) -> Func:
-    """Hidden from its index, which the planner would otherwise read through to find a few rows."""
-    return Func(condition, template="(%(expressions)s) IS TRUE", output_field=BooleanField())
 
 
 def _outside(model: Any) -> Any:

@@ -61,6 +61,6 @@ class Node:
 def children(tables: StoreTables, parent: str, *, after: str = "", limit: int) -> list[Node]:
     first, full = (COUNT.format(store=tables.store, most=f"%({name})s::int") for name in ("first", "most"))
     sql = CHILDREN.format(store=tables.store, first_count=first, full_count=full)
-    caps = {"first": min(FIRST_COUNTED, MAX_COUNTED), "most": MAX_COUNTED, "few": FEW_LARGE}
+    caps = {"first": FIRST_COUNTED, "most": MAX_COUNTED, "few": FEW_LARGE}
     params = {"start": parent and parent + ".", "after": after, "limit": limit, **caps}
     return [Node(*row) for row in database.rows(sql, params)]

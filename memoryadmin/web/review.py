@@ -62,10 +62,8 @@ def index(request: http.Request) -> HttpResponse:
     context["bulk_acts"] = review_buttons.in_bulk(
         form.cleaned_data.get("rule") or ("stale" if tab == review.AGE else "")
     )
-    is_whole_tab = valid and form.filters == review.Filters(tab)
-    return render(
-        request, "review/index.html", context | frame(request, tab, context["total"] if is_whole_tab else None)
-    )
+    in_tab = context["total"] if valid and form.filters == review.Filters(tab) else None
+    return render(request, "review/index.html", context | frame(request, tab, in_tab))
 
 
 @require_POST
