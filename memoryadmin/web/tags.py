@@ -1,5 +1,6 @@
 """Template tags and filters, built in to every template."""
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from functools import cache
 from html import escape
@@ -128,6 +129,12 @@ def as_text(value: values.Json) -> str:
 @register.filter
 def readable(value: values.Json) -> str:
     return facts.readable(value)
+
+
+@register.filter
+def pairs(mapping: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """For one that may have the key `items`, which a template would take for the method."""
+    return list(mapping.items())
 
 
 @register.filter

@@ -124,3 +124,11 @@ class TestCustomersPage:
         assert (Client().get(url).status_code, agent.dump_holds(url.split("/")[2])) == (200, [])
         end()
         assert {Client().get(url).status_code, Client().post(url + "download/").status_code} == {404}
+
+
+@pytest.mark.parametrize("kind", list(Protection.Kind))
+def test_the_audit_log_shows_what_was_lifted(sign_in, kind):
+    vault.protect(ADMIN, "u-1", kind, reason="Lawsuit")
+    vault.release(ADMIN, "u-1", kind)
+    response = sign_in("admin").get("/audit/")
+    assert response.status_code == 200 and "Superseded: 0" in pages.text(response)
