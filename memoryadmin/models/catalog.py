@@ -43,6 +43,10 @@ class CatalogEntry(Addressed):
         indexes = [
             *Addressed.Meta.indexes,
             models.Index(fields=["-updated_at", "-id"], name="catalog_newest"),
+            models.Index(fields=["created_at"], name="catalog_created"),
+            models.Index(fields=["known_since"], name="catalog_known"),
+            models.Index(fields=["kind"], condition=~models.Q(kind="facts"), name="catalog_not_facts"),
+            GinIndex(fields=["channels"], name="catalog_channels"),
             models.Index(fields=["label"], condition=models.Q(label__gt=""), name="catalog_label"),
             models.Index(fields=["prefix"], opclasses=["text_pattern_ops"], name="catalog_namespace"),
             models.Index(fields=["status"], condition=~models.Q(status="owned"), name="catalog_not_owned"),

@@ -108,9 +108,20 @@ def newest_first(wanted: Wanted[M], *, cursor: str, estimating: bool) -> Page[M]
     page = _found(wanted, cursor, likely)
     if not estimating:
         is_vague = page.capped or isinstance(page.total, Estimate)
-        total = wanted.living[: paging.MAX_COUNTED + 1].count() if is_vague else page.total
+        total = _counted(wanted) if is_vague else page.total
         return Page(page.items, page.next_cursor, min(total, paging.MAX_COUNTED), total > paging.MAX_COUNTED)
     return page if cursor or page.next_cursor else Page(page.items, total=len(page.items))
+
+
+def _counted(wanted: Wanted[M]) -> int:
+    """Up to one more than the cap. At twice the cap, those that have left the store are not looked for."""
+    over = paging.MAX_COUNTED + 1
+    if wanted.total and wanted.total >= 2 * over:
+        return over
+    with database.without_table_scans(**CROSSING):
+        if wanted.narrowed is not None:
+            return wanted.narrowed[:over].count()
+        return over if wanted.rows[: 2 * over].count() == 2 * over else wanted.living[:over].count()
 
 
 def _found(wanted: Wanted[M], cursor: str, likely: int) -> Page[M]:

@@ -133,3 +133,17 @@ def test_a_search_crosses_days_and_does_not_show_a_guess_as_its_length(agent, mo
     with database.without_table_scans():
         plan = CatalogEntry.objects.filter(spans[0]).explain()
     assert "catalog_terms" in plan and "Index Cond" in plan
+
+
+@pytest.mark.parametrize("filters", [{"q": "tea"}, {"expiry": "never"}, {"kind": "facts"}])
+def test_an_exact_count_stops_at_its_cap_and_below_it_leaves_out_what_is_gone(agent, monkeypatch, filters):
+    agent.sql(CROWD, 7, 900)
+    configure()
+    agent.sql("DELETE FROM store WHERE key ~ '^k[5-9]..$'")
+    live = 494 if "q" in filters else 499
+    monkeypatch.setattr(listing, "SMALL", 0)
+    monkeypatch.setattr(browse, "_quick_count", lambda *arguments: None)
+    for cap in (2, 100, 600):
+        monkeypatch.setattr(paging, "MAX_COUNTED", cap)
+        page = browse.memories(ADMIN, browse.Filters(**filters), now=timezone.now())
+        assert (page.total, page.capped) == (min(live, cap), live > cap)
