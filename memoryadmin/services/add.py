@@ -67,8 +67,8 @@ def _targets(attachment: Attachment, person: str, expiring: bool) -> list[Target
     """The best place comes first: one of the wanted kind, and one that the agent already uses for this person."""
     ownership.check_id(person)
     attachment.require_confirmed()
-    by_kind, _ambiguous = owned.addresses_of(attachment, person)
-    own = [address for kind in KINDS for address in by_kind.get(kind, [])[:OWN_ROWS_READ]]
+    pages, _ambiguous = owned.pages_of(attachment, person, {}, OWN_ROWS_READ)
+    own = [address for kind in KINDS if kind in pages for address in pages[kind].items]
     rows = attachment.read(own, owned.spellings_for(attachment, person))
     found = [] if expiring else [_target(row.address.prefix, [row], row) for row in rows if _takes_items(row)]
     by_prefix: dict[str, list[Examined]] = defaultdict(list)

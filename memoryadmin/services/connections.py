@@ -49,8 +49,7 @@ def graph(actor: Actor, person: str) -> Graph:
     listed = subject.listed
     theirs = {*map(relations.spelling, subject.aliases), *(listed.contact_keys if listed else ())}
     theirs |= relations.spellings_of_name(listed.name if listed else "")
-    by_kind, _ambiguous = owned.addresses_of(attachment, person)
-    own = [address for addresses in by_kind.values() for address in addresses]
+    own = owned.perhaps_relating(attachment, person)
     # Apart, or the limit below would have the planner walk the whole catalog.
     ids = list(CatalogEntry.objects.filter(ends__overlap=list(theirs)).values_list("id", flat=True))
     pointing = CatalogEntry.objects.filter(id__any=ids).exclude(person__any=subject.aliases)

@@ -110,9 +110,8 @@ def view(token: str, *, cursors: Mapping[str, str]) -> View:
 
 def _view(link: CustomerLink, cursors: Mapping[str, str]) -> View:
     attachment = attach()
-    by_kind, _ambiguous = owned.addresses_of(attachment, link.person)
+    pages, _ambiguous = owned.pages_of(attachment, link.person, cursors, paging.PAGE_SIZE)
     spellings = owned.spellings_for(attachment, link.person)
-    pages = {kind: paging.sliced(by_kind[kind], cursors.get(kind, "")) for kind in Kind if kind in by_kind}
     rows = attachment.read([address for page in pages.values() for address in page.items], spellings)
     mask = export.others_masked([row.memory.value for row in rows], {link.person})
     items = [

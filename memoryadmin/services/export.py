@@ -7,7 +7,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from memoryadmin.models import Action, Consent, Person, Protection, Quarantined, Revision
+from memoryadmin.models import Action, Consent, Protection, Quarantined, Revision
 from memoryadmin.rules import dialogue, facts, mentions, ownership, patterns, transcripts, values
 from memoryadmin.rules.config import Kind
 from memoryadmin.rules.dialogue.formats import running_summary
@@ -124,13 +124,8 @@ def export(actor: Actor, ids: Sequence[str], *, now: datetime, with_held_copies:
 def others_masked(content: Json, own_ids: Collection[str]) -> Mask:
     """Hides the e-mails and phones in `content` that are other known people's."""
     present = {key for text in mentions.texts_of(content) for _start, _end, key in mentions.contacts_in(text)}
-    listed = (
-        list(Person.objects.filter(contact_keys__overlap=list(present)).values_list("person", "contact_keys"))
-        if present
-        else []
-    )
-    if limits.current():
-        listed = [(row.person, row.contact_keys) for row in people.named(person for person, _keys in listed).values()]
+    holders = {person for person, _key in people.with_contacts(present)}
+    listed = [(row.person, row.contact_keys) for row in people.named(holders).values()] if holders else []
     own = {key for person, contact_keys in listed if person in own_ids for key in contact_keys}
     own.update(map(mentions.contact_key, own_ids))
     sought = mentions.Sought({}, {"others": {key for _person, contact_keys in listed for key in contact_keys} - own})

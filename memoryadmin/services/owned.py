@@ -3,10 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from operator import itemgetter
+from typing import NamedTuple
 
 from memoryadmin.models import CatalogEntry
 from memoryadmin.rules import ownership
-from memoryadmin.rules.config import Kind
+from memoryadmin.rules.config import Kind, Layout
 from memoryadmin.rules.ownership import Spellings, Status
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import catalog, limits, paging
@@ -20,24 +21,51 @@ SCANNED_UP_TO = 20_000
 CROWDED = 100
 
 
+class Owned(NamedTuple):
+    # Newest first.
+    by_kind: dict[Kind, list[Header]]
+    # With those that were not looked at.
+    totals: Counter[Kind]
+    # The number of others that may be theirs.
+    ambiguous: int
+
+    @property
+    def addresses(self) -> dict[Kind, list[Address]]:
+        return {kind: [header.address for header in headers] for kind, headers in self.by_kind.items()}
+
+
 def addresses_of(attachment: Attachment, person: str) -> tuple[dict[Kind, list[Address]], int]:
     """A person's memories by kind, newest first, and the number of others that may be theirs."""
-    return _by_kind(attachment, person, candidates(attachment, [person]))
+    found = _owned(attachment, person, candidates(attachment, [person]))
+    return found.addresses, found.ambiguous
+
+
+def newest_of(attachment: Attachment, person: str, reach: int, *, all_of: Collection[Kind] = ()) -> Owned:
+    """At least the first `reach` of each kind. The rest of a crowded namespace is only counted."""
+    crowded = {prefix: one.kind for prefix, one in _crowded(attachment, person).items() if one.kind not in all_of}
+    newest, counts = memories.newest_in(attachment.store, crowded, limit=reach) if crowded else ([], {})
+    found = _owned(attachment, person, newest + candidates(attachment, [person], skipped=crowded))
+    for prefix, count in counts.items():
+        found.totals[crowded[prefix]] += max(count - reach, 0)
+    return found
 
 
 def pages_of(
     attachment: Attachment, person: str, cursors: Mapping[str, str], size: int
 ) -> tuple[dict[Kind, paging.Page[Address]], int]:
-    """A page of each kind of `addresses_of`. Of a crowded namespace, only the rows that may be on it are looked at."""
-    crowded = _crowded(attachment, person)
+    """A page of each kind of `addresses_of`."""
     reach = size + max(paging.offset(cursors.get(kind, "")) for kind in Kind)
-    newest, counts = memories.newest_in(attachment.store, crowded, limit=reach) if crowded else ([], {})
-    by_kind, ambiguous = _by_kind(attachment, person, newest + candidates(attachment, [person], skipped=crowded))
-    totals = Counter({kind: len(addresses) for kind, addresses in by_kind.items()})
-    for prefix, count in counts.items():
-        totals[crowded[prefix]] += max(count - reach, 0)
+    by_kind, totals, ambiguous = newest_of(attachment, person, reach)
     places = {kind: paging.sliced(range(totals[kind]), cursors.get(kind, ""), size) for kind in Kind if totals[kind]}
-    return {kind: page.of([by_kind[kind][place] for place in page.items]) for kind, page in places.items()}, ambiguous
+    return {kind: page.of([by_kind[kind][at].address for at in page.items]) for kind, page in places.items()}, ambiguous
+
+
+def perhaps_relating(attachment: Attachment, person: str) -> list[Address]:
+    """Those that may state a relation, by kind and newest first."""
+    crowded = [prefix for prefix, layout in _crowded(attachment, person).items() if not layout.reference_fields]
+    triples = memories.with_word(attachment.store, crowded, "predicate") if crowded else []
+    by_kind = _owned(attachment, person, triples + candidates(attachment, [person], skipped=crowded)).addresses
+    return [address for addresses in by_kind.values() for address in addresses]
 
 
 def spellings_for(attachment: Attachment, person: str) -> Spellings:
@@ -71,24 +99,24 @@ def catalogued(attachment: Attachment, people: Collection[str], *, skipped: Coll
     return theirs | {Address(*row) for row in ambiguous.values_list("prefix", "key") if row[0] not in skipped}
 
 
-def _by_kind(attachment: Attachment, person: str, found: list[Header]) -> tuple[dict[Kind, list[Address]], int]:
+def _owned(attachment: Attachment, person: str, found: list[Header]) -> Owned:
     spellings, limit = spellings_for(attachment, person), limits.current()
-    by_kind: dict[Kind, list[Address]] = defaultdict(list)
+    by_kind: dict[Kind, list[Header]] = defaultdict(list)
     ambiguous = 0
     headers = sorted((one for one in found if not limit or limit.covers(one.address.prefix)), key=itemgetter(0))
     for header in sorted(headers, key=lambda header: header.updated_at or catalog.NO_DATE, reverse=True):
         owner = attachment.rules.of_memory(*header.address, header.fields, spellings)
         if owner.person == person:
-            by_kind[ownership.kind_of(owner.layout, header.fields)].append(header.address)
+            by_kind[ownership.kind_of(owner.layout, header.fields)].append(header)
         ambiguous += owner.status is Status.AMBIGUOUS and person in owner.candidates
-    return dict(by_kind), ambiguous
+    return Owned(dict(by_kind), Counter({kind: len(theirs) for kind, theirs in by_kind.items()}), ambiguous)
 
 
-def _crowded(attachment: Attachment, person: str) -> dict[str, Kind]:
+def _crowded(attachment: Attachment, person: str) -> dict[str, Layout]:
     """Their large namespaces that by their name alone are theirs, and of one kind."""
     large = (prefix for prefix in catalog.namespaces_of(person, above=CROWDED) if limits.current().covers(prefix))
     return {
-        prefix: owner.layout.kind
+        prefix: owner.layout
         for prefix in large
         if (owner := attachment.rules.of_namespace(prefix)) and owner.person == person
         if owner.layout and not owner.layout.kind_field

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memoryadmin.rules import recall
+from memoryadmin.rules.config import Kind
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.recall import Candidate, Pick, RecallSection, Strategy
 from memoryadmin.services import meaning, owned, paging
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Examined, attach
-from memoryadmin.store import memories
 
 LEFT_OUT_SHOWN = 20
 
@@ -30,13 +30,12 @@ def simulate(actor: Actor, person: str, message: str, settings: RecallSection, *
     actor.require(Permission.READ, honours_limit=True)
     attachment = attach()
     spellings = owned.spellings_for(attachment, person)
-    by_kind, _ambiguous = owned.addresses_of(attachment, person)
-    kinds = {address: kind for kind, addresses in by_kind.items() for address in addresses}
-    scores = meaning.scores(attachment, message, kinds) if settings.strategy is Strategy.MEANING else {}
-    candidates = [
-        Candidate(header.address, kinds[header.address], header.updated_at, scores.get(header.address))
-        for header in memories.headers(attachment.store, attachment.rules, kinds)
-    ]
+    by_meaning = settings.strategy is Strategy.MEANING
+    reach = settings.limit + paging.offset(cursor) + LEFT_OUT_SHOWN
+    theirs = owned.newest_of(attachment, person, reach, all_of=list(Kind) if by_meaning else settings.always)
+    headers = [(kind, header) for kind, of_kind in theirs.by_kind.items() for header in of_kind]
+    scores = meaning.scores(attachment, message, [header.address for _kind, header in headers]) if by_meaning else {}
+    candidates = [Candidate(one.address, kind, one.updated_at, scores.get(one.address)) for kind, one in headers]
     found: dict[Address, Examined] = {}
 
     def read(addresses: Sequence[Address]) -> dict[Address, str]:
@@ -44,11 +43,13 @@ def simulate(actor: Actor, person: str, message: str, settings: RecallSection, *
         return {at: "\n".join(fact.words for fact in found[at].unmasked.facts) for at in addresses if at in found}
 
     selection = recall.select(candidates, settings, read)
-    page = paging.sliced(selection.left_out, cursor, LEFT_OUT_SHOWN)
-    texts = read([pick.candidate.address for pick in page.items])
+    unseen = theirs.totals.total() - len(candidates)
+    page = paging.sliced(range(len(selection.left_out) + unseen), cursor, LEFT_OUT_SHOWN)
+    picks = [selection.left_out[place] for place in page.items if place < len(selection.left_out)]
+    texts = read([pick.candidate.address for pick in picks])
     left_out = [
         (pick._replace(tokens=recall.tokens_in(texts[at])), found[at])
-        for pick in page.items
+        for pick in picks
         if (at := pick.candidate.address) in texts
     ]
     return Simulation(

@@ -42,7 +42,7 @@ class Version:
 
     @property
     def differs(self) -> bool:
-        return not self.unknown and not values.same(*self._values)
+        return not (self.unknown or self.then is self.now or values.same(*self._values))
 
     @property
     def differences(self) -> list[changes.Difference]:

@@ -114,6 +114,13 @@ def newest_in(tables: StoreTables, prefixes: Collection[str], *, limit: int) -> 
     return [_header((*row[:-1], None)) for row in found], {row[0]: row[-1] for row in found}
 
 
+def with_word(tables: StoreTables, prefixes: Collection[str], word: str) -> list[Header]:
+    """The rows of these namespaces whose JSON holds it, without their fields."""
+    sql = f"SELECT prefix, key, created_at, updated_at, NULL FROM {tables.store} WHERE prefix = ANY(%s::text[])"
+    params = [list(prefixes), f"%{database.like(word)}%".encode()]
+    return list(map(_header, database.rows(f"{sql} AND jsonb_send(value) LIKE %s", params)))
+
+
 def candidates(
     tables: StoreTables, rules: Ownership, people: Collection[str], *, scan: bool = True, skipped: Collection[str] = ()
 ) -> list[Header]:
