@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from django.db.models import Count, Q, QuerySet
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import Count, Q, QuerySet, Window
 from django.utils import timezone
 
 from memoryadmin.models import Action, Finding, Person, Quarantined
@@ -38,6 +39,7 @@ OPEN, AGE, LATER, DISMISSED = TABS = ("open", "age", "later", "dismissed")
 NOBODY = "-"
 EXPORT_BATCH = 500
 MAX_QUOTES = 3
+SORTED_QUICKLY = 5000
 
 
 @dataclass(frozen=True)
@@ -156,7 +158,11 @@ def queue(
         total = sum(kept.values())
     if total == 0:
         return paging.Page([])
-    page = paging.highest_first(matching(filters, now), "severity", cursor=cursor, size=size, counted=not total)
+    rows = matching(filters, now)
+    if filters.person and total and total <= SORTED_QUICKLY:
+        # The planner knows nothing of people, and would walk the whole queue for their first page.
+        rows = Finding.objects.filter(id__any=ArraySubquery(rows.values("id")))
+    page = paging.highest_first(rows, "severity", cursor=cursor, size=size, counted=not total)
     if total:
         page = replace(page, total=min(total, paging.MAX_COUNTED), capped=total > paging.MAX_COUNTED)
     if filters.person not in ("", NOBODY) and page.items:
@@ -167,14 +173,16 @@ def queue(
 def ageing(actor: Actor, filters: Filters, *, cursor: str = "", now: datetime) -> paging.Page[Ageing]:
     """Those with the most first."""
     actor.require(Permission.READ, honours_limit=True)
-    groups = matching(filters, now).values_list("person").annotate(number=Count("*")).order_by("-number", "person")
-    if filters == Filters(AGE) and not actor.limit:
+    if filters in (Filters(AGE), Filters(AGE, Rule.STALE)) and not actor.limit:
         most = OldFacts.objects.order_by("-number", "person").values_list("person", "number")
         page = paging.numbered(most, cursor, at_most=paging.MAX_COUNTED)
         resting = dict(_snoozed(now).filter(severity=0).values_list("person").annotate(number=Count("*")))
         page = page.of([(one, left) for one, number in page.items if (left := number - resting.get(one, 0))])
     else:
-        page = paging.numbered(groups, cursor)
+        groups = matching(filters, now).values_list("person").annotate(number=Count("*")).order_by("-number", "person")
+        counted = paging.numbered(groups.annotate(groups=Window(Count("*"))), cursor, total=0)
+        total = counted.items[0][2] if counted.items else groups.count() if cursor else 0
+        page = paging.Page([row[:2] for row in counted.items], counted.next_cursor, total)
     named = people.named(person for person, _number in page.items)
     return page.of([Ageing(person, named.get(person), number) for person, number in page.items])
 
