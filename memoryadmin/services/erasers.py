@@ -32,9 +32,8 @@ class Eraser:
         """Each person's rows: those that name them, and those about what is theirs now, whoever they name."""
         by_alias = {alias: held for held in holdings for alias in held.aliases}
         rows = self.model.objects.all()
-        found = [
-            (by_alias[alias], row_id) for row_id, alias in among(rows, person=by_alias).values_list("id", "person")
-        ]
+        naming = among(rows, person=by_alias).values_list("id", "person", *self.about)
+        found = [(by_alias[row[1]], row[0]) for row in naming]
         if self.category == REQUEST_NOTES:  # filed under the first of their request's ids
             for row_id, ids in rows.filter(request__people__overlap=list(by_alias)).values_list(
                 "id", "request__people"
@@ -46,6 +45,10 @@ class Eraser:
             found = [(held, row_id) for held, row_id in found if row_id not in spared]
         if self.about:
             owned = {item: held for held in holdings for item in self._subjects(held.memories, held.conversations)}
+            # The catalog has one row for each, so those that were just found need no second look.
+            for row in naming if self.category == CATALOG else ():
+                if owned.get(row[2:]) is by_alias[row[1]]:
+                    del owned[row[2:]]
             for row_id, named, *subject in self._about(owned).values_list("id", "person", *self.about):
                 # An earlier owner of the same address keeps their own history, but not the guard's records.
                 if not named or self.category in DERIVED or self.model in guard.ABOUT_FACTS:

@@ -20,16 +20,13 @@ NAMED = """
     WHERE thread_id = ANY(%s) AND metadata ? name
 """
 SIZES = """
-    SELECT thread_id,
-           (SELECT count(*) FROM {checkpoints} WHERE thread_id = wanted.thread_id),
-           (SELECT count(*) FROM {blobs} WHERE thread_id = wanted.thread_id),
-           (SELECT count(*) FROM {writes} WHERE thread_id = wanted.thread_id),
-           (SELECT coalesce(sum(pg_column_size(checkpoint)), 0) FROM {checkpoints} WHERE thread_id = wanted.thread_id)
-           + (SELECT coalesce(sum(octet_length(blob)), 0) FROM {blobs} WHERE thread_id = wanted.thread_id)
-           + (SELECT coalesce(sum(octet_length(blob)), 0) FROM {writes} WHERE thread_id = wanted.thread_id),
-           (SELECT min(checkpoint ->> 'ts') FROM {checkpoints} WHERE thread_id = wanted.thread_id),
-           (SELECT max(checkpoint ->> 'ts') FROM {checkpoints} WHERE thread_id = wanted.thread_id)
-    FROM unnest(%s::text[]) AS wanted(thread_id)
+    SELECT wanted, c.number, b.number, w.number, coalesce(c.size, 0) + coalesce(b.size, 0) + coalesce(w.size, 0),
+           c.first, c.last
+    FROM unnest(%s::text[]) wanted,
+    LATERAL (SELECT count(*), sum(pg_column_size(checkpoint)), min(checkpoint ->> 'ts'), max(checkpoint ->> 'ts')
+             FROM {checkpoints} WHERE thread_id = wanted) c(number, size, first, last),
+    LATERAL (SELECT count(*), sum(octet_length(blob)) FROM {blobs} WHERE thread_id = wanted) b(number, size),
+    LATERAL (SELECT count(*), sum(octet_length(blob)) FROM {writes} WHERE thread_id = wanted) w(number, size)
 """
 HOLDING_TEXT = """
     SELECT DISTINCT thread_id FROM unnest(%(threads)s::text[]) AS wanted(thread_id), unnest(%(texts)s::text[]) sought
