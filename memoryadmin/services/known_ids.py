@@ -1,6 +1,5 @@
 """With `[people] dots`: which ids stand behind each label, read live from every place where an id keeps its dots."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from django.db.models import Q
@@ -18,7 +17,8 @@ class KnownIds:
 
     def __init__(self, attachment: Attachment, asked: Collection[str] = ()) -> None:
         self._rules = attachment.rules
-        self._by_label: dict[str, set[str]] = defaultdict(set)
+        # Nearly all have one id, and a set would double the memory.
+        self._by_label: dict[str, tuple[str, ...]] = {}
         # Ids with dots that only the asking vouches for.
         self.unconfirmed: set[str] = set()
         if attachment.config.people.dots:
@@ -35,8 +35,9 @@ class KnownIds:
 
     def _add(self, people: Collection[str]) -> None:
         for person in people:
-            if str(self._rules.config.people.dots) in (label := self._rules.label(person)):
-                self._by_label[label].add(person)
+            label = self._rules.label(person)
+            if str(self._rules.config.people.dots) in label and person not in self(label):
+                self._by_label[label] = (*self(label), person)
 
     def _unknown_among(self, people: Collection[str]) -> set[str]:
         return {person for person in people if "." in person and person not in self(self._rules.label(person))}
