@@ -207,6 +207,9 @@ def paths(bench: Bench, *, among: float = 0.5) -> dict[str, Callable[[], str]]:
         brands = people.BRANDS[random.choice(("en", "ru"))]
         return quote(brands[int(len(brands) ** random.random()) - 1])
 
+    def day() -> str:
+        return f"{datetime.now(UTC) - timedelta(days=random.uniform(1, 400)):%Y-%m-%d}"
+
     def profile() -> str:
         return urlencode({"namespace": ".".join([*people.head_of(number()), "profile"]), "key": "profile"})
 
@@ -222,10 +225,12 @@ def paths(bench: Bench, *, among: float = 0.5) -> dict[str, Callable[[], str]]:
         "expiry=soon",
         "label=sensitive",
     )
+    crossed = ("missing=source&age=older", "channel=chat&age=older", "kind=profile&channel=chat", "q=coffee&kind=notes")
+    largest = people.person_id(0)
     fixed = (
         "/ /namespaces/ /people/ /memories/ /sources/ /conversations/ /review/ /review/?tab=age /requests/ /receipts/"
     )
-    return {path: lambda path=path: path for path in f"{fixed} /sweeps/ /policies/ /audit/".split()} | {
+    return {path: lambda path=path: path for path in f"{fixed} /sweeps/ /policies/ /audit/ /settings/".split()} | {
         "tree, deep": lambda: f"/namespaces/?under=customers&after=customers.{person()}",
         "people, deep": lambda: f"/people/?after={deep()}",
         "people, by part of an id": lambda: f"/people/?q={person()[3:]}",
@@ -235,15 +240,27 @@ def paths(bench: Bench, *, among: float = 0.5) -> dict[str, Callable[[], str]]:
         "memories, by source": lambda: f"/memories/?source={_source(random.uniform(1, 400))}",
         "memories, by namespace": lambda: f"/memories/?namespace={'.'.join(people.head_of(number()))}",
         "memories, other filters": lambda: f"/memories/?{random.choice(filters)}",
+        "memories, two filters": lambda: f"/memories/?{random.choice(crossed)}",
+        "memories, created on a day": lambda: "/memories/?dated_by=created&since={0}&until={0}".format(day()),
         "search box": lambda: f"/search/?q={word()}",
         "conversations, deep": lambda: f"/conversations/?after={deep()}",
         "review, deep": lambda: f"/review/?after={severity}_{random.randrange(last_finding)}",
+        "review, of one kind": lambda: f"/review/?kind={random.choice(('facts', 'notes', 'episodes'))}",
+        "review, old facts of nobody": lambda: "/review/?tab=age&person=-",
+        "review, old facts of one kind": lambda: "/review/?tab=age&kind=facts",
         "a person": lambda: f"/people/{person()}/",
         "a person's timeline": lambda: f"/person/timeline/?person={person()}",
         "a person's connections": lambda: f"/person/connections/?person={person()}",
+        "a person's recall": lambda: f"/person/recall/?person={person()}",
+        "a person as of a day": lambda: f"/person/as-of/?person={person()}&at={day()}",
+        "adding a fact": lambda: f"/memory/add/?person={person()}",
         "a memory": lambda: f"/memory/?{profile()}",
         "a conversation": lambda: f"/conversation/?id={load.thread_of(number())}",
-        "the largest person": lambda: f"/people/{people.person_id(0)}/",
+        "the largest person": lambda: f"/people/{largest}/",
+        "the largest person's connections": lambda: f"/person/connections/?person={largest}",
+        "the largest person's recall": lambda: f"/person/recall/?person={largest}",
+        "the largest person as of a day": lambda: f"/person/as-of/?person={largest}&at={day()}",
+        "adding a fact to the largest person": lambda: f"/memory/add/?person={largest}",
     }
 
 
