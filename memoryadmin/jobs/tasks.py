@@ -15,6 +15,7 @@ from memoryadmin.services import (
     embeddings,
     erase,
     ledger,
+    pace,
     policies,
     run_steps,
     runs,
@@ -128,7 +129,7 @@ def end_erasure(batch: int) -> None:
 @app.periodic(cron=EVERY_TWENTY_SECONDS)
 @app.task(name="privacy_chores", lock="privacy_chores", queueing_lock="privacy_chores")
 def privacy_chores(timestamp: int) -> None:
-    upkeep.privacy_chores()
+    pace.unless_resting(upkeep.privacy_chores)
 
 
 @app.periodic(cron=EVERY_MINUTE)

@@ -34,6 +34,7 @@ from memoryadmin.services import (
 )
 from memoryadmin.services.attachment import IN_FORCE, UNCONFIGURED, Attachment, attach, current_version, parsed
 from memoryadmin.services.known_ids import KnownIds
+from memoryadmin.services.pace import REST_FACTOR as REST_FACTOR
 from memoryadmin.store import catalog_joins, database, memories
 
 BATCH = 2000
@@ -42,8 +43,6 @@ PEOPLE_BATCH = 500
 OVERLAP = timedelta(minutes=5)
 MAX_RECENT = 100_000
 THOROUGH_EVERY = timedelta(hours=1)
-# The periodic sync rests this many times as long as it ran, to leave a large database to its agents.
-REST_FACTOR = 10
 SYNCED_AT_ONCE = 5000
 OUTDATED_RULES = -1
 # By then, a run that named its owner has stored a checkpoint, or never will.

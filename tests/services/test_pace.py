@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 from django.db import connection, transaction
+from django.utils import timezone
 
 from memoryadmin.models import CatalogEntry, MemoryScan, Receipt
 from memoryadmin.services import approval, erase, indexing, pace, requests, scan, side_by_side, sweep, sync
@@ -36,6 +37,26 @@ def test_a_rest_follows_the_work_before_it_and_none_ends_it(clock):
         clock.now += seconds
     assert clock.rests == [3, 6, pace.LONGEST_REST_SECONDS]
     assert side_by_side.usual_processes() == 1
+
+
+@pytest.mark.parametrize(
+    ("turns", "pause"), [([1, 1], 0), ([8, 1, 8], 0), ([90, 8], 80), ([1000, 1000], pace.LONGEST_PAUSE_SECONDS)]
+)
+def test_a_chore_is_passed_over_for_a_while_once_it_was_slow_twice_running(agent, clock, turns, pause):
+    left = [*turns, 0]
+
+    def chore():
+        clock.now += left.pop(0)
+
+    for _turn in range(len(left)):
+        pace.unless_resting(chore)
+    assert left == ([0] if pause else [])
+    if pause:
+        until = database.scalar("SELECT min(expires) FROM memoryadmin_cache")
+        assert pause - 30 < (until - timezone.now()).total_seconds() <= pause
+        database.execute("UPDATE memoryadmin_cache SET expires = '2001-01-01' WHERE expires = %s", [until])
+        pace.unless_resting(chore)
+        assert left == []
 
 
 def test_nothing_rests_unless_asked(clock, settings):
