@@ -205,13 +205,15 @@ def _towards_limit(parent: str, after: str) -> list[namespaces.Node]:
 
 def _matching(filters: Filters, now: datetime) -> QuerySet[CatalogEntry]:
     words = SearchQuery(search.text_query(filters.q), config=catalog.TEXT_SEARCH, search_type="raw")
+    in_channel = Q(channels__contains=[filters.channel])
     conditions = [
         (filters.q, Q(terms=words)),
         (filters.namespace, Q(prefix=filters.namespace) | Q(prefix__startswith=filters.namespace + ".")),
         (filters.kind, Q(kind=filters.kind)),
         (filters.owner, Q(status=filters.owner)),
         (filters.source, Q(sources__contains=[filters.source])),
-        (filters.channel, Q(channels__contains=[filters.channel])),
+        # The planner takes every channel to be small, and most are much larger than what these filters find.
+        (filters.channel, Q(unindexed(in_channel)) if filters.q or filters.source or filters.namespace else in_channel),
         (filters.missing, sources.MISSING.get(filters.missing)),
         (filters.label, Q(sensitive=True)),
         (filters.age, sources.age_conditions(now).get(filters.age)),

@@ -65,7 +65,7 @@ def perhaps_relating(attachment: Attachment, person: str) -> list[Address]:
     crowded = [prefix for prefix, layout in _crowded(attachment, person).items() if not layout.reference_fields]
     triples = memories.with_word(attachment.store, crowded, "predicate") if crowded else []
     by_kind = _owned(attachment, person, triples + candidates(attachment, [person], skipped=crowded)).addresses
-    return [address for addresses in by_kind.values() for address in addresses]
+    return [address for kind in Kind for address in by_kind.get(kind, ())]
 
 
 def spellings_for(attachment: Attachment, person: str) -> Spellings:

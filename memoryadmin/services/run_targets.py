@@ -6,11 +6,11 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import groupby
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import BooleanField, Func, Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from memoryadmin.models import Action, CatalogEntry, Quarantined, Revision, RunItem
+from memoryadmin.models import Action, CatalogEntry, Person, Quarantined, Revision, RunItem
 from memoryadmin.models.base import among
 from memoryadmin.rules import values
 from memoryadmin.rules.detectors import one_person
@@ -20,7 +20,7 @@ from memoryadmin.rules.ownership import Status
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.review import Act, Policy, Subject, acts_for
 from memoryadmin.rules.sections import Kind
-from memoryadmin.services import keys, review, run_conversations, snapshots, standings
+from memoryadmin.services import keys, review, run_conversations, snapshots, standings, totals
 from memoryadmin.services.access import POLICY
 from memoryadmin.services.attachment import Attachment, Examined, attribution
 
@@ -62,9 +62,10 @@ def of_findings(
 def of_retraction(attachment: Attachment, wanted: Retraction) -> Batches:
     entries = CatalogEntry.objects.all()
     if wanted.source:
-        entries = entries.filter(sources__contains=[wanted.source])
+        entries = _narrowed(entries, Q(sources__contains=[wanted.source]), totals.from_source(wanted.source))
     if wanted.channel:
-        entries = entries.filter(channels__contains=[wanted.channel])
+        number = totals.number(totals.Facet.CHANNEL, wanted.channel)
+        entries = _narrowed(entries, Q(channels__contains=[wanted.channel]), number)
 
     def chosen(examined: Examined, row: Row) -> list[Fact]:
         return [fact for fact in examined.reading.facts if _came_from(wanted, examined, fact)]
@@ -135,6 +136,13 @@ def _came_from(wanted: Retraction, examined: Examined, fact: Fact) -> bool:
     )
 
 
+def _narrowed(entries: QuerySet[CatalogEntry], condition: Q, passing: int) -> QuerySet[CatalogEntry]:
+    """Its index would find all that pass again for every batch. Where they are many, one walk reads less."""
+    # The planner has no index for this, and takes half of the rows to pass it.
+    walked = Func(condition, template="coalesce(%(expressions)s, false)", output_field=BooleanField())
+    return entries.filter(walked if passing * passing > BATCH * totals.memories() else condition)
+
+
 def _from_catalog(
     attachment: Attachment,
     entries: QuerySet[CatalogEntry],
@@ -173,8 +181,9 @@ def _beyond_newest(attachment: Attachment, entries: QuerySet[CatalogEntry], poli
 
 def _by_owner(entries: QuerySet[CatalogEntry]) -> Iterator[tuple[str, str, str]]:
     """A few people or namespaces at a time, so that memory never holds the whole catalog."""
-    for column, rows in (("prefix", entries.filter(person="")), ("person", entries.filter(person__gt=""))):
-        names = rows.order_by(column).values_list(column, flat=True).distinct()
+    nobodys = entries.filter(person="")
+    for column, rows, named in (("prefix", nobodys, nobodys.distinct()), ("person", entries, Person.objects.all())):
+        names = named.order_by(column).values_list(column, flat=True)
         batch = list(names[:OWNERS_AT_ONCE])
         while batch:
             theirs = among(rows, **{column: batch}).order_by("person", "prefix")

@@ -11,6 +11,7 @@ from memoryadmin.services import (
     owned,
     paging,
     people,
+    run_targets,
 )
 from memoryadmin.services.attachment import attach
 from memoryadmin.store import database
@@ -33,7 +34,7 @@ def test_walking_crossing_and_sorting_give_the_same_lists_as_the_plain_query(age
     agent.sql("DELETE FROM store WHERE substr(key, 2) ~ '^1[0-9][0-9]$'")
     wanted = [{}, {"q": "tea"}, {"q": "quince"}, {"source": "import"}, {"person": "p3"}, {"kind": "notes"}]
     wanted += [{"namespace": "p1"}, {"q": "tea", "expiry": "never", "source": "import"}]
-    wanted += [{"source": "chat"}, {"expiry": "expired"}, {"expiry": "soon"}]
+    wanted += [{"source": "chat"}, {"expiry": "expired"}, {"expiry": "soon"}, {"q": "quince", "channel": "chat"}]
     agent.sql("UPDATE store SET expires_at = now() + (length(key) - 3.5) * interval '1 day' WHERE key ~ '^k[4-9].'")
 
     def lists():
@@ -46,7 +47,7 @@ def test_walking_crossing_and_sorting_give_the_same_lists_as_the_plain_query(age
         return found
 
     plain = lists()
-    assert list(map(len, plain)) == [402, 396, 4, 200, 7, 0, 8, 98, 201, 60, 101, 70, 70, 11, 1, 1, 0]
+    assert list(map(len, plain)) == [402, 396, 4, 200, 7, 0, 8, 98, 201, 60, 101, 2, 70, 70, 11, 1, 1, 0]
     monkeypatch.setattr(listing, "SMALL", 0)
     monkeypatch.setattr(listing, "LOOKED_UP", 60)
     assert lists() == plain
@@ -147,3 +148,13 @@ def test_an_exact_count_stops_at_its_cap_and_below_it_leaves_out_what_is_gone(ag
         monkeypatch.setattr(paging, "MAX_COUNTED", cap)
         page = browse.memories(ADMIN, browse.Filters(**filters), now=timezone.now())
         assert (page.total, page.capped) == (min(live, cap), live > cap)
+
+
+@pytest.mark.parametrize("wanted", [{"source": "chat"}, {"channel": "chat"}, {"source": "chat", "channel": "chat"}])
+def test_a_retraction_finds_the_same_facts_by_walking_as_by_an_index(agent, monkeypatch, wanted):
+    agent.sql(CROWD, 7, 400)
+    configure()
+    for batch in (40, 500):
+        monkeypatch.setattr(run_targets, "BATCH", batch)
+        batches = run_targets.of_retraction(attach(), run_targets.Retraction(**wanted))
+        assert sorted(item.key for items in batches for item in items) == sorted(f"k{n}" for n in range(1, 301))
