@@ -1,7 +1,8 @@
 """Which memories are a person's, found quickly enough for a page."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from datetime import datetime
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -66,6 +67,16 @@ def perhaps_relating(attachment: Attachment, person: str) -> list[Address]:
     triples = memories.with_word(attachment.store, crowded, "predicate") if crowded else []
     by_kind = _owned(attachment, person, triples + candidates(attachment, [person], skipped=crowded)).addresses
     return [address for kind in Kind for address in by_kind.get(kind, ())]
+
+
+def by_creation(attachment: Attachment, person: str, moment: datetime) -> Iterator[tuple[Kind, str, bool, list[str]]]:
+    """All of `addresses_of`, as a kind, a namespace, whether they were created after the moment, and keys."""
+    crowded = _crowded(attachment, person)
+    for prefix, later, keys in memories.keys_by_creation(attachment.store, crowded, moment) if crowded else ():
+        yield crowded[prefix].kind, prefix, later, keys
+    for kind, headers in _owned(attachment, person, candidates(attachment, [person], skipped=crowded)).by_kind.items():
+        for one in headers:
+            yield kind, one.address.prefix, (one.created_at or moment) > moment, [one.address.key]
 
 
 def spellings_for(attachment: Attachment, person: str) -> Spellings:

@@ -1,8 +1,9 @@
 """A person's memory over time: every change, how it stood at any moment, and going back to that."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import repeat
 from typing import Any
 
 from django.db.models import QuerySet
@@ -22,6 +23,10 @@ from memoryadmin.services.revise import Change, Conflict, Saved
 from memoryadmin.services.subjects import Subject
 
 MAX_ROLLED_BACK = 500
+RANKS = {kind: rank for rank, kind in enumerate(Kind)}
+
+# The rank of a memory's kind, its namespace and its key, which is the order of the page.
+Place = tuple[int, str, str]
 
 
 @dataclass(frozen=True)
@@ -81,11 +86,12 @@ def events(actor: Actor, person: str, *, by: str = "", cursor: str = "") -> tupl
 def as_of(actor: Actor, person: str, moment: datetime, *, cursors: Mapping[str, str]) -> AsOf:
     captured.catch_up()
     subject = subjects.viewed(actor, person)
-    found = _versions(attach(), subject, moment)
-    changed = [version for version in found if version.differs]
-    same = [version for version in found if not version.differs]
-    pages = paging.sliced(changed, cursors.get("changed", "")), paging.sliced(same, cursors.get("same", ""))
-    return AsOf(subject, *pages, _is_complete(moment))
+    past = _Past(attach(), subject, moment)
+    changed = paging.sliced(past.changed, cursors.get("changed", ""))
+    same = paging.sliced(past.same, cursors.get("same", ""))
+    return AsOf(
+        subject, changed.of(past.versions(changed.items)), same.of(past.versions(same.items)), _is_complete(moment)
+    )
 
 
 def roll_back(actor: Actor, person: str, moment: datetime, *, tokens: list[str], reason: str) -> Saved:
@@ -96,8 +102,8 @@ def roll_back(actor: Actor, person: str, moment: datetime, *, tokens: list[str],
     captured.drain()
 
     def decide(attachment: Attachment) -> list[Change]:
-        found = _versions(attachment, subjects.named(attachment, person), moment)
-        by_token = {version.token: version for version in found if version.differs}
+        past = _Past(attachment, subjects.named(attachment, person), moment)
+        by_token = {version.token: version for version in past.versions(past.changed) if version.differs}
         if any(token not in by_token for token in tokens):
             raise InvalidInput(
                 _("Their memory changed while you were looking, so nothing was rolled back. Look again.")
@@ -116,30 +122,60 @@ def _is_complete(moment: datetime) -> bool:
     return bool(since and since <= moment)
 
 
-def _versions(attachment: Attachment, subject: Subject, moment: datetime) -> list[Version]:
-    """Backwards from today: a memory was what the first later change found."""
-    by_kind, _ambiguous = owned.addresses_of(attachment, subject.id)
-    spellings = owned.spellings_for(attachment, subject.id)
-    live = {one.address: one for one in attachment.read((at for of in by_kind.values() for at in of), spellings)}
-    changes_made = _history(subject).exclude(before__isnull=True, after__isnull=True)
-    found_by_first = _nearest(changes_made.filter(at__gt=moment), "before", ("at", "id"))
-    left_by_last = _nearest(changes_made.filter(at__lte=moment), "after", ("-at", "-id"))
-    versions = []
-    for address in {**live, **found_by_first}:
-        then = now = live.get(address)
-        if address in found_by_first:
-            kept = found_by_first[address]
-            then = snapshots.examine(attachment, address, kept) if kept else None
-        if then and (then.memory.created_at or moment) > moment:
-            then = None
-        if then and not now and then.memory.expires_at and then.memory.expires_at < timezone.now():
-            continue
-        # Writing the same value again moves the date and is not recorded.
-        is_vouched_for = then and (left_by_last.get(address) or {}).get("raw") == then.memory.raw
-        unknown = bool(then and not is_vouched_for and (then.memory.updated_at or moment) > moment)
-        if then or now:
-            versions.append(Version(address, then, now, unknown))
-    return sorted(versions, key=lambda version: (list(Kind).index(version.examined.kind), version.address))
+class _Past:
+    """Backwards from today: a memory was what the first later change found.
+
+    Only those with such a change are read to tell whether they differ. For the others, their date of creation tells.
+    """
+
+    def __init__(self, attachment: Attachment, subject: Subject, moment: datetime) -> None:
+        self._attachment, self._moment = attachment, moment
+        self._spellings = owned.spellings_for(attachment, subject.id)
+        self._changes = _history(subject).exclude(before__isnull=True, after__isnull=True)
+        self._found_by_first = _nearest(self._changes.filter(at__gt=moment), "before", ("at", "id"))
+        self.changed: list[Place] = []
+        self.same: list[Place] = []
+        live = []
+        for kind, prefix, later, names in owned.by_creation(attachment, subject.id, moment):
+            if self._found_by_first:
+                live += [Address(prefix, key) for key in names if (prefix, key) in self._found_by_first]
+                names = [key for key in names if (prefix, key) not in self._found_by_first]
+            (self.changed if later else self.same).extend(zip(repeat(RANKS[kind]), repeat(prefix), names))
+        self._recorded = self._read(list(self._found_by_first), live)
+        for address, version in self._recorded.items():
+            (self.changed if version.differs else self.same).append((RANKS[version.examined.kind], *address))
+        self.changed.sort()
+        self.same.sort()
+
+    def versions(self, places: Sequence[Place]) -> list[Version]:
+        addresses = [Address(prefix, key) for _rank, prefix, key in places]
+        unread = [address for address in addresses if address not in self._recorded]
+        found = self._recorded | self._read(unread, unread)
+        return [found[address] for address in addresses if address in found]
+
+    def _read(self, addresses: list[Address], theirs_now: list[Address]) -> dict[Address, Version]:
+        if not addresses:
+            return {}
+        attachment, moment = self._attachment, self._moment
+        live = {one.address: one for one in attachment.read(theirs_now, self._spellings)}
+        earlier = self._changes.filter(at__lte=moment, key__any=[address.key for address in addresses])
+        left_by_last = _nearest(earlier, "after", ("-at", "-id"))
+        versions = {}
+        for address in addresses:
+            then = now = live.get(address)
+            if address in self._found_by_first:
+                kept = self._found_by_first[address]
+                then = snapshots.examine(attachment, address, kept) if kept else None
+            if then and (then.memory.created_at or moment) > moment:
+                then = None
+            if then and not now and then.memory.expires_at and then.memory.expires_at < timezone.now():
+                continue
+            # Writing the same value again moves the date and is not recorded.
+            is_vouched_for = then and (left_by_last.get(address) or {}).get("raw") == then.memory.raw
+            unknown = bool(then and not is_vouched_for and (then.memory.updated_at or moment) > moment)
+            if then or now:
+                versions[address] = Version(address, then, now, unknown)
+        return versions
 
 
 def _nearest(revisions: QuerySet[Revision], side: str, order: tuple[str, str]) -> dict[Address, Any]:

@@ -1,5 +1,6 @@
 """Reading memories. Plain SELECTs only: LangGraph's own `get` and `search` renew expiry and lock rows."""
 
+import json
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -112,6 +113,15 @@ def newest_in(tables: StoreTables, prefixes: Collection[str], *, limit: int) -> 
     """Up to `limit` rows of each namespace, without their fields, and how many it holds."""
     found = database.rows(NEWEST.format(store=tables.store), [list(prefixes), limit])
     return [_header((*row[:-1], None)) for row in found], {row[0]: row[-1] for row in found}
+
+
+def keys_by_creation(
+    tables: StoreTables, prefixes: Collection[str], moment: datetime
+) -> list[tuple[str, bool, list[str]]]:
+    """A namespace, whether these of its rows were created after the moment, and their keys in no order."""
+    sql = f"""SELECT prefix, (created_at > %s) IS TRUE, json_agg(key)::text FROM {tables.store}
+              WHERE prefix = ANY(%s::text[]) GROUP BY 1, 2"""
+    return [(prefix, later, json.loads(keys)) for prefix, later, keys in database.rows(sql, [moment, list(prefixes)])]
 
 
 def with_word(tables: StoreTables, prefixes: Collection[str], word: str) -> list[Header]:

@@ -6,12 +6,14 @@ from django.utils import timezone
 from memoryadmin.models import CatalogEntry
 from memoryadmin.services import (
     browse,
+    capture,
     limits,
     listing,
     owned,
     paging,
     people,
     run_targets,
+    timeline,
 )
 from memoryadmin.services.attachment import attach
 from memoryadmin.store import database
@@ -91,6 +93,29 @@ def test_crowded_namespaces_give_the_same_pages_as_reading_every_row(agent, monk
     assert (past_the_end["facts"].total, past_the_end["notes"].items) == (46, plain["notes"][12:])
     with limits.applied(limits.Limit.of(["memories"])):
         assert pages("facts") == [one for one in plain["facts"] if one.prefix == "memories.likes.p1"]
+
+
+@pytest.mark.parametrize("crowded", [5, 1000])
+def test_a_persons_past_is_paged_in_order_whether_or_not_a_namespace_is_crowded(agent, monkeypatch, crowded):
+    monkeypatch.setattr(owned, "CROWDED", crowded)
+    agent.sql(CROWD, 1, 130)
+    agent.put("p0.notes", 'я "1"', "Tea")
+    agent.put("p0.profile", "me", {"name": "Ann"})
+    configure()
+    capture.switch_on(ADMIN)
+    then = database.now()
+    agent.sql("UPDATE store SET created_at = now() WHERE key ~ '^k.*[13579]$'")
+    agent.sql("UPDATE store SET created_at = NULL WHERE key = 'k6'")
+    agent.put("p0.facts", "k2", "Changed")
+    agent.store.delete(("p0", "facts"), "k4")
+
+    def versions(part):
+        return every_page(lambda cursor: getattr(timeline.as_of(ADMIN, "p0", then, cursors={part: cursor}), part))
+
+    changed, same = versions("changed"), versions("same")
+    assert [one.address.key for one in changed] == sorted(f"k{n}" for n in (2, 4, *range(1, 131, 2)))
+    assert [one.address.key for one in same] == ["me", *sorted(f"k{n}" for n in range(6, 131, 2)), 'я "1"']
+    assert all(one.differs for one in changed) and not any(one.differs or one.unknown for one in same)
 
 
 def test_a_list_by_expiry_keeps_its_order_though_the_agent_has_written_since_the_sync(agent, monkeypatch):
