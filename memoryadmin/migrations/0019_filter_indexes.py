@@ -7,8 +7,12 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.RunSQL("SET LOCAL statement_timeout = 0", migrations.RunSQL.noop),
-        migrations.AddIndex("catalogentry", models.Index(fields=["created_at"], name="catalog_created")),
-        migrations.AddIndex("catalogentry", models.Index(fields=["known_since"], name="catalog_known")),
+        migrations.AddIndex(
+            "catalogentry", models.Index(fields=["created_at"], include=["updated_at", "id"], name="catalog_created")
+        ),
+        migrations.AddIndex(
+            "catalogentry", models.Index(fields=["known_since"], include=["updated_at", "id"], name="catalog_known")
+        ),
         migrations.AddIndex(
             "catalogentry", models.Index(fields=["kind"], condition=~models.Q(kind="facts"), name="catalog_not_facts")
         ),

@@ -50,6 +50,11 @@ def concerning(person: str) -> models.Q:
     return models.Q(person=person) | models.Q(candidates__perhaps=[person])
 
 
+def hashed(text: models.F | models.Value) -> models.Func:
+    """For an index of texts that may be too long for one."""
+    return models.Func(text, function="hashtext", output_field=models.IntegerField())
+
+
 def unindexed(condition: models.Q) -> models.Func:
     """Hidden from its index, which the planner would otherwise read through to find a few rows."""
     return models.Func(condition, template="(%(expressions)s) IS TRUE", output_field=models.BooleanField())

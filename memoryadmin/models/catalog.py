@@ -5,10 +5,10 @@ from django.contrib.postgres.indexes import GinIndex, HashIndex
 from django.contrib.postgres.search import SearchVectorField
 from django.db import models
 
-from memoryadmin.models.base import Addressed, Attributed
+from memoryadmin.models.base import Addressed, Attributed, hashed
 
 # Most memories have one source, and are listed by date straight from an index. Its hash is shorter.
-FIRST_SOURCE = models.Func(models.F("sources__0"), function="hashtext", output_field=models.IntegerField())
+FIRST_SOURCE = hashed(models.F("sources__0"))
 HAS_SEVERAL_SOURCES = models.Q(sources__1__isnull=False)
 # Beside the words in their index, so that a search can keep to the newest days without reading the other rows.
 DAY = models.Func(models.F("updated_at"), template="ARRAY[(%(expressions)s AT TIME ZONE 'UTC')::date]")
@@ -43,8 +43,8 @@ class CatalogEntry(Addressed):
         indexes = [
             *Addressed.Meta.indexes,
             models.Index(fields=["-updated_at", "-id"], name="catalog_newest"),
-            models.Index(fields=["created_at"], name="catalog_created"),
-            models.Index(fields=["known_since"], name="catalog_known"),
+            models.Index(fields=["created_at"], include=["updated_at", "id"], name="catalog_created"),
+            models.Index(fields=["known_since"], include=["updated_at", "id"], name="catalog_known"),
             models.Index(fields=["kind"], condition=~models.Q(kind="facts"), name="catalog_not_facts"),
             GinIndex(fields=["channels"], name="catalog_channels"),
             models.Index(fields=["label"], condition=models.Q(label__gt=""), name="catalog_label"),

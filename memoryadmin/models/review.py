@@ -8,7 +8,7 @@ from django.db import models
 from django.utils import timezone
 
 from memoryadmin.models.audit import AuditEntry
-from memoryadmin.models.base import Addressed
+from memoryadmin.models.base import Addressed, hashed
 from memoryadmin.models.catalog import CatalogEntry, Person
 
 AT_ONCE = datetime.fromtimestamp(0, UTC)
@@ -62,6 +62,9 @@ class Finding(Addressed):
                 fields=["other_prefix", "other_key"], condition=models.Q(other_key__isnull=False), name="finding_other"
             ),
             models.Index(fields=["-severity", "id"], name="finding_queue"),
+            models.Index(fields=["kind", "-severity", "id"], name="finding_queue_of_kind"),
+            models.Index(fields=["prefix"], opclasses=["text_pattern_ops"], name="finding_namespace"),
+            models.Index(hashed(models.F("source")), name="finding_source"),
             models.Index(fields=["-severity", "id"], condition=~models.Q(state="open"), name="finding_decided"),
             models.Index(
                 fields=["snoozed_until"], condition=models.Q(snoozed_until__isnull=False), name="finding_snoozed"

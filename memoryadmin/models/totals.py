@@ -25,6 +25,8 @@ class Total(models.Model):
         AGE = "age"
         ASKED = "asked"
         DISMISSED = "dismissed"
+        # The four above by kind of memory, each named "facet kind rule".
+        FINDINGS = "findings"
 
     facet = models.TextField()
     name = models.TextField()
@@ -52,15 +54,24 @@ class Source(models.Model):
         indexes = [models.Index(fields=["-memories", "name"], name="source_largest")]
 
 
+class _OfAnyKind(models.Manager["OldFacts"]):
+    def get_queryset(self) -> "models.QuerySet[OldFacts]":
+        return super().get_queryset().filter(kind="")
+
+
 class OldFacts(models.Model):
-    """How many of a person's open findings are about age alone."""
+    """How many of a person's open findings are about age alone, in memories of one kind or, under "", of any."""
 
     person = models.TextField()
+    kind = models.TextField(db_default="")
     number = models.BigIntegerField()
 
+    objects = _OfAnyKind()
+    by_kind = models.Manager()
+
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["person"], name="oldfacts_person")]
-        indexes = [models.Index(fields=["-number", "person"], name="oldfacts_most")]
+        constraints = [models.UniqueConstraint(fields=["person", "kind"], name="oldfacts_once")]
+        indexes = [models.Index(fields=["kind", "-number", "person"], name="oldfacts_most_of_kind")]
 
 
 class PersonTrigrams(models.Model):

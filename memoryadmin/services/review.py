@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import Count, Q, QuerySet, Window
+from django.db.models import Count, F, Func, IntegerField, Q, QuerySet, Value, Window
+from django.db.models.lookups import Exact
 from django.utils import timezone
 
 from memoryadmin.models import Action, Finding, Person, Quarantined
+from memoryadmin.models.base import hashed
 from memoryadmin.models.totals import OldFacts
 from memoryadmin.rules import facts, highlights, texts
 from memoryadmin.rules.detectors import reasons
@@ -126,6 +128,20 @@ class Ageing:
     facts: int
 
 
+@dataclass(frozen=True)
+class AgeingPage(paging.Page[Ageing]):
+    # On all the pages.
+    facts: int = 0
+
+
+class _SumOfCounts(Func):
+    """Django refuses one aggregate inside another, though a window allows it."""
+
+    template = "sum(count(*))"
+    window_compatible = True
+    output_field = IntegerField()
+
+
 def matching(filters: Filters, now: datetime) -> QuerySet[Finding]:
     conditions = [
         # The severity adds nothing, but leads the index.
@@ -133,7 +149,7 @@ def matching(filters: Filters, now: datetime) -> QuerySet[Finding]:
         (filters.kind, Q(kind=filters.kind)),
         (filters.assignee, Q(assignee="" if filters.assignee == NOBODY else filters.assignee)),
         (filters.person, Q(person="" if filters.person == NOBODY else filters.person)),
-        (filters.source, Q(source=filters.source)),
+        (filters.source, Q(Exact(hashed(F("source")), hashed(Value(filters.source))), source=filters.source)),
         (filters.namespace, Q(prefix=filters.namespace) | Q(prefix__startswith=filters.namespace + ".")),
         (filters.up_to, Q(id__lte=filters.up_to)),
     ]
@@ -170,21 +186,24 @@ def queue(
     return page.of(entries(attach(), page.items))
 
 
-def ageing(actor: Actor, filters: Filters, *, cursor: str = "", now: datetime) -> paging.Page[Ageing]:
+def ageing(actor: Actor, filters: Filters, *, cursor: str = "", now: datetime) -> AgeingPage:
     """Those with the most first."""
     actor.require(Permission.READ, honours_limit=True)
-    if filters in (Filters(AGE), Filters(AGE, Rule.STALE)) and not actor.limit:
-        most = OldFacts.objects.order_by("-number", "person").values_list("person", "number")
-        page = paging.numbered(most, cursor, at_most=paging.MAX_COUNTED)
-        resting = dict(_snoozed(now).filter(severity=0).values_list("person").annotate(number=Count("*")))
+    if filters.rule in ("", Rule.STALE) and not filters.assignee and (kept := _kept_counts(filters, now)) is not None:
+        most = OldFacts.by_kind.filter(kind=filters.kind).order_by("-number", "person").values_list("person", "number")
+        page, total = paging.numbered(most, cursor, at_most=paging.MAX_COUNTED), sum(kept.values())
+        resting = dict(_snoozed(now, filters.kind).filter(severity=0).values_list("person").annotate(Count("id")))
         page = page.of([(one, left) for one, number in page.items if (left := number - resting.get(one, 0))])
     else:
         groups = matching(filters, now).values_list("person").annotate(number=Count("*")).order_by("-number", "person")
-        counted = paging.numbered(groups.annotate(groups=Window(Count("*"))), cursor, total=0)
-        total = counted.items[0][2] if counted.items else groups.count() if cursor else 0
-        page = paging.Page([row[:2] for row in counted.items], counted.next_cursor, total)
+        with_totals = groups.annotate(groups=Window(Count("*")), facts=Window(_SumOfCounts()))
+        counted = paging.numbered(with_totals, cursor, total=0)
+        first = counted.items[:1] or (with_totals[:1] if cursor else ())
+        listed, total = first[0][2:] if first else (0, 0)
+        page = paging.Page([row[:2] for row in counted.items], counted.next_cursor, listed)
     named = people.named(person for person, _number in page.items)
-    return page.of([Ageing(person, named.get(person), number) for person, number in page.items])
+    items = [Ageing(person, named.get(person), number) for person, number in page.items]
+    return AgeingPage(items, page.next_cursor, page.total, page.capped, facts=total)
 
 
 def counts(actor: Actor, *, now: datetime) -> dict[str, int]:
@@ -262,22 +281,26 @@ def _tabs(now: datetime) -> dict[str, Q]:
 
 
 def _kept_counts(filters: Filters, now: datetime) -> dict[str, int] | None:
-    """By rule, without counting. None if more than a tab and a rule are asked for."""
-    if limits.current() or filters.tab not in TABS or filters != Filters(filters.tab, filters.rule):
+    """By rule, from the totals. None if more than a tab, a rule, a kind and the unassigned are asked for."""
+    plain = Filters(filters.tab, filters.rule, filters.kind)
+    if limits.current() or filters.tab not in TABS or filters not in (plain, replace(plain, assignee=NOBODY)):
         return None
-    counted = _by_tab_and_rule(now)[filters.tab]
+    counted = _by_tab_and_rule(now, filters.kind)[filters.tab]
+    if filters.assignee:
+        counted -= Counter(dict(matching(plain, now).exclude(assignee="").values_list("rule").annotate(Count("id"))))
     return {rule: number for rule, number in counted.items() if filters.rule in ("", rule)}
 
 
-def _by_tab_and_rule(now: datetime) -> dict[str, Counter[str]]:
+def _by_tab_and_rule(now: datetime, kind: str = "") -> dict[str, Counter[str]]:
     facets = {OPEN: Facet.OPEN, AGE: Facet.AGE, LATER: Facet.ASKED, DISMISSED: Facet.DISMISSED}
-    kept = totals.of(*facets.values())
-    counted = {tab: Counter(kept[facet]) for tab, facet in facets.items()}
-    for rule, severity, number in _snoozed(now).values_list("rule", "severity").annotate(number=Count("*")):
+    kept = totals.of_findings(kind) if kind else totals.of(*facets.values())
+    counted = {tab: Counter(kept.get(facet)) for tab, facet in facets.items()}
+    for rule, severity, number in _snoozed(now, kind).values_list("rule", "severity").annotate(number=Count("*")):
         counted[OPEN if severity else AGE][rule] -= number
         counted[LATER][rule] += number
     return {tab: +numbers for tab, numbers in counted.items()}
 
 
-def _snoozed(now: datetime) -> QuerySet[Finding]:
-    return Finding.objects.filter(state=Finding.State.OPEN, snoozed_until__gt=now)
+def _snoozed(now: datetime, kind: str) -> QuerySet[Finding]:
+    snoozed = Finding.objects.filter(state=Finding.State.OPEN, snoozed_until__gt=now)
+    return snoozed.filter(kind=kind) if kind else snoozed

@@ -23,6 +23,16 @@ def of(*facets: Facet) -> dict[Facet, dict[str, int]]:
     return found
 
 
+def of_findings(kind: str) -> dict[Facet, dict[str, int]]:
+    """The facets of findings, for one kind of memory."""
+    found: dict[Facet, dict[str, int]] = {}
+    for name, number in by_name(Facet.FINDINGS).items():
+        facet, its_kind, rule = name.split(" ")
+        if its_kind == kind:
+            found.setdefault(Facet(facet), {})[rule] = number
+    return found
+
+
 def by_day(facet: Facet) -> dict[date, int]:
     return dict(Total.objects.filter(facet=facet, name="").values_list("day", "number"))
 

@@ -49,7 +49,7 @@ def index(request: http.Request) -> HttpResponse:
     context: dict[str, Any] = {"form": form, "page": paging.Page([]), "up_to": review.newest_id()}
     if valid and tab == review.AGE and not form.filters.person:
         context["groups"] = review.ageing(actor, form.filters, cursor=http.cursor(request), now=now)
-        context["total"] = sum(review.by_rule(actor, form.filters, now=now).values())
+        context["total"] = context["groups"].facts
     elif valid:
         by_rule = review.by_rule(actor, replace(form.filters, rule=""), now=now)
         total = context["total"] = sum(count for rule, count in by_rule.items() if form.filters.rule in ("", rule))

@@ -1,7 +1,9 @@
 """The ways that only a large store takes, made to apply to a small one. Each must agree with the plain way."""
 
 import threading
+from collections import Counter
 from datetime import timedelta
+from itertools import product
 from random import Random
 
 import pytest
@@ -109,7 +111,34 @@ def test_totals_stay_exact_through_writes_decisions_sweeps_and_erasures(agent):
     assert agent.dump_holds("quokka", "letter-from") == []
     agent.sql("DELETE FROM store")
     sync.sync(thorough=False)
-    assert not (Total.objects.exists() or Source.objects.exists() or OldFacts.objects.exists())
+    assert not (Total.objects.exists() or Source.objects.exists() or OldFacts.by_kind.exists())
+
+
+def test_the_queues_kept_counts_agree_with_counting_under_each_filter(agent):
+    random = Random(2)
+    agent.sql(CROWD, 6, 60)
+    agent.sql("UPDATE store SET prefix = replace(prefix, 'facts', 'notes') WHERE key ~ '[05]$'")
+    for namespace in ("p1.facts", "p1.notes", "p2.notes"):
+        agent.put(namespace, "own", {"text": f"Card {CARD}", "source": "letter"})
+    backdate(agent, 400, "k%")
+    configure()
+    scan.scan()
+    ids = list(Finding.objects.order_by("id").values_list("id", flat=True))
+    triage.dismiss(ADMIN, review.Filters(ids=random.sample(ids, 9)))
+    triage.snooze(ADMIN, review.Filters(ids=random.sample(ids, 9)), until=timezone.now() + timedelta(days=1))
+    Finding.objects.filter(id__in=random.sample(ids, 20)).update(assignee="somebody")
+    now, seen = timezone.now(), set()
+    for tab, kind, assignee in product(review.TABS, ("", "facts", "notes", "profile"), ("", review.NOBODY)):
+        filters = review.Filters(tab, kind=kind, assignee=assignee)
+        found = review.matching(filters, now)
+        assert review.by_rule(ADMIN, filters, now=now) == Counter(one.rule for one in found)
+        seen.add(len(found))
+        if tab == review.AGE:
+            page = review.ageing(ADMIN, filters, now=now)
+            assert {one.person: one.facts for one in page.items} == Counter(one.person for one in found)
+            assert page.facts == len(found)
+    assert len(seen) > 8
+    assert review.by_rule(ADMIN, review.Filters(source="letter", rule="secret"), now=now)["secret"] >= 1
 
 
 def test_an_upgrade_counts_what_is_there_already(agent):

@@ -62,11 +62,11 @@ def test_every_rule_finds_its_case_and_a_scan_changes_nothing(agent):
     entries = review.queue(ADMIN, review.Filters(), now=timezone.now()).items
     assert [one.finding.rule for one in entries][:2] == ["secret", "instruction"]
     assert all(one.explanation.endswith(".") and one.finding.rule != "stale" for one in entries)
-    for filters in ({}, {"rule": "stale"}, {"kind": "facts"}):
+    for filters in ({}, {"rule": "stale"}, {"kind": "facts"}, {"namespace": "ann"}):
         old = review.ageing(ADMIN, review.Filters("age", **filters), now=timezone.now())
         assert ([(one.person, one.facts) for one in old.items], old.total) == ([("ann", 1)], 1)
-    past_the_end = review.ageing(ADMIN, review.Filters("age", kind="facts"), cursor="50", now=timezone.now())
-    assert (past_the_end.items, past_the_end.total) == ([], 1)
+    past_the_end = review.ageing(ADMIN, review.Filters("age", namespace="ann"), cursor="50", now=timezone.now())
+    assert (past_the_end.items, past_the_end.total, past_the_end.facts) == ([], 1, 1)
 
 
 @pytest.mark.parametrize(
