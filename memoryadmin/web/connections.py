@@ -23,6 +23,11 @@ class Box:
     x: int
     y: int
 
+    @property
+    def letters(self) -> int:
+        """How many of its label fit. Cyrillic ones are wider."""
+        return 22 if self.node.label.isascii() else 18
+
 
 @dataclass(frozen=True)
 class Arrow:
