@@ -179,7 +179,7 @@ def findings() -> QuerySet[Finding]:
     if not (limit := current()):
         return rows
     if not (limit.is_large or limit.next_labels("") & {ANY}):
-        # Only the catalog has an index for this. A flag may be on a memory that it lacks.
+        # Given only a range of namespaces, the planner would walk all findings. A flag may lack a catalog entry.
         namespaces = ArraySubquery(inside(CatalogEntry.objects.all()).values("prefix").distinct())
         rows = rows.filter(Q(prefix__any=namespaces) | Q(origin=Finding.Origin.FLAG))
     return rows.filter(Q(other_prefix=None) | limit.condition("other_prefix"))
