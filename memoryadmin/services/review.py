@@ -189,7 +189,8 @@ def queue(
 def ageing(actor: Actor, filters: Filters, *, cursor: str = "", now: datetime) -> AgeingPage:
     """Those with the most first."""
     actor.require(Permission.READ, honours_limit=True)
-    if filters.rule in ("", Rule.STALE) and not filters.assignee and (kept := _kept_counts(filters, now)) is not None:
+    is_plain = filters in (Filters(AGE, kind=filters.kind), Filters(AGE, Rule.STALE, filters.kind))
+    if is_plain and (kept := _kept_counts(filters, now)) is not None:
         most = OldFacts.by_kind.filter(kind=filters.kind).order_by("-number", "person").values_list("person", "number")
         page, total = paging.numbered(most, cursor, at_most=paging.MAX_COUNTED), sum(kept.values())
         resting = dict(_snoozed(now, filters.kind).filter(severity=0).values_list("person").annotate(Count("id")))

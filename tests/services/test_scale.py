@@ -75,23 +75,30 @@ def test_words_stemmed_once_for_a_batch_give_the_terms_of_each_whole_text(agent,
         assert ours == whole
 
 
+def scan_and_decide(random, each):
+    configure()
+    scan.scan()
+    ids = list(Finding.objects.order_by("id").values_list("id", flat=True))
+    triage.dismiss(ADMIN, review.Filters(ids=random.sample(ids, each)))
+    triage.snooze(ADMIN, review.Filters(ids=random.sample(ids, each)), until=timezone.now() + timedelta(days=1))
+    return ids
+
+
 def test_totals_stay_exact_through_writes_decisions_sweeps_and_erasures(agent):
     random = Random(1)
     agent.sql(CROWD, 9, 120)
     agent.put("p1.facts", "own", {"text": f"Card {CARD}", "source": "letter-from-quokka"})
     agent.talk("t", user_id="p1")
     backdate(agent, 400, "k1%")
-    configure()
-    scan.scan()
-    ids = list(Finding.objects.order_by("id").values_list("id", flat=True))
-    triage.dismiss(ADMIN, review.Filters(ids=random.sample(ids, 5)))
-    triage.snooze(ADMIN, review.Filters(ids=random.sample(ids, 5)), until=timezone.now() + timedelta(days=1))
+    scan_and_decide(random, 5)
     agent.expire("k2%")
     sweep.run(sweep.start(ADMIN).pk)
     agent.put("p2.notes", "k", "Away")
     agent.sql("DELETE FROM store WHERE prefix = 'p3.facts' OR key = 'k4'")
     sync.sync(thorough=False)
+    assert OldFacts.by_kind.filter(person="p1", kind="facts").exists()
     erase_now("p1")
+    assert not OldFacts.by_kind.filter(person="p1").exists()
 
     now, entries = timezone.now(), CatalogEntry.objects.all()
     assert totals.by_name(totals.Facet.KIND) == dict(entries.values_list("kind").annotate(Count("id")))
@@ -121,11 +128,7 @@ def test_the_queues_kept_counts_agree_with_counting_under_each_filter(agent):
     for namespace in ("p1.facts", "p1.notes", "p2.notes"):
         agent.put(namespace, "own", {"text": f"Card {CARD}", "source": "letter"})
     backdate(agent, 400, "k%")
-    configure()
-    scan.scan()
-    ids = list(Finding.objects.order_by("id").values_list("id", flat=True))
-    triage.dismiss(ADMIN, review.Filters(ids=random.sample(ids, 9)))
-    triage.snooze(ADMIN, review.Filters(ids=random.sample(ids, 9)), until=timezone.now() + timedelta(days=1))
+    ids = scan_and_decide(random, 9)
     Finding.objects.filter(id__in=random.sample(ids, 20)).update(assignee="somebody")
     now, seen = timezone.now(), set()
     for tab, kind, assignee in product(review.TABS, ("", "facts", "notes", "profile"), ("", review.NOBODY)):
