@@ -10,6 +10,7 @@ from memoryadmin.rules import config as config_rules
 from memoryadmin.rules import values
 from memoryadmin.rules.config import Config, Layout
 from memoryadmin.rules.ownership import Status, no_spellings
+from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.review import Policy
 from memoryadmin.services import audit, holdings, quarantine, sync
 from memoryadmin.services.access import Actor, Permission
@@ -56,27 +57,16 @@ def preview(actor: Actor, config: Config, *, with_conversations: bool = True) ->
     """Whose rows would be whose under `config`. Reads only the agents' tables."""
     actor.require(Permission.CONFIGURE)
     attachment = _checked(config, with_conversations)
-    sampled, complete = sampling.sample_memories(attachment.store, attachment.rules, limit=PREVIEWED_MEMORIES)
-    spellings = KnownIds(attachment) if complete else no_spellings
-    groups: dict[tuple[int, Status], Group] = {}
-    for examined in (attachment.examine(memory, spellings) for memory in sampled):
-        owner = examined.owner
-        place = config.layouts.index(owner.layout) if owner.layout else len(config.layouts)
-        group = groups.setdefault((place, owner.status), Group(owner.layout, owner.status))
-        is_new = not owner.candidates <= group.people or not owner.candidates
-        if is_new and len(group.examples) < EXAMPLES:
-            group.examples.append(examined)
-        group.count += 1
-        group.people |= owner.candidates
-    people = {person for group in groups.values() if group.status is Status.OWNED for person in group.people}
+    groups, complete = _groups(attachment)
+    people = {person for group in groups if group.status is Status.OWNED for person in group.people}
     threads = []
     if attachment.checkpoints:
         ids = conversations.next_ids(attachment.checkpoints, after=None, limit=PREVIEWED_CONVERSATIONS)
         threads = list(holdings.conversation_owners(attachment, ids, people.intersection).values())
-    totals = {status: sum(group.count for group in groups.values() if group.status is status) for status in Status}
+    totals = {status: sum(group.count for group in groups if group.status is status) for status in Status}
     return Preview(
-        groups=[groups[key] for key in sorted(groups)],
-        unused=[layout for layout in config.layouts if all(group.layout != layout for group in groups.values())],
+        groups=groups,
+        unused=[layout for layout in config.layouts if all(group.layout != layout for group in groups)],
         people=len(people),
         memories={status.value: count for status, count in totals.items()},
         conversations=dict(Counter(owner.status.value for owner in threads)),
@@ -99,6 +89,29 @@ def save_retention(actor: Actor, config: Config) -> None:
         attachment = attach()
         attachment.require_confirmed()
         _store(actor, attachment.config.model_copy(update={"policies": config.policies, "retention": config.retention}))
+
+
+def _groups(attachment: Attachment) -> tuple[list[Group], bool]:
+    """In the order of the layouts, and whether they hold every memory. Only the examples' values are read."""
+    store, rules, layouts = attachment.store, attachment.rules, attachment.config.layouts
+    sampled, complete = sampling.sample_headers(store, rules, limit=PREVIEWED_MEMORIES)
+    spellings = KnownIds(attachment) if complete else no_spellings
+    places = {id(layout): layouts.index(layout) for layout in layouts}
+    groups: dict[tuple[int, Status], Group] = {}
+    examples: dict[tuple[int, Status], list[Address]] = {}
+    for header in sampled:
+        owner = rules.of_memory(*header.address, header.fields, spellings)
+        if (key := (places.get(id(owner.layout), len(layouts)), owner.status)) not in groups:
+            groups[key], examples[key] = Group(owner.layout, owner.status), []
+        group = groups[key]
+        if len(examples[key]) < EXAMPLES and not (owner.candidates and owner.candidates <= group.people):
+            examples[key].append(header.address)
+        group.count += 1
+        group.people |= owner.candidates
+    read = sampling.fetch_small(store, rules, (address for listed in examples.values() for address in listed))
+    for key, group in groups.items():
+        group.examples = [attachment.examine(read[at], spellings) for at in examples[key] if at in read]
+    return [groups[key] for key in sorted(groups)], complete
 
 
 def _store(actor: Actor, config: Config) -> None:

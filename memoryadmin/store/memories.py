@@ -81,6 +81,11 @@ def from_row(row: Sequence[Any]) -> Memory:
     return Memory(Address(prefix, key), raw, created_at, updated_at, expires_at, ttl_minutes, _fields(fields))
 
 
+def header_from_row(row: Sequence[Any]) -> Header:
+    prefix, key, created_at, updated_at, fields = row
+    return Header(Address(prefix, key), created_at, updated_at, _fields(fields))
+
+
 def address_params(addresses: Iterable[Address]) -> dict[str, Any]:
     addresses = list(addresses)
     return {
@@ -101,7 +106,7 @@ def fetch(
 def headers(tables: StoreTables, rules: Ownership, addresses: Iterable[Address], *, lock: bool = False) -> list[Header]:
     sql = f"SELECT {HEADER} FROM {AT_ADDRESSES.format(store=tables.store)}"
     params = {**address_params(addresses), "fields": list(rules.deciding_fields)}
-    return list(map(_header, database.rows(sql + (" FOR UPDATE OF s NOWAIT" if lock else ""), params)))
+    return list(map(header_from_row, database.rows(sql + (" FOR UPDATE OF s NOWAIT" if lock else ""), params)))
 
 
 def in_namespace(tables: StoreTables, prefix: str, *, limit: int) -> list[Address]:
@@ -112,7 +117,7 @@ def in_namespace(tables: StoreTables, prefix: str, *, limit: int) -> list[Addres
 def newest_in(tables: StoreTables, prefixes: Collection[str], *, limit: int) -> tuple[list[Header], dict[str, int]]:
     """Up to `limit` rows of each namespace, without their fields, and how many it holds."""
     found = database.rows(NEWEST.format(store=tables.store), [list(prefixes), limit])
-    return [_header((*row[:-1], None)) for row in found], {row[0]: row[-1] for row in found}
+    return [header_from_row((*row[:-1], None)) for row in found], {row[0]: row[-1] for row in found}
 
 
 def keys_by_creation(
@@ -128,7 +133,7 @@ def with_word(tables: StoreTables, prefixes: Collection[str], word: str) -> list
     """The rows of these namespaces whose JSON holds it, without their fields."""
     sql = f"SELECT prefix, key, created_at, updated_at, NULL FROM {tables.store} WHERE prefix = ANY(%s::text[])"
     params = [list(prefixes), f"%{database.like(word)}%".encode()]
-    return list(map(_header, database.rows(f"{sql} AND jsonb_send(value) LIKE %s", params)))
+    return list(map(header_from_row, database.rows(f"{sql} AND jsonb_send(value) LIKE %s", params)))
 
 
 def candidates(
@@ -176,7 +181,7 @@ def candidates(
     if scan and scanned:
         queries.append(f"SELECT {HEADER} FROM {tables.store} s WHERE {' OR '.join(scanned)}")
     with database.patiently() if scan and scanned else nullcontext():
-        found = map(_header, database.rows(" UNION ALL ".join(queries), params))
+        found = map(header_from_row, database.rows(" UNION ALL ".join(queries), params))
     return list({header.address: header for header in found if header.address.prefix not in skipped}.values())
 
 
@@ -224,11 +229,6 @@ def _head_pattern(layout: Layout) -> str:
 
 def _is_one_namespace(layout: Layout) -> bool:
     return layout.pattern.literal_head == layout.pattern.labels and not layout.pattern.open_ended
-
-
-def _header(row: Sequence[Any]) -> Header:
-    prefix, key, created_at, updated_at, fields = row
-    return Header(Address(prefix, key), created_at, updated_at, _fields(fields))
 
 
 def _fields(text: str | None) -> dict[str, Json]:

@@ -1,13 +1,16 @@
 """A quick, read-only look at a database of unknown size."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from memoryadmin import environment
 from memoryadmin.rules import proposal, values
 from memoryadmin.rules.ownership import Ownership
+from memoryadmin.rules.patterns import Address
 from memoryadmin.store import database, memories, namespaces, tables
 from memoryadmin.store.database import identifier
-from memoryadmin.store.memories import UNDER, Memory
+from memoryadmin.store.memories import UNDER, Header, Memory
 from memoryadmin.store.tables import CheckpointTables, StoreTables, Table
 
 MAX_ROWS = 20_000
@@ -18,6 +21,13 @@ MAX_TABLE_ROWS = 50_000
 # A random sample of a large store would miss its small trees, so each of the first trees gives a few rows too.
 MAX_ROOTS = 100
 ROWS_PER_ROOT = 20
+# The order keeps PostgreSQL from collecting a whole tree first.
+SAMPLE = f"""
+    (SELECT {{columns}} FROM {{store}} s TABLESAMPLE SYSTEM (%(percent)s) REPEATABLE (1) LIMIT %(limit)s)
+    UNION ALL SELECT some_rows.* FROM unnest(%(roots)s::text[]) root, LATERAL (
+        SELECT {{columns}} FROM {{store}} s WHERE {UNDER.format(head="root")}
+        ORDER BY s.prefix USING ~<~ LIMIT {ROWS_PER_ROOT}) some_rows
+"""
 
 
 @dataclass(frozen=True)
@@ -30,22 +40,21 @@ class TableSize:
 
 def sample_memories(store: StoreTables, rules: Ownership, *, limit: int = MAX_ROWS) -> tuple[list[Memory], bool]:
     """Some memories, with large values left out, and whether they are all that the store has."""
-    small = f"CASE WHEN octet_length(s.value::text) > {MAX_VALUE_BYTES} THEN 'null' ELSE s.value::text END"
-    columns = memories.columns(store).replace("s.value::text", small)
-    params: dict[str, object] = {"fields": list(rules.deciding_fields), "limit": limit}
-    total = size(store.store, limit=limit + 1)
-    if not total.estimated:
-        found = database.rows(f"SELECT {columns} FROM {store.store} s ORDER BY s.prefix, s.key", params)
-        return list(map(memories.from_row, found)), True
-    params["percent"] = 100 * limit / total.rows
-    params["roots"] = [node.prefix for node in namespaces.children(store, "", limit=MAX_ROOTS)]
-    found = database.rows(
-        f"(SELECT {columns} FROM {store.store} s TABLESAMPLE SYSTEM (%(percent)s) REPEATABLE (1) LIMIT %(limit)s) "
-        f"UNION ALL SELECT some_rows.* FROM unnest(%(roots)s::text[]) root, LATERAL "
-        f"(SELECT {columns} FROM {store.store} s WHERE {UNDER.format(head='root')} LIMIT {ROWS_PER_ROOT}) some_rows",
-        params,
-    )
-    return list({memory.address: memory for memory in map(memories.from_row, found)}.values()), False
+    found, complete = _sample(store, rules, _small_columns(store), limit)
+    return list(map(memories.from_row, found)), complete
+
+
+def sample_headers(store: StoreTables, rules: Ownership, *, limit: int) -> tuple[list[Header], bool]:
+    """Of the same memories, and much sooner."""
+    found, complete = _sample(store, rules, memories.HEADER, limit)
+    return list(map(memories.header_from_row, found)), complete
+
+
+def fetch_small(store: StoreTables, rules: Ownership, addresses: Iterable[Address]) -> dict[Address, Memory]:
+    """As a sample would have them."""
+    sql = f"SELECT {_small_columns(store)} FROM {memories.AT_ADDRESSES.format(store=store.store)}"
+    found = database.rows(sql, {**memories.address_params(addresses), "fields": list(rules.deciding_fields)})
+    return {memory.address: memory for memory in map(memories.from_row, found)}
 
 
 def sample_threads(checkpoints: CheckpointTables) -> list[proposal.SampledThread]:
@@ -106,6 +115,23 @@ def schema_grant_needed() -> str | None:
     """
     statement: str | None = database.scalar(sql, [environment.SCHEMA])
     return statement
+
+
+def _small_columns(store: StoreTables) -> str:
+    small = f"CASE WHEN octet_length(s.value::text) > {MAX_VALUE_BYTES} THEN 'null' ELSE s.value::text END"
+    return memories.columns(store).replace("s.value::text", small)
+
+
+def _sample(store: StoreTables, rules: Ownership, columns: str, limit: int) -> tuple[list[tuple[Any, ...]], bool]:
+    """`columns` begin with the address."""
+    params: dict[str, object] = {"fields": list(rules.deciding_fields), "limit": limit}
+    total = size(store.store, limit=limit + 1)
+    if not total.estimated:
+        return database.rows(f"SELECT {columns} FROM {store.store} s ORDER BY s.prefix, s.key", params), True
+    params["percent"] = 100 * limit / total.rows
+    params["roots"] = [node.prefix for node in namespaces.children(store, "", limit=MAX_ROOTS)]
+    found = database.rows(SAMPLE.format(columns=columns, store=store.store), params)
+    return list({row[:2]: row for row in found}.values()), False
 
 
 def _sample_column(table: Table, column: str) -> list[str]:
