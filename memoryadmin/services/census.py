@@ -29,7 +29,7 @@ class Census:
     weight: int
 
     def scaled(self, number: int) -> int:
-        return _scaled(number, self.weight)
+        return scaled(number, self.weight)
 
     def by(self, names: Callable[[Any], Iterable[K]]) -> dict[K, int]:
         """An entry counts under each of its names."""
@@ -38,9 +38,17 @@ class Census:
 
 
 def of_memories(*, fine: bool = False, **more: RawSQL) -> Census:
-    """A `fine` one takes longer, and tells groups of a few hundred apart. `more` are further columns."""
-    rows, weight = _of_catalog(FINELY_SAMPLED if fine else SAMPLED)
+    """`more` are further columns."""
+    rows, weight = of_catalog(fine=fine)
     return Census(list(rows.annotate(**more).values_list(*COLUMNS, *more, named=True)), weight)
+
+
+def of_catalog(*, fine: bool) -> tuple[QuerySet[Any], int]:
+    """With how many each stands for. A `fine` sample takes longer, and tells groups of a few hundred apart."""
+    rows = limits.inside(CatalogEntry.objects.all())
+    if limits.current().is_large:
+        return samples.drawn(rows, FINELY_SAMPLED if fine else SAMPLED)
+    return (rows, 1) if rows[: EXACT_UP_TO + 1].count() <= EXACT_UP_TO else samples.drawn(rows, FINELY_SAMPLED)
 
 
 def count(rows: QuerySet[Any]) -> int:
@@ -59,28 +67,21 @@ def count_by_person(rows: QuerySet[Any]) -> int:
     return many.get("all") or _counted(rows, limits.narrowed(rows))
 
 
+def scaled(number: int, weight: int) -> int:
+    return number if weight == 1 else paging.Estimate.of(number * weight)
+
+
 def _estimates(rows: QuerySet[Any], conditions: Mapping[str, Q], size: int, *, above: int) -> dict[str, int]:
     """Of those conditions that many pass, in a large limit."""
     if not limits.current().is_large:
         return {}
     sample, weight = samples.drawn(rows, size)
     found = sample.aggregate(**{name: Count("id", filter=one or None) for name, one in conditions.items()})
-    return {name: _scaled(seen, weight) for name, seen in found.items() if seen >= TELLING and seen * weight > above}
+    return {name: scaled(seen, weight) for name, seen in found.items() if seen >= TELLING and seen * weight > above}
 
 
 def _counted(rows: QuerySet[Any], in_full: QuerySet[Any]) -> int:
     if (counted := in_full[: EXACT_UP_TO + 1].count()) <= EXACT_UP_TO:
         return counted
     sample, weight = samples.drawn(rows, FINELY_SAMPLED)
-    return _scaled(sample.count(), weight)
-
-
-def _of_catalog(size: int) -> tuple[QuerySet[Any], int]:
-    rows = limits.inside(CatalogEntry.objects.all())
-    if limits.current().is_large:
-        return samples.drawn(rows, size)
-    return (rows, 1) if rows[: EXACT_UP_TO + 1].count() <= EXACT_UP_TO else samples.drawn(rows, FINELY_SAMPLED)
-
-
-def _scaled(number: int, weight: int) -> int:
-    return number if weight == 1 else paging.Estimate.of(number * weight)
+    return scaled(sample.count(), weight)

@@ -1,62 +1,54 @@
 """Reading the review queue. A finding shows only while its facts are still in the store, unchanged."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import Count, F, Func, IntegerField, Q, QuerySet, Value, Window
-from django.db.models.lookups import Exact
 from django.utils import timezone
 
-from memoryadmin.models import Action, Finding, Person, Quarantined
-from memoryadmin.models.base import hashed
-from memoryadmin.models.totals import OldFacts
+from memoryadmin.models import Action, Finding, Person
 from memoryadmin.rules import facts, highlights, texts
 from memoryadmin.rules.detectors import reasons
 from memoryadmin.rules.detectors.hits import Place
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.highlights import Piece
-from memoryadmin.rules.review import Act, Rule, acts_for
+from memoryadmin.rules.review import Act, acts_for
 from memoryadmin.services import (
-    alerts,
     audit,
-    census,
     edit,
     findings,
     limits,
     paging,
     people,
     redact,
+    review_counts,
     revise,
     standings,
-    totals,
 )
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
-from memoryadmin.services.totals import Facet
+from memoryadmin.services.old_facts import Ageing as Ageing
+from memoryadmin.services.old_facts import AgeingPage as AgeingPage
+from memoryadmin.services.old_facts import ageing as ageing
+from memoryadmin.services.review_counts import by_rule as by_rule
+from memoryadmin.services.review_counts import counts as counts
+from memoryadmin.services.review_filters import AGE as AGE
+from memoryadmin.services.review_filters import DISMISSED as DISMISSED
+from memoryadmin.services.review_filters import LATER as LATER
+from memoryadmin.services.review_filters import NOBODY as NOBODY
+from memoryadmin.services.review_filters import OPEN as OPEN
+from memoryadmin.services.review_filters import TABS as TABS
+from memoryadmin.services.review_filters import Filters as Filters
+from memoryadmin.services.review_filters import matching as matching
+from memoryadmin.store import database
 
-OPEN, AGE, LATER, DISMISSED = TABS = ("open", "age", "later", "dismissed")
-NOBODY = "-"
 EXPORT_BATCH = 500
 MAX_QUOTES = 3
 SORTED_QUICKLY = 5000
-
-
-@dataclass(frozen=True)
-class Filters:
-    tab: str = OPEN
-    rule: str = ""
-    kind: str = ""
-    assignee: str = ""
-    person: str = ""
-    source: str = ""
-    namespace: str = ""
-    # Those that were ticked, if any were.
-    ids: Sequence[int] = ()
-    # Findings that appeared after somebody looked are not among those that they chose.
-    up_to: int = 0
+# With more, walking the queue soon meets a page of them.
+WALKED_ABOVE = 2000
 
 
 @dataclass(frozen=True)
@@ -119,46 +111,6 @@ class Entry:
         return [act for act in acts_for(self.finding.rule) if act not in unfit]
 
 
-@dataclass(frozen=True)
-class Ageing:
-    """The facts of one person, or those of nobody, that are merely old."""
-
-    person: str
-    listed: Person | None
-    facts: int
-
-
-@dataclass(frozen=True)
-class AgeingPage(paging.Page[Ageing]):
-    # On all the pages.
-    facts: int = 0
-
-
-class _SumOfCounts(Func):
-    """Django refuses one aggregate inside another, though a window allows it."""
-
-    template = "sum(count(*))"
-    window_compatible = True
-    output_field = IntegerField()
-
-
-def matching(filters: Filters, now: datetime) -> QuerySet[Finding]:
-    conditions = [
-        # The severity adds nothing, but leads the index.
-        (filters.rule, Q(rule=filters.rule, severity__in=[findings.SEVERITIES.get(filters.rule, 0), 0])),  # type: ignore[call-overload]
-        (filters.kind, Q(kind=filters.kind)),
-        (filters.assignee, Q(assignee="" if filters.assignee == NOBODY else filters.assignee)),
-        (filters.person, Q(person="" if filters.person == NOBODY else filters.person)),
-        (filters.source, Q(Exact(hashed(F("source")), hashed(Value(filters.source))), source=filters.source)),
-        (filters.namespace, Q(prefix=filters.namespace) | Q(prefix__startswith=filters.namespace + ".")),
-        (filters.up_to, Q(id__lte=filters.up_to)),
-    ]
-    found = limits.findings().filter(*(condition for given, condition in conditions if given))
-    if filters.ids:
-        return found.filter(id__any=filters.ids)
-    return found.filter(_tabs(now).get(filters.tab) or _is_open(now))
-
-
 def queue(
     actor: Actor,
     filters: Filters,
@@ -170,7 +122,7 @@ def queue(
 ) -> paging.Page[Entry]:
     """`total` is its length, if the caller has counted it."""
     actor.require(Permission.READ, honours_limit=True)
-    if total is None and (kept := _kept_counts(filters, now)) is not None:
+    if total is None and (kept := review_counts.kept(filters, now)) is not None:
         total = sum(kept.values())
     if total == 0:
         return paging.Page([])
@@ -178,7 +130,9 @@ def queue(
     if filters.person and total and total <= SORTED_QUICKLY:
         # The planner knows nothing of people, and would walk the whole queue for their first page.
         rows = Finding.objects.filter(id__any=ArraySubquery(rows.values("id")))
-    page = paging.highest_first(rows, "severity", cursor=cursor, size=size, counted=not total)
+    walks = total and total > WALKED_ABOVE and not filters.person and (limits.current() or filters.namespace)
+    with database.without_table_scans(enable_sort="off") if walks else nullcontext():
+        page = paging.highest_first(rows, "severity", cursor=cursor, size=size, counted=not total)
     if total:
         page = replace(page, total=min(total, paging.MAX_COUNTED), capped=total > paging.MAX_COUNTED)
     if filters.person not in ("", NOBODY) and page.items:
@@ -186,49 +140,9 @@ def queue(
     return page.of(entries(attach(), page.items))
 
 
-def ageing(actor: Actor, filters: Filters, *, cursor: str = "", now: datetime) -> AgeingPage:
-    """Those with the most first."""
-    actor.require(Permission.READ, honours_limit=True)
-    is_plain = filters in (Filters(AGE, kind=filters.kind), Filters(AGE, Rule.STALE, filters.kind))
-    if is_plain and (kept := _kept_counts(filters, now)) is not None:
-        most = OldFacts.by_kind.filter(kind=filters.kind).order_by("-number", "person").values_list("person", "number")
-        page, total = paging.numbered(most, cursor, at_most=paging.MAX_COUNTED), sum(kept.values())
-        resting = dict(_snoozed(now, filters.kind).filter(severity=0).values_list("person").annotate(Count("id")))
-        page = page.of([(one, left) for one, number in page.items if (left := number - resting.get(one, 0))])
-    else:
-        groups = matching(filters, now).values_list("person").annotate(number=Count("*")).order_by("-number", "person")
-        with_totals = groups.annotate(groups=Window(Count("*")), facts=Window(_SumOfCounts()))
-        counted = paging.numbered(with_totals, cursor, total=0)
-        first = counted.items[:1] or (with_totals[:1] if cursor else ())
-        listed, total = first[0][2:] if first else (0, 0)
-        page = paging.Page([row[:2] for row in counted.items], counted.next_cursor, listed)
-    named = people.named(person for person, _number in page.items)
-    items = [Ageing(person, named.get(person), number) for person, number in page.items]
-    return AgeingPage(items, page.next_cursor, page.total, page.capped, facts=total)
-
-
-def counts(actor: Actor, *, now: datetime) -> dict[str, int]:
-    """By tab, and of the quarantine and the alerts."""
-    actor.require(Permission.READ, honours_limit=True)
-    if actor.limit:
-        tabs = census.count_each(limits.findings(), _tabs(now))
-    else:
-        tabs = {tab: counted.total() for tab, counted in _by_tab_and_rule(now).items()}
-    return tabs | {
-        "quarantine": limits.inside(Quarantined.objects.all()).count(),
-        "alerts": alerts.open_alerts().count(),
-    }
-
-
-def by_rule(actor: Actor, filters: Filters, *, now: datetime) -> dict[Rule, int]:
-    actor.require(Permission.READ, honours_limit=True)
-    if (found := _kept_counts(filters, now)) is None:
-        found = dict(matching(filters, now).values_list("rule").annotate(number=Count("*")))
-    return {rule: found[rule] for rule in Rule if rule in found}
-
-
 def newest_id() -> int:
-    return limits.findings().order_by("-id").values_list("id", flat=True).first() or 0
+    """Of any tenant: it is only a bound, and finding one inside a limit may mean passing over all the others."""
+    return Finding.objects.order_by("-id").values_list("id", flat=True).first() or 0
 
 
 def entry(actor: Actor, finding: Finding) -> Entry:
@@ -266,42 +180,3 @@ def entries(attachment: Attachment, listed: Sequence[Finding]) -> list[Entry]:
         if len(sides) == len(paths):
             shown.append(Entry(finding, sides, named.get(finding.person)))
     return shown
-
-
-def _is_open(now: datetime) -> Q:
-    return Q(state=Finding.State.OPEN) & (Q(snoozed_until=None) | Q(snoozed_until__lte=now))
-
-
-def _tabs(now: datetime) -> dict[str, Q]:
-    return {
-        OPEN: _is_open(now) & Q(severity__gt=0),
-        AGE: _is_open(now) & Q(severity=0),
-        LATER: Q(state=Finding.State.ASKED) | Q(state=Finding.State.OPEN, snoozed_until__gt=now),
-        DISMISSED: Q(state=Finding.State.DISMISSED),
-    }
-
-
-def _kept_counts(filters: Filters, now: datetime) -> dict[str, int] | None:
-    """By rule, from the totals. None if more than a tab, a rule, a kind and the unassigned are asked for."""
-    plain = Filters(filters.tab, filters.rule, filters.kind)
-    if limits.current() or filters.tab not in TABS or filters not in (plain, replace(plain, assignee=NOBODY)):
-        return None
-    counted = _by_tab_and_rule(now, filters.kind)[filters.tab]
-    if filters.assignee:
-        counted -= Counter(dict(matching(plain, now).exclude(assignee="").values_list("rule").annotate(Count("id"))))
-    return {rule: number for rule, number in counted.items() if filters.rule in ("", rule)}
-
-
-def _by_tab_and_rule(now: datetime, kind: str = "") -> dict[str, Counter[str]]:
-    facets = {OPEN: Facet.OPEN, AGE: Facet.AGE, LATER: Facet.ASKED, DISMISSED: Facet.DISMISSED}
-    kept = totals.of_findings(kind) if kind else totals.of(*facets.values())
-    counted = {tab: Counter(kept.get(facet)) for tab, facet in facets.items()}
-    for rule, severity, number in _snoozed(now, kind).values_list("rule", "severity").annotate(number=Count("*")):
-        counted[OPEN if severity else AGE][rule] -= number
-        counted[LATER][rule] += number
-    return {tab: +numbers for tab, numbers in counted.items()}
-
-
-def _snoozed(now: datetime, kind: str) -> QuerySet[Finding]:
-    snoozed = Finding.objects.filter(state=Finding.State.OPEN, snoozed_until__gt=now)
-    return snoozed.filter(kind=kind) if kind else snoozed

@@ -44,10 +44,14 @@ CHANNELS = """
     ORDER BY name = '', number DESC, name
 """
 AGE = "coalesce(sum(number) FILTER (WHERE day BETWEEN %s AND %s), 0)::bigint"
-RECOUNT = """
+FIGURES = """count(*), count(DISTINCT nullif(person, '') COLLATE "C"), min(created_at), max(updated_at)"""
+RECOUNT = f"""
     SELECT wanted, c.* FROM unnest(%s::text[]) wanted,
-    LATERAL (SELECT count(*), count(DISTINCT nullif(person, '') COLLATE "C"), min(created_at), max(updated_at)
-             FROM memoryadmin_catalogentry WHERE sources @> ARRAY[wanted]) c
+    LATERAL (SELECT {FIGURES} FROM memoryadmin_catalogentry WHERE sources @> ARRAY[wanted]) c
+"""
+BY_SOURCE = f"""
+    SELECT source COLLATE "C", {FIGURES} FROM (SELECT unnest(sources) AS source, * FROM ({{entries}}) c) c
+    WHERE source <> '' GROUP BY 1
 """
 # Planned as if all were wanted, or PostgreSQL would read the table in the hope of meeting one soon.
 AMONG_SEVERAL = """
@@ -188,17 +192,11 @@ def _summary_inside(now: datetime) -> Summary:
 
 
 def _largest_inside() -> list[Source]:
-    counted = census.of_memories(fine=True)
+    entries, weight = census.of_catalog(fine=True)
+    sql, params = entries.values_list("sources", "person", "created_at", "updated_at").query.sql_with_params()
     found = [
-        Source(
-            name,
-            counted.scaled(len(entries)),
-            counted.scaled(len({entry.person for entry in entries} - {""})),
-            min(entry.created_at for entry in entries),
-            max(entry.updated_at for entry in entries),
-        )
-        for name, entries in _grouped(counted, "sources").items()
-        if name
+        Source(name, census.scaled(memories, weight), census.scaled(people, weight), *seen)
+        for name, memories, people, *seen in database.rows(BY_SOURCE.format(entries=sql), params)
     ]
     return sorted(found, key=lambda one: (-one.memories, one.name))
 

@@ -48,10 +48,10 @@ def index(request: http.Request) -> HttpResponse:
     tab = form.cleaned_data.get("tab") or review.OPEN
     context: dict[str, Any] = {"form": form, "page": paging.Page([]), "up_to": review.newest_id()}
     if valid and tab == review.AGE and not form.filters.person:
-        context["groups"] = review.ageing(actor, form.filters, cursor=http.cursor(request), now=now)
+        context["groups"] = review.ageing(actor, form.filters, cursor=http.cursor(request), now=now, estimating=True)
         context["total"] = context["groups"].facts
     elif valid:
-        by_rule = review.by_rule(actor, replace(form.filters, rule=""), now=now)
+        by_rule = review.by_rule(actor, replace(form.filters, rule=""), now=now, estimating=True)
         total = context["total"] = sum(count for rule, count in by_rule.items() if form.filters.rule in ("", rule))
         page = review.queue(actor, form.filters, cursor=http.cursor(request), size=FINDINGS_SHOWN, now=now, total=total)
         context["page"] = page.of([(entry, review_buttons.of(entry, actor, tab)) for entry in page.items])
@@ -74,7 +74,7 @@ def scan_now(request: http.Request) -> HttpResponse:
 
 
 def frame(request: http.Request, tab: str, total: int | None = None) -> dict[str, Any]:
-    """`total` is this tab's exact count, which under a limit might otherwise be an estimate."""
+    """`total` is this tab's count as its page shows it, which under a limit might otherwise be another estimate."""
     counts = review.counts(request.actor, now=timezone.now()) | ({} if total is None else {tab: total})
     hrefs = {name: links.url("review", tab="" if name == review.OPEN else name) for name in review.TABS}
     hrefs |= {"quarantine": links.url("quarantine"), "alerts": links.url("review_alerts")}
