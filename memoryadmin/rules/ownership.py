@@ -4,8 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
-from functools import lru_cache
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from memoryadmin.errors import InvalidInput
 from memoryadmin.i18n import gettext as _
@@ -14,6 +13,7 @@ from memoryadmin.rules.config import Config, Kind, Layout
 from memoryadmin.rules.values import Json
 
 MAX_ID_LENGTH = 500
+NAMESPACES_KEPT = 4096
 
 # The known ids that the agents would write as a given label. See `[people] dots`.
 Spellings: TypeAlias = Callable[[str], Collection[str]]
@@ -36,6 +36,12 @@ class Owner:
     def person(self) -> str:
         """The one owner's id, or an empty string."""
         return next(iter(self.candidates)) if self.status is Status.OWNED else ""
+
+
+class _Namespace(NamedTuple):
+    # The layouts that fit it, most specific first, each with the labels that stand for a person.
+    fitting: list[tuple[Layout, list[str]]]
+    owner: Owner | None
 
 
 def no_spellings(label: str) -> Collection[str]:
@@ -77,8 +83,8 @@ class Ownership:
             first: [(one, pattern) for one, pattern in ranked if _may_begin(pattern, first)]
             for first in (*self.reserved, None)
         }
-        self._fitting = lru_cache(maxsize=4096)(self._layouts_fitting)
-        self._of_namespace = lru_cache(maxsize=4096)(self._owner_of_namespace)
+        # Not `lru_cache` around a method, which would keep all this alive until the garbage collector's next pass.
+        self._seen: dict[str, _Namespace] = {}
 
     def label(self, person: str) -> str:
         """How the agents write this id inside a namespace."""
@@ -87,7 +93,7 @@ class Ownership:
 
     def person_labels(self, prefix: str) -> list[str]:
         """What stands for a person in a namespace, by any layout that fits it."""
-        return [label for _layout, labels in self._fitting(prefix) for label in labels]
+        return [label for _layout, labels in self._namespace(prefix).fitting for label in labels]
 
     def person_label(self, prefix: str) -> str:
         """What stands for a person in the last label of a branch of the tree, or an empty string."""
@@ -105,11 +111,12 @@ class Ownership:
     def of_memory(
         self, prefix: str, key: str, fields: Mapping[str, Json], spellings: Spellings = no_spellings
     ) -> Owner:
-        return self._of_namespace(prefix) or self._owner(prefix, key, fields, spellings)
+        fitting, owner = self._seen.get(prefix) or self._namespace(prefix)
+        return owner or self._owner(fitting, key, fields, spellings)
 
     def of_namespace(self, prefix: str) -> Owner | None:
         """The owner of every memory in it, or None where a key, a field or a label's spellings may have a say."""
-        return self._of_namespace(prefix)
+        return self._namespace(prefix).owner
 
     def of_conversation(self, thread_id: str, recorded: Iterable[str], is_known: Callable[[str], bool]) -> Owner:
         """`recorded` are the people that its checkpoints and the owner table name. They outrank its id."""
@@ -130,9 +137,11 @@ class Ownership:
                     by_length.setdefault(len(pattern.replace("*", "")), set()).update(found)
         return by_length[max(by_length)] if by_length else set()
 
-    def _owner(self, prefix: str, key: str, fields: Mapping[str, Json], spellings: Spellings) -> Owner:
+    def _owner(
+        self, fitting: list[tuple[Layout, list[str]]], key: str, fields: Mapping[str, Json], spellings: Spellings
+    ) -> Owner:
         best, shared, people = None, False, set[str]()
-        for layout, labels in self._fitting(prefix):
+        for layout, labels in fitting:
             if best and layout.pattern.literal_count < best.pattern.literal_count:
                 break
             if _key_fits(layout, key):
@@ -142,17 +151,19 @@ class Ownership:
             return Owner(Status.SHARED if shared else Status.UNASSIGNED, layout=best)
         return Owner(Status.AMBIGUOUS if shared or len(people) > 1 else Status.OWNED, frozenset(people), best)
 
-    def _owner_of_namespace(self, prefix: str) -> Owner | None:
-        dots = self.config.people.dots
-        if (dots and dots in prefix) or any(one.key or one.person_field for one, _labels in self._fitting(prefix)):
-            return None
-        return self._owner(prefix, "", {}, no_spellings)
-
-    def _layouts_fitting(self, prefix: str) -> list[tuple[Layout, list[str]]]:
-        """The layouts whose namespace fits, most specific first, each with the labels that stand for a person."""
-        namespace = patterns.split(prefix)
+    def _namespace(self, prefix: str) -> _Namespace:
+        if found := self._seen.get(prefix):
+            return found
+        if len(self._seen) >= NAMESPACES_KEPT:
+            self._seen.clear()
+        namespace, dots = patterns.split(prefix), self.config.people.dots
         possible = self._by_first_label[namespace[0] if namespace[0] in self.reserved else None]
-        return [(layout, labels) for layout, pattern in possible if (labels := pattern.match(namespace)) is not None]
+        fitting = [(one, labels) for one, pattern in possible if (labels := pattern.match(namespace)) is not None]
+        is_open = (dots and dots in prefix) or any(one.key or one.person_field for one, _labels in fitting)
+        self._seen[prefix] = found = _Namespace(
+            fitting, None if is_open else self._owner(fitting, "", {}, no_spellings)
+        )
+        return found
 
     def _is_reserved(self, layout: Layout, namespace: patterns.Namespace) -> bool:
         return layout.pattern.person_index == 0 and namespace[0] in self.reserved

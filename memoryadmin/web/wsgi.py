@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import suppress
 from importlib import import_module
@@ -17,3 +18,5 @@ import_module(settings.ROOT_URLCONF)
 with suppress(Unreachable):
     import_module("memoryadmin.services.install").require_ready()
 connections.close_all()
+# Or now and then a page would wait while the garbage collector goes through all of this.
+gc.freeze()
