@@ -64,7 +64,7 @@ class Finding(Addressed):
             models.Index(fields=["-severity", "id"], name="finding_queue"),
             models.Index(fields=["kind", "-severity", "id"], name="finding_queue_of_kind"),
             models.Index(fields=["prefix"], opclasses=["text_pattern_ops"], name="finding_namespace"),
-            models.Index(hashed(models.F("source")), name="finding_source"),
+            models.Index(hashed(models.F("source")), models.F("severity"), name="finding_of_source"),
             models.Index(fields=["-severity", "id"], condition=~models.Q(state="open"), name="finding_decided"),
             models.Index(
                 fields=["snoozed_until"], condition=models.Q(snoozed_until__isnull=False), name="finding_snoozed"

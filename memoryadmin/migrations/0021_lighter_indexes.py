@@ -1,0 +1,28 @@
+"""A source's findings are indexed by severity too, and an index that nothing read is gone."""
+
+from django.db import migrations, models
+
+# Django adds it to a unique text, for a LIKE that we never ask.
+TOKEN_LIKE = "memoryadmin_finding_token_d3f4a99e_like"
+
+
+class Migration(migrations.Migration):
+    dependencies = [("memoryadmin", "0020_findings_by_kind")]
+
+    operations = [
+        migrations.RunSQL("SET LOCAL statement_timeout = 0", migrations.RunSQL.noop),
+        migrations.AddIndex(
+            "finding",
+            models.Index(
+                models.Func(models.F("source"), function="hashtext", output_field=models.IntegerField()),
+                models.F("severity"),
+                name="finding_of_source",
+            ),
+        ),
+        migrations.RunSQL("ALTER INDEX finding_of_source ALTER 1 SET STATISTICS 0", migrations.RunSQL.noop),
+        migrations.RemoveIndex("finding", "finding_source"),
+        migrations.RunSQL(
+            f"DROP INDEX IF EXISTS {TOKEN_LIKE}",
+            f"CREATE INDEX {TOKEN_LIKE} ON memoryadmin_finding (token text_pattern_ops)",
+        ),
+    ]
