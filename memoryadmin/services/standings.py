@@ -3,15 +3,24 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from django.db.models import Max
-
-from memoryadmin.models import Confirmation, Mark
-from memoryadmin.models.guard import AgentConfirmation
+from memoryadmin.models import Mark
 from memoryadmin.rules import lazy
 from memoryadmin.rules.detectors.hits import Row, Standing
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import catalog
 from memoryadmin.services.attachment import Examined
+from memoryadmin.store import database, memories
+
+# An empty table is not probed.
+_FROM = "FROM {0} WHERE prefix = wanted.prefix AND key = wanted.key AND (SELECT EXISTS (SELECT FROM {0}))".format
+SAID = f"""
+    SELECT prefix, key, fingerprint, max(at), bool_or(kind = '{Mark.Kind.PIN}'), bool_or(kind = '{Mark.Kind.EXPIRY}')
+    FROM unnest(%(prefixes)s::text[], %(keys)s::text[]) wanted(prefix, key), LATERAL (
+        SELECT fingerprint, at, '' AS kind {_FROM("memoryadmin_confirmation")}
+        UNION ALL SELECT fingerprint, at, '' {_FROM("memoryadmin_agentconfirmation")}
+        UNION ALL SELECT fingerprint, NULL, kind {_FROM("memoryadmin_mark")} AND kind <> '{Mark.Kind.ASK}'
+        OFFSET 0) said
+    GROUP BY 1, 2, 3
+"""
 
 # By address, then by the fact's fingerprint.
 Standings = dict[Address, dict[str, Standing]]
@@ -19,20 +28,8 @@ Standings = dict[Address, dict[str, Standing]]
 
 def of(addresses: Collection[Address]) -> Standings:
     found: Standings = defaultdict(dict)
-    confirmations = catalog.at(Confirmation.objects.all(), addresses).values_list("prefix", "key", "fingerprint")
-    for prefix, key, fingerprint, latest in confirmations.annotate(latest=Max("at")):
-        found[Address(prefix, key)][fingerprint] = Standing(confirmed=latest)
-    by_agent = catalog.at(AgentConfirmation.objects.all(), addresses)
-    for prefix, key, fingerprint, at in by_agent.values_list("prefix", "key", "fingerprint", "at"):
-        known = found[Address(prefix, key)]
-        known[fingerprint] = Standing(confirmed=max(at, known.get(fingerprint, Standing()).confirmed or at))
-    marks = catalog.at(Mark.objects.exclude(kind=Mark.Kind.ASK), addresses)
-    for prefix, key, fingerprint, kind in marks.values_list("prefix", "key", "fingerprint", "kind"):
-        known = found[Address(prefix, key)]
-        standing = known.get(fingerprint, Standing())
-        known[fingerprint] = (
-            standing._replace(pinned=True) if kind == Mark.Kind.PIN else standing._replace(expires=True)
-        )
+    for prefix, key, fingerprint, *standing in database.rows(SAID, memories.address_params(addresses)):
+        found[Address(prefix, key)][fingerprint] = Standing(*standing)
     return found
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memoryadmin.rules import lazy, mentions
+from memoryadmin.rules import lazy, mentions, provenance
 from memoryadmin.rules.facts import PERSON_FIELDS
 from memoryadmin.rules.masking import RECURRING_LENGTH
 from memoryadmin.rules.texts import UUID, Text
@@ -14,6 +14,7 @@ CONTACT = "contact"
 # A bare number this long is rarely a quantity or an order of the same shop.
 DISTINCT_DIGITS = 9
 
+_USUAL_NAMES = PERSON_FIELDS.union(*provenance.USUAL_FIELDS.values())
 _TOKEN = re.compile(r"(?<![\w@.+-])\+?\w[\w@.+:|-]{0,499}+")
 _CUE_WORD = re.compile("customer|client|user|account|member|клиент|пользоват|аккаунт", re.IGNORECASE)
 # Matching that ignores case is slow. This finds as much in a folded text, where İ and ı are not a plain i.
@@ -38,8 +39,8 @@ class Suspect(NamedTuple):
 
 def suspects(text: Text) -> Sequence[Suspect]:
     """An id such as `42` or `anna` is also an ordinary number or word, so it counts only when called an id."""
-    _path, said, context, _is_name = text
-    if context and text.is_inert:
+    _path, said, context, is_name = text
+    if (context and text.is_inert) or (is_name and said in _USUAL_NAMES):
         found: tuple[Suspect, ...] = ()
     else:
         found = _in_short_text(said) if len(said) <= RECURRING_LENGTH else _in_text(said)
