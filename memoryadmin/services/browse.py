@@ -88,8 +88,15 @@ def tree_level(actor: Actor, parent: str, *, cursor: str = "") -> paging.Page[Br
 
 
 def memories(
-    actor: Actor, filters: Filters, *, cursor: str = "", now: datetime, estimating: bool = False
+    actor: Actor,
+    filters: Filters,
+    *,
+    cursor: str = "",
+    now: datetime,
+    estimating: bool = False,
+    first: int | None = None,
 ) -> paging.Page[Listed]:
+    """With `first`, only so many of the page are read, and its cursor is of no use."""
     actor.require(Permission.READ, honours_limit=True)
     attachment = attach()
     entries = _matching(filters, now).only(*LISTED_COLUMNS)
@@ -118,7 +125,7 @@ def memories(
         columns=", ".join(LISTED_COLUMNS),
     )
     page = listing.newest_first(wanted, cursor=cursor, estimating=estimating)
-    found = attachment.read(Address(entry.prefix, entry.key) for entry in page.items)
+    found = attachment.read(Address(entry.prefix, entry.key) for entry in page.items[:first])
     if (filters.person or filters.namespace) and len(owners := {row.owner.person for row in found} - {""}) == 1:
         audit.record(actor, Action.VIEWED, person=owners.pop())
     return page.of(listed(found, filters))

@@ -164,12 +164,18 @@ def _sampled(wanted: Wanted[M]) -> int:
 
 
 def _walked(wanted: Wanted[M], cursor: str, at_most: int) -> Page[M] | None:
-    """None if the page is not full after `at_most` rows."""
-    (where, params), (after, bound) = _where(wanted.rows), _after(wanted, cursor)
-    found = _rows(wanted, _sql(WALK, wanted, where=where, after=after), [*bound, at_most, *params, PAGE_SIZE + 1])
-    if len(found) <= PAGE_SIZE and database.rows(_sql(GOES_ON, wanted, after=after), [*bound, at_most]):
-        return None
-    return _first_of(wanted, found)
+    """In stretches of `at_most` rows. None after one that does little to fill the page."""
+    (where, params), found = _where(wanted.rows), list[M]()
+    while True:
+        after, bound = _after(wanted, paging.cursor_after(found[-1], wanted.field) if found else cursor)
+        lacking = PAGE_SIZE + 1 - len(found)
+        found += (
+            more := _rows(wanted, _sql(WALK, wanted, where=where, after=after), [*bound, at_most, *params, lacking])
+        )
+        if len(more) == lacking or not database.rows(_sql(GOES_ON, wanted, after=after), [*bound, at_most]):
+            return _first_of(wanted, found)
+        if len(more) * LONGER < lacking:
+            return None
 
 
 def _crossed(wanted: Wanted[M], cursor: str, likely: int) -> Page[M] | None:

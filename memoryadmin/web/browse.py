@@ -49,11 +49,10 @@ class MemoryFilters(FilterForm):
 
 
 def search(request: http.Request) -> HttpResponse:
-    query = request.GET.get("q", "").strip()[:500]
+    query, now = request.GET.get("q", "").strip()[:500], timezone.now()
     found = people.find(request.actor, query, estimating=True)
-    texts = browse.memories(request.actor, browse.Filters(q=query), now=timezone.now(), estimating=True)
-    people_page, memory_page = found.of(found.items[:QUICK_RESULTS]), texts.of(texts.items[:QUICK_RESULTS])
-    return _list(request, "search.html", query=query, people=people_page, memories=memory_page)
+    texts = browse.memories(request.actor, browse.Filters(q=query), now=now, estimating=True, first=QUICK_RESULTS)
+    return _list(request, "search.html", query=query, people=found.of(found.items[:QUICK_RESULTS]), memories=texts)
 
 
 def namespaces(request: http.Request) -> HttpResponse:

@@ -18,14 +18,8 @@ from memoryadmin.services import (
 from memoryadmin.services.attachment import attach
 from memoryadmin.store import database
 from tests.support.crowd import CROWD
+from tests.support.pages import every_page
 from tests.support.staff import ADMIN, configure
-
-
-def every_page(read):
-    pages = [read("")]
-    while pages[-1].next_cursor:
-        pages.append(read(pages[-1].next_cursor))
-    return [item for page in pages for item in page.items]
 
 
 def test_walking_crossing_and_sorting_give_the_same_lists_as_the_plain_query(agent, monkeypatch):
@@ -67,6 +61,15 @@ def test_walking_crossing_and_sorting_give_the_same_lists_as_the_plain_query(age
     assert browse.memories(ADMIN, tea, now=timezone.now(), estimating=True).total == 495
     monkeypatch.setattr(listing, "FINER", 1_000_000)
     assert browse.memories(ADMIN, tea, now=timezone.now(), estimating=True).total == paging.Estimate.of(495)
+
+
+def test_a_walk_goes_on_while_it_is_filling_the_page(agent):
+    agent.sql(CROWD, 3, 400)
+    configure()
+    rows = CatalogEntry.objects.filter(person="p1")
+    wanted = listing.Wanted(rows, "updated_at", 400)
+    assert every_page(lambda cursor: listing._walked(wanted, cursor, 60)) == list(rows.order_by("-updated_at", "-id"))
+    assert listing._walked(wanted, "", 30) is None
 
 
 @pytest.mark.parametrize("scanned_up_to", [0, 20_000])

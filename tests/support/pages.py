@@ -57,3 +57,11 @@ def submit(client, response, changes=(), **by_name):
     data = dict(present.values()) | {present[label][0]: value for label, value in dict(changes).items()} | by_name
     action = soup(response).select_one("main form[method=post]").get("action") or response.wsgi_request.get_full_path()
     return client.post(action, data)
+
+
+def every_page(read):
+    """The items of a service's list. `read` takes a cursor."""
+    found = [read("")]
+    while found[-1].next_cursor:
+        found.append(read(found[-1].next_cursor))
+    return [item for page in found for item in page.items]
