@@ -131,7 +131,7 @@ def transactions() -> Iterator[list[float]]:
             yield
         held.append(time.perf_counter() - started)
 
-    with mock.patch.object(attachment, "write_lock", watched):
+    with mock.patch.object(attachment, "write_lock", watched), mock.patch.object(sweep, "write_lock", watched):
         yield held
 
 

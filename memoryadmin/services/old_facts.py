@@ -86,7 +86,7 @@ def _from_the_largest(filters: Filters, cursor: str, now: datetime) -> tuple[Gro
         largest = dict(_largest(filters).values_list("person", "number")[:tried])
         if sum(largest.values()) > seen * weight * WORTH_TRYING:
             break
-        ahead = _grouped(rows.filter(person__any=largest)).filter(number__gt=min(largest.values(), default=0))
+        ahead = _grouped(rows.filter(person__any=largest), above=min(largest.values(), default=0))
         with database.without_table_scans():
             if (page := paging.numbered(ahead, cursor, total=0)).next_cursor:
                 listed = max(_people_among(rows, filters), paging.Estimate(int(page.next_cursor) + 1))
@@ -112,5 +112,5 @@ def _largest(filters: Filters) -> QuerySet[OldFacts]:
     return OldFacts.by_kind.filter(kind=filters.kind).order_by("-number", "person")
 
 
-def _grouped(rows: QuerySet[Finding]) -> QuerySet[Finding, Any]:
-    return rows.values_list("person").annotate(number=Count("*")).order_by("-number", "person")
+def _grouped(rows: QuerySet[Finding], *, above: int = 0) -> QuerySet[Finding, Any]:
+    return rows.values_list("person").annotate(number=Count("*")).filter(number__gt=above).order_by("-number", "person")

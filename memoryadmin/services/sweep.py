@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import count, pairwise
 
@@ -47,6 +47,20 @@ class Preview:
     oldest: list[browse.Listed]
 
 
+@dataclass
+class _Pass:
+    """Through the rows that expired in a span of time.
+
+    Each batch goes on where the last ended. While any older transaction is open, such as a backup's, the index keeps
+    the rows that we deleted, and starting from its beginning would visit them all again.
+    """
+
+    since: datetime | None = None
+    before: datetime | None = None
+    # Under a legal hold, and skipped by later batches.
+    held: set[Address] = field(default_factory=set)
+
+
 def preview(actor: Actor, *, estimating: bool = False) -> Preview:
     actor.require(Permission.SWEEP)
     attachment, now = attach(), database.now()
@@ -65,14 +79,13 @@ def start(actor: Actor) -> Sweep:
     attachment = attach()
     store, held = attachment.store, _held(attachment)
     tables.require_privileges(store.all)
+    under_way = Sweep.objects.filter(state=Sweep.State.ACTIVE)
+    sweep = under_way.first() or _counted(actor, store, held)
     with write_lock():
-        sweep = Sweep.objects.filter(state=Sweep.State.ACTIVE).first()
-        if sweep is None:
-            now = database.now()
-            expected = expiry.count_expiring(store, before=now, but=held)
-            on_hold = expiry.count_expiring(store, before=now) - expected if held else 0
-            sweep = Sweep.objects.create(started_by=actor.name, started_at=now, expected=expected, held=on_hold)
-            audit.record(actor, Action.SWEEP_STARTED, counts={"sweep": sweep.pk, "expired": expected})
+        sweep = under_way.first() or sweep
+        if not sweep.pk:
+            sweep.save()
+            audit.record(actor, Action.SWEEP_STARTED, counts={"sweep": sweep.pk, "expired": sweep.expected})
         background.request(background.SWEEP, sweep_id=sweep.pk)
     return sweep
 
@@ -81,14 +94,14 @@ def run(sweep_id: int, progress: Callable[[Sweep], None] = lambda sweep: None) -
     """Safe to repeat, and to run in two processes at once."""
     active = Sweep.objects.filter(pk=sweep_id, state=Sweep.State.ACTIVE)
     try:
-        passes = 0
-        held: set[Address] = set()
+        passes, under_way = 0, _Pass()
         for sweep in pace.resting(iter(active.first, None)):
             progress(sweep)
-            if database.retrying(lambda: _delete_batch(sweep_id, held)):
+            if database.retrying(lambda: _delete_batch(sweep_id, under_way)):
                 continue
-            left = expiry.count_expiring(attach().store, before=sweep.started_at, but=held)
+            left = expiry.count_expiring(attach().store, before=sweep.started_at, but=under_way.held)
             if left and (passes := passes + 1) <= EXTRA_PASSES:
+                under_way.since = None
                 time.sleep(PAUSE_SECONDS)
             else:
                 active.update(
@@ -112,10 +125,9 @@ def parts(sweep_id: int) -> list[tuple[int, int]]:
 
 
 def run_part(sweep_id: int, first: int, last: int) -> None:
-    since, before = (catalog.NO_DATE + number * MICROSECOND for number in (first, last))
-    held: set[Address] = set()
+    under_way = _Pass(catalog.NO_DATE + first * MICROSECOND, catalog.NO_DATE + last * MICROSECOND)
     for _batch in pace.resting(count()):
-        if not database.retrying(lambda: _delete_batch(sweep_id, held, since, before)):
+        if not database.retrying(lambda: _delete_batch(sweep_id, under_way)):
             return
 
 
@@ -132,6 +144,14 @@ def runs(actor: Actor, *, cursor: str = "") -> paging.Page[Sweep]:
 def active(actor: Actor) -> Sweep | None:
     actor.require(Permission.SWEEP)
     return Sweep.objects.filter(state=Sweep.State.ACTIVE).first()
+
+
+def _counted(actor: Actor, store: tables.StoreTables, held: list[Address]) -> Sweep:
+    """A new one, not saved. There may be millions to count, so this is done without the lock."""
+    now = database.now()
+    expected = expiry.count_expiring(store, before=now, but=held)
+    on_hold = expiry.count_expiring(store, before=now) - expected if held else 0
+    return Sweep(started_by=actor.name, started_at=now, expected=expected, held=on_hold)
 
 
 def _held(attachment: Attachment, *, quickly: bool = False) -> list[Address]:
@@ -153,19 +173,16 @@ def _on_hold(attachment: Attachment, headers: list[Header]) -> list[Address]:
     return [address for address, owner in owners.items() if not labels.isdisjoint(map(rules.label, owner.candidates))]
 
 
-def _delete_batch(
-    sweep_id: int, held: set[Address], since: datetime | None = None, before: datetime | None = None
-) -> int:
-    """Returns how many rows it dealt with. Those under a hold are added to `held`, which later batches skip."""
-    attachment = attach()
+def _delete_batch(sweep_id: int, under_way: _Pass) -> int:
+    """Returns how many rows it dealt with."""
+    attachment, held = attach(), under_way.held
     with attachment.writing():
         if not (sweep := Sweep.objects.filter(pk=sweep_id, state=Sweep.State.ACTIVE).first()):
             return 0
         captured.drain()
         database.never_wait()
-        locked = expiry.expired(
-            attachment.store, since=since, before=before or sweep.started_at, limit=BATCH, but=held, lock=True
-        )
+        since, before = under_way.since, under_way.before or sweep.started_at
+        locked = expiry.expired(attachment.store, since=since, before=before, limit=BATCH, but=held, lock=True)
         if Protection.objects.filter(kind=Protection.Kind.HOLD).exists():
             held.update(_on_hold(attachment, memories.headers(attachment.store, attachment.rules, locked)))
         doomed = [address for address in locked if address not in held]
@@ -180,4 +197,5 @@ def _delete_batch(
             sweep.deleted += len(doomed)
             sweep.save(update_fields=["deleted"])
             audit.record(Actor(sweep.started_by), Action.SWEPT, counts={"sweep": sweep.pk, "memories": len(doomed)})
+    under_way.since = max(filter(None, locked.values()), default=under_way.since)
     return len(locked)

@@ -1,6 +1,6 @@
 """Counting and deleting expired memories."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from datetime import datetime
 
 from memoryadmin.rules.patterns import Address
@@ -10,14 +10,12 @@ from memoryadmin.store.tables import StoreTables
 
 # A row that the agent is reading is skipped, and one that it has just renewed fails the recheck that locking makes.
 LOCK = "FOR UPDATE SKIP LOCKED"
-EXPIRING = """
-    FROM {store} WHERE expires_at < %(before)s
-    AND (prefix, key) NOT IN (SELECT * FROM unnest(%(prefixes)s::text[], %(keys)s::text[]))
-"""
+EXPIRING = "FROM {store} WHERE expires_at < %(before)s"
+NOT_AMONG = " AND (prefix, key) NOT IN (SELECT * FROM unnest(%(prefixes)s::text[], %(keys)s::text[]))"
 
 
-def count_expiring(tables: StoreTables, *, before: datetime, but: Iterable[Address] = ()) -> int:
-    sql = f"SELECT count(*) {EXPIRING.format(store=tables.store)}"
+def count_expiring(tables: StoreTables, *, before: datetime, but: Collection[Address] = ()) -> int:
+    sql = f"SELECT count(*) {_expiring(tables, but)}"
     return int(database.scalar(sql, {"before": before, **address_params(but)})) if tables.has_expiry else 0
 
 
@@ -47,17 +45,24 @@ def expired(
     before: datetime,
     limit: int,
     since: datetime | None = None,
-    but: Iterable[Address] = (),
+    but: Collection[Address] = (),
     lock: bool = False,
-) -> list[Address]:
+) -> dict[Address, datetime | None]:
+    """The longest expired first, each with its expiry unless that is before 1970."""
     if not tables.has_expiry:
-        return []
+        return {}
     later = "AND expires_at >= %(since)s" if since else ""
-    sql = f"SELECT prefix, key {EXPIRING.format(store=tables.store)} {later} ORDER BY expires_at LIMIT %(limit)s"
+    columns = "prefix, key, CASE WHEN expires_at > 'epoch' THEN expires_at END"
+    sql = f"SELECT {columns} {_expiring(tables, but)} {later} ORDER BY expires_at LIMIT %(limit)s"
     params = {"before": before, "since": since, "limit": limit, **address_params(but)}
-    return [Address(*row) for row in database.rows(f"{sql} {LOCK if lock else ''}", params)]
+    return {Address(prefix, key): at for prefix, key, at in database.rows(f"{sql} {LOCK if lock else ''}", params)}
 
 
 def has_expired(tables: StoreTables) -> str:
     """A condition on a table of ours that has addresses. Its parameter is the time."""
     return f"(prefix, key) IN (SELECT s.prefix, s.key FROM {tables.store} s WHERE s.expires_at < %s)"
+
+
+def _expiring(tables: StoreTables, but: Collection[Address]) -> str:
+    """With none to leave out, the index alone can count them."""
+    return EXPIRING.format(store=tables.store) + (NOT_AMONG if but else "")

@@ -1,7 +1,9 @@
 import pytest
+from django.db import transaction
 
 from memoryadmin.models import AuditEntry, CatalogEntry, Person
 from memoryadmin.services import sweep
+from memoryadmin.store import database
 from tests.support.staff import ADMIN, configure
 
 
@@ -28,6 +30,27 @@ def test_expired_rows_go_in_audited_batches(agent):
     assert keys(agent) == set(CatalogEntry.objects.values_list("key", flat=True)) == {"later", "lasting"}
     assert [row.person for row in Person.objects.all()] == ["v"]
     assert sum(entry.counts["memories"] for entry in AuditEntry.objects.filter(action="sweep.deleted")) == 5
+
+
+def test_a_batch_does_not_visit_the_rows_of_earlier_ones_which_an_open_transaction_keeps(agent, monkeypatch):
+    monkeypatch.setattr(sweep, "BATCH", 20)
+    agent.sql("""INSERT INTO store (prefix, key, value, expires_at) SELECT 'w.notes', n, '{}',
+                 CASE WHEN n <= 150 THEN '-infinity' ELSE now() - n * interval '1 hour' END
+                 FROM generate_series(1, 995) n""")
+    with transaction.atomic():
+        database.execute("SET LOCAL enable_sort = off")
+        run = sweep.run(sweep.start(ADMIN).pk)
+        visited = database.scalar("SELECT pg_stat_get_xact_tuples_returned('public.idx_store_expires_at'::regclass)")
+    assert (run.state, run.deleted) == ("done", 1000)
+    assert 1000 < visited < 6000
+
+
+def test_a_row_that_the_agent_lets_go_of_is_swept_in_a_later_pass(agent):
+    agent.sql("UPDATE store SET expires_at = expires_at - interval '1 day' WHERE key = 'old0'")
+    with agent.transaction() as other:
+        other.execute("SAVEPOINT reading; SELECT FROM store WHERE key = 'old0' FOR UPDATE")
+        run = sweep.run(sweep.start(ADMIN).pk, lambda run: run.deleted == 4 and other.execute("ROLLBACK TO reading"))
+    assert (run.state, run.deleted) == ("done", 5)
 
 
 def test_a_preview_changes_nothing(agent):
