@@ -12,6 +12,8 @@ FIRST_SOURCE = hashed(models.F("sources__0"))
 HAS_SEVERAL_SOURCES = models.Q(sources__1__isnull=False)
 # Beside the words in their index, so that a search can keep to the newest days without reading the other rows.
 DAY = models.Func(models.F("updated_at"), template="ARRAY[(%(expressions)s AT TIME ZONE 'UTC')::date]")
+# Beside the channels in theirs. A channel and a kind may each hold millions, and never meet.
+KIND = models.Func(models.F("kind"), template="ARRAY[%(expressions)s]", output_field=ArrayField(models.TextField()))
 
 
 class CatalogEntry(Addressed):
@@ -46,7 +48,7 @@ class CatalogEntry(Addressed):
             models.Index(fields=["created_at"], include=["updated_at", "id"], name="catalog_created"),
             models.Index(fields=["known_since"], include=["updated_at", "id"], name="catalog_known"),
             models.Index(fields=["kind"], condition=~models.Q(kind="facts"), name="catalog_not_facts"),
-            GinIndex(fields=["channels"], name="catalog_channels"),
+            GinIndex(models.F("channels"), KIND, name="catalog_channels_and_kind"),
             models.Index(fields=["label"], condition=models.Q(label__gt=""), name="catalog_label"),
             models.Index(fields=["prefix"], opclasses=["text_pattern_ops"], name="catalog_namespace"),
             models.Index(fields=["status"], condition=~models.Q(status="owned"), name="catalog_not_owned"),

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import partial
 
+from django.contrib.postgres.fields.array import ArrayContains
 from django.contrib.postgres.search import SearchQuery
 from django.db.models import BooleanField, F, Func, Q, QuerySet, TextField, Value
 from django.db.models.expressions import RawSQL
 
 from memoryadmin.models import Action, CatalogEntry, Conversation, Person
 from memoryadmin.models.base import concerning, unindexed
+from memoryadmin.models.catalog import KIND
 from memoryadmin.rules import search
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.ownership import Status
@@ -213,14 +215,15 @@ def _towards_limit(parent: str, after: str) -> list[namespaces.Node]:
 def _matching(filters: Filters, now: datetime) -> QuerySet[CatalogEntry]:
     words = SearchQuery(search.text_query(filters.q), config=catalog.TEXT_SEARCH, search_type="raw")
     in_channel = Q(channels__contains=[filters.channel])
+    # The planner takes every channel to be small, and most are much larger than what these filters find.
+    by_channel = filters.channel and not (filters.q or filters.source or filters.namespace)
     conditions = [
         (filters.q, Q(terms=words)),
         (filters.namespace, Q(prefix=filters.namespace) | Q(prefix__startswith=filters.namespace + ".")),
-        (filters.kind, Q(kind=filters.kind)),
+        (filters.kind, Q(ArrayContains(KIND, [filters.kind])) if by_channel else Q(kind=filters.kind)),
         (filters.owner, Q(status=filters.owner)),
         (filters.source, Q(sources__contains=[filters.source])),
-        # The planner takes every channel to be small, and most are much larger than what these filters find.
-        (filters.channel, Q(unindexed(in_channel)) if filters.q or filters.source or filters.namespace else in_channel),
+        (filters.channel, in_channel if by_channel else Q(unindexed(in_channel))),
         (filters.missing, sources.MISSING.get(filters.missing)),
         (filters.label, Q(sensitive=True)),
         (filters.age, sources.age_conditions(now).get(filters.age)),

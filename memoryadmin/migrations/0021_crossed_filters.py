@@ -1,9 +1,12 @@
-"""A source's findings are indexed by severity too, and an index that nothing read is gone."""
+"""A source's findings are indexed by severity too, and a channel's memories by kind. An unread index goes."""
 
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import migrations, models
 
 # Django adds it to a unique text, for a LIKE that we never ask.
 TOKEN_LIKE = "memoryadmin_finding_token_d3f4a99e_like"
+KIND = models.Func(models.F("kind"), template="ARRAY[%(expressions)s]", output_field=ArrayField(models.TextField()))
 
 
 class Migration(migrations.Migration):
@@ -11,6 +14,8 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.RunSQL("SET LOCAL statement_timeout = 0", migrations.RunSQL.noop),
+        migrations.AddIndex("catalogentry", GinIndex(models.F("channels"), KIND, name="catalog_channels_and_kind")),
+        migrations.RemoveIndex("catalogentry", "catalog_channels"),
         migrations.AddIndex(
             "finding",
             models.Index(
