@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memoryadmin.models import CatalogEntry, Finding, Person, samples
-from memoryadmin.services import browse, census, limits, listing, overview, paging, people, review, scan
+from memoryadmin.services import browse, census, limits, listing, overview, paging, people, review, scan, sources
 from memoryadmin.services.access import Actor
 from memoryadmin.store import database
+from tests.support.crowd import CROWD
 from tests.support.queue import CARD
 from tests.support.staff import configure
 
@@ -90,6 +91,19 @@ def test_counts_past_the_exact_ones_are_close_and_marked(tenants, monkeypatch, l
     _is_large, seen = in_acme(lambda actor: overview.overview(actor, now=timezone.now()))
     for count in (seen.memory_count, seen.people):
         assert isinstance(count, paging.Estimate) and 160 <= count <= 240
+
+
+def test_a_sources_people_are_not_multiplied_like_its_memories(agent, monkeypatch):
+    agent.sql(CROWD, 10, 300)
+    agent.sql("UPDATE store SET prefix = 'acme.' || prefix")
+    configure('[[layouts]]\nnamespace = "acme.{person}.facts"')
+    agent.sql("ANALYZE")
+    [exact] = in_acme(sources.largest)[1].items
+    monkeypatch.setattr(limits, "LARGE", 100)
+    monkeypatch.setattr(census, "FINELY_SAMPLED", 30)
+    [sampled] = in_acme(sources.largest)[1].items
+    assert (exact.memories, exact.people, type(exact.people)) == (300, 10, int)
+    assert (sampled.memories, sampled.people, type(sampled.people)) == (300, 10, paging.Estimate)
 
 
 def test_a_sample_is_spread_over_the_ids_whatever_their_gaps(tenants, agent):
