@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import partial
 
-from django.contrib.postgres.fields.array import ArrayContains
 from django.contrib.postgres.search import SearchQuery
 from django.db.models import BooleanField, F, Func, Q, QuerySet, TextField, Value
 from django.db.models.expressions import RawSQL
@@ -220,7 +219,7 @@ def _matching(filters: Filters, now: datetime) -> QuerySet[CatalogEntry]:
     conditions = [
         (filters.q, Q(terms=words)),
         (filters.namespace, Q(prefix=filters.namespace) | Q(prefix__startswith=filters.namespace + ".")),
-        (filters.kind, Q(ArrayContains(KIND, [filters.kind])) if by_channel else Q(kind=filters.kind)),
+        (filters.kind, Q(kinds__contains=[filters.kind]) if by_channel else Q(kind=filters.kind)),
         (filters.owner, Q(status=filters.owner)),
         (filters.source, Q(sources__contains=[filters.source])),
         (filters.channel, in_channel if by_channel else Q(unindexed(in_channel))),
@@ -230,7 +229,8 @@ def _matching(filters: Filters, now: datetime) -> QuerySet[CatalogEntry]:
     ]
     chosen = Q(*(condition for given, condition in conditions if given))
     # The planner would cross the index that finds the few with those of the other filters, which may hold millions.
-    entries = CatalogEntry.objects.filter(unindexed(chosen) if chosen and _are_few(filters) else chosen)
+    chosen = Q(unindexed(chosen)) if chosen and _are_few(filters) else chosen
+    entries: QuerySet[CatalogEntry] = CatalogEntry.objects.alias(kinds=KIND).filter(chosen)
     entries = entries.filter(concerning(filters.person)) if filters.person else entries
     return paging.between(
         limits.inside(entries), DATE_COLUMNS[filters.dated_by or "changed"], filters.since, filters.until

@@ -83,10 +83,9 @@ def start_what_is_due() -> None:
         with write_lock():
             if _is_due(policy, since, now):
                 background.request(background.RUN, run_id=_start(policy).pk)
-    if retention.sweep_expired and expiry.expired(attachment.store, before=now, limit=1):
-        with write_lock():
-            if not Sweep.objects.filter(started_at__gt=since).exists():
-                sweep.start(POLICY)
+    is_due = retention.sweep_expired and not Sweep.objects.filter(started_at__gt=since).exists()
+    if is_due and expiry.expired(attachment.store, before=now, limit=1):
+        sweep.start(POLICY, unless_since=since)
 
 
 def apply_now(actor: Actor, *, dry_run: bool) -> list[Turn]:

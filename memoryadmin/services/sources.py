@@ -50,9 +50,8 @@ RECOUNT = f"""
     LATERAL (SELECT {FIGURES} FROM memoryadmin_catalogentry WHERE sources @> ARRAY[wanted]) c
 """
 BY_SOURCE = f"""
-    SELECT source, (SELECT coalesce(max(people::float / memories), 0) FROM memoryadmin_source WHERE name = source),
-           {FIGURES}
-    FROM (SELECT unnest(sources) AS source, * FROM ({{entries}}) c) c WHERE source <> '' GROUP BY source
+    SELECT source COLLATE "C", {FIGURES} FROM (SELECT unnest(sources) AS source, * FROM ({{entries}}) c) c
+    WHERE source <> '' GROUP BY 1
 """
 # Planned as if all were wanted, or PostgreSQL would read the table in the hope of meeting one soon.
 AMONG_SEVERAL = """
@@ -75,7 +74,8 @@ class Channel:
 class Source:
     name: str
     memories: int
-    people: int
+    # A sample cannot tell, since it seldom meets a person twice.
+    people: int | None
     first_seen: datetime
     last_seen: datetime
 
@@ -195,11 +195,10 @@ def _summary_inside(now: datetime) -> Summary:
 def _largest_inside() -> list[Source]:
     entries, weight = census.of_catalog(fine=True)
     sql, params = entries.values_list("sources", "person", "created_at", "updated_at").query.sql_with_params()
-    found = []
-    for name, people_a_memory, memories, people, *seen in database.rows(BY_SOURCE.format(entries=sql), params):
-        # A sample seldom meets a person twice, so it cannot tell how many memories each has. The whole store can.
-        people = people if weight == 1 else paging.Estimate.of(max(memories * weight * people_a_memory, people))
-        found.append(Source(name, census.scaled(memories, weight), people, *seen))
+    found = [
+        Source(name, census.scaled(memories, weight), people if weight == 1 else None, *seen)
+        for name, memories, people, *seen in database.rows(BY_SOURCE.format(entries=sql), params)
+    ]
     return sorted(found, key=lambda one: (-one.memories, one.name))
 
 

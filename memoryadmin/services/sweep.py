@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import count, pairwise
 
+from django.db.models import Q
 from django.utils import timezone
 
 from memoryadmin.models import Action, Confirmation, Mark, Protection, Sweep
@@ -73,20 +74,25 @@ def preview(actor: Actor, *, estimating: bool = False) -> Preview:
     return Preview(attachment.store.has_expiry, expired, browse.listed(oldest))
 
 
-def start(actor: Actor) -> Sweep:
-    """Starts a sweep, or joins the one under way. It is queued too, so that a worker finishes it if we die."""
+def start(actor: Actor, *, unless_since: datetime | None = None) -> Sweep:
+    """Starts a sweep, or joins the one under way. It is queued too, so that a worker finishes it if we die.
+
+    With `unless_since`, one that was started after then will do, even if it has ended.
+    """
     actor.require(Permission.SWEEP)
     attachment = attach()
     store, held = attachment.store, _held(attachment)
     tables.require_privileges(store.all)
-    under_way = Sweep.objects.filter(state=Sweep.State.ACTIVE)
-    sweep = under_way.first() or _counted(actor, store, held)
+    new = _counted(actor, store, held)
+    will_do = Q(state=Sweep.State.ACTIVE) | (Q(started_at__gt=unless_since) if unless_since else Q())
     with write_lock():
-        sweep = under_way.first() or sweep
-        if not sweep.pk:
+        if not (sweep := Sweep.objects.filter(will_do).last()):
+            is_overtaken = Sweep.objects.filter(finished_at__gt=new.started_at).exists()
+            sweep = _counted(actor, store, held) if is_overtaken else new
             sweep.save()
             audit.record(actor, Action.SWEEP_STARTED, counts={"sweep": sweep.pk, "expired": sweep.expected})
-        background.request(background.SWEEP, sweep_id=sweep.pk)
+        if sweep.state == Sweep.State.ACTIVE:
+            background.request(background.SWEEP, sweep_id=sweep.pk)
     return sweep
 
 
@@ -147,7 +153,7 @@ def active(actor: Actor) -> Sweep | None:
 
 
 def _counted(actor: Actor, store: tables.StoreTables, held: list[Address]) -> Sweep:
-    """A new one, not saved. There may be millions to count, so this is done without the lock."""
+    """A new one, not saved. There may be millions to count, so it is best done before taking the lock."""
     now = database.now()
     expected = expiry.count_expiring(store, before=now, but=held)
     on_hold = expiry.count_expiring(store, before=now) - expected if held else 0

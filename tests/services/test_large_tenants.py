@@ -102,8 +102,8 @@ def test_a_sources_people_are_not_multiplied_like_its_memories(agent, monkeypatc
     monkeypatch.setattr(limits, "LARGE", 100)
     monkeypatch.setattr(census, "FINELY_SAMPLED", 30)
     [sampled] = in_acme(sources.largest)[1].items
-    assert (exact.memories, exact.people, type(exact.people)) == (300, 10, int)
-    assert (sampled.memories, sampled.people, type(sampled.people)) == (300, 10, paging.Estimate)
+    assert (exact.memories, type(exact.memories), exact.people) == (300, int, 10)
+    assert (sampled.memories, type(sampled.memories), sampled.people) == (300, paging.Estimate, None)
 
 
 def test_a_sample_is_spread_over_the_ids_whatever_their_gaps(tenants, agent):

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 from django.db import transaction
 
@@ -51,6 +53,20 @@ def test_a_row_that_the_agent_lets_go_of_is_swept_in_a_later_pass(agent):
         other.execute("SAVEPOINT reading; SELECT FROM store WHERE key = 'old0' FOR UPDATE")
         run = sweep.run(sweep.start(ADMIN).pk, lambda run: run.deleted == 4 and other.execute("ROLLBACK TO reading"))
     assert (run.state, run.deleted) == ("done", 5)
+
+
+@pytest.mark.parametrize("scheduled", [False, True])
+def test_a_sweep_that_ends_while_another_counts_is_neither_joined_nor_counted_again(agent, monkeypatch, scheduled):
+    first, count = sweep.start(ADMIN), sweep._counted
+
+    def counted_too_early(*arguments):
+        new = count(*arguments)
+        sweep.run(first.pk)
+        return new
+
+    monkeypatch.setattr(sweep, "_counted", counted_too_early)
+    second = sweep.start(ADMIN, unless_since=first.started_at - timedelta(hours=1) if scheduled else None)
+    assert (second.pk == first.pk, second.expected) == ((True, 5) if scheduled else (False, 0))
 
 
 def test_a_preview_changes_nothing(agent):
