@@ -149,7 +149,7 @@ def measure_pages(wanted: dict[str, Callable[[], str]]) -> None:
 def limited(bench: Bench) -> None:
     """An account that sees half of the store, and one that sees a single person's namespace."""
     lists = "/ /namespaces/ /people/ /people/?q=anna /memories/ /memories/?q=coffee /search/?q=coffee /sources/"
-    lists += " /conversations/ /review/"
+    lists += " /conversations/ /review/ /review/?tab=age"
     with browsing("--no-worker") as (server, _browser):
         for tenant, namespace in (("large", "customers"), ("small", ".".join(people.head_of(1)))):
             browser = Browser(server, namespace)
