@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import partial
+from typing import Any
 
 from django.contrib.postgres.search import SearchQuery
 from django.db.models import BooleanField, F, Func, Q, QuerySet, TextField, Value
@@ -119,6 +120,7 @@ def memories(
         total=total,
         few=_are_few(filters),
         indexed=bool(filters.q or filters.source or filters.label or filters.owner not in ("", Status.OWNED)),
+        covered=not actor.limit and _is_one_date(filters),
         by_day=bool(filters.q),
         in_order=in_order is not None,
         newest=newest,
@@ -237,13 +239,23 @@ def _matching(filters: Filters, now: datetime) -> QuerySet[CatalogEntry]:
     )
 
 
+def _given(filters: Filters) -> dict[str, Any]:
+    return {name: value for name, value in vars(filters).items() if value and name != "dated_by"}
+
+
+def _is_one_date(filters: Filters) -> bool:
+    """Apart from the last change, by which every list is ordered."""
+    given = _given(filters).keys()
+    return given == {"age"} or (filters.dated_by in ("created", "known") and given <= {"since", "until"})
+
+
 def _are_few(filters: Filters) -> bool:
     return bool(filters.person) or limits.current().is_tiny
 
 
 def _quick_count(attachment: Attachment, filters: Filters, everything: int, now: datetime) -> int | None:
     """For no filter, or a single one that the database keeps count of or has an index for."""
-    match [(name, value) for name, value in vars(filters).items() if value and name != "dated_by"]:
+    match list(_given(filters).items()):
         case []:
             return everything
         case [("source", name)]:

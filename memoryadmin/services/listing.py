@@ -31,6 +31,8 @@ LOOKED_UP = 10 * PAGE_SIZE
 SORTED_QUICKLY = 10_000
 # Costs are in scattered rows. One takes as long as this many entries of an index, and finding a span as this many.
 ENTRIES_A_ROW, ROWS_A_SPAN = 30, 1000
+# Or as sorting this many entries.
+SORTED_A_ROW = 6
 # Days in a filter's own index are much cheaper to cross, but coarse: they serve spans of more rows than this.
 DAY_ENTRIES_A_ROW, LONG_SPAN, MAX_DAYS = 500, 40_000, 400
 # Looking a row up in another table takes as long as this many.
@@ -78,7 +80,9 @@ class Wanted(Generic[M]):
     few: bool = False
     # An index finds them, without reading the table.
     indexed: bool = False
-    # That index holds their days too, as `ON_DAYS` says them.
+    # An index holds all that sorting them needs.
+    covered: bool = False
+    # That of `indexed` holds their days too, as `ON_DAYS` says them.
     by_day: bool = False
     # An index holds just these, newest first.
     in_order: bool = False
@@ -133,8 +137,9 @@ def _found(wanted: Wanted[M], cursor: str, likely: int) -> Page[M]:
         if wanted.newest and likely < ROWS_A_PROBE * walking and (page := _among_the_newest(wanted, cursor)):
             return replace(page, total=likely, capped=False)
         crossing = ROWS_A_SPAN + likely / ENTRIES_A_ROW + _cost(wanted, PAGES_A_SPAN * walking)
-        walks = walking < min(likely, crossing) and not isinstance(likely, _Guess)
-        page = _walked(wanted, cursor, int(min(likely, LONGER * crossing))) if walks else None
+        sorting = likely / SORTED_A_ROW if wanted.covered else likely
+        walks = walking < min(sorting, crossing) and not isinstance(likely, _Guess)
+        page = _walked(wanted, cursor, int(min(sorting, LONGER * crossing))) if walks else None
         if page := page or (_crossed(wanted, cursor, likely) if crossing < likely else None):
             return page if isinstance(likely, _Guess) else replace(page, total=likely, capped=False)
     total, ids = _sorted(wanted, cursor)

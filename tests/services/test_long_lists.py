@@ -1,5 +1,7 @@
 """Each way to page a long list must agree with the plain query."""
 
+from datetime import timedelta
+
 import pytest
 from django.utils import timezone
 
@@ -33,6 +35,7 @@ def test_walking_crossing_and_sorting_give_the_same_lists_as_the_plain_query(age
     wanted += [{"source": "chat"}, {"expiry": "expired"}, {"expiry": "soon"}, {"q": "quince", "channel": "chat"}]
     wanted += [{"kind": "facts", "channel": "chat"}, {"kind": "profile", "channel": "chat"}]
     wanted += [{"kind": "facts", "channel": "import", "person": "p3"}]
+    wanted += [{"age": "week"}, {"dated_by": "created", "until": timezone.localdate() - timedelta(days=70)}]
     agent.sql("UPDATE store SET expires_at = now() + (length(key) - 3.5) * interval '1 day' WHERE key ~ '^k[4-9].'")
 
     def lists():
@@ -45,7 +48,31 @@ def test_walking_crossing_and_sorting_give_the_same_lists_as_the_plain_query(age
         return found
 
     plain = lists()
-    assert list(map(len, plain)) == [402, 396, 4, 200, 7, 0, 8, 98, 201, 60, 101, 2, 201, 0, 3, 70, 70, 11, 1, 1, 0]
+    assert list(map(len, plain)) == [
+        402,
+        396,
+        4,
+        200,
+        7,
+        0,
+        8,
+        98,
+        201,
+        60,
+        101,
+        2,
+        201,
+        0,
+        3,
+        22,
+        291,
+        70,
+        70,
+        11,
+        1,
+        1,
+        0,
+    ]
     monkeypatch.setattr(listing, "SMALL", 0)
     monkeypatch.setattr(listing, "LOOKED_UP", 60)
     assert lists() == plain
