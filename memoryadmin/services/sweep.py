@@ -91,8 +91,9 @@ def start(actor: Actor, *, unless_since: datetime | None = None) -> Sweep:
             sweep = _counted(actor, store, held) if is_overtaken else new
             sweep.save()
             audit.record(actor, Action.SWEEP_STARTED, counts={"sweep": sweep.pk, "expired": sweep.expected})
-        if sweep.state == Sweep.State.ACTIVE:
-            background.request(background.SWEEP, sweep_id=sweep.pk)
+    # After the lock, since a process's first request imports every job. If we die before it, `resume` asks.
+    if sweep.state == Sweep.State.ACTIVE:
+        background.request(background.SWEEP, sweep_id=sweep.pk)
     return sweep
 
 
