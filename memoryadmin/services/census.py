@@ -37,9 +37,9 @@ class Census:
         return {name: self.scaled(number) for name, number in counted.items()}
 
 
-def of_memories(*, fine: bool = False, **more: RawSQL) -> Census:
+def of_memories(**more: RawSQL) -> Census:
     """`more` are further columns."""
-    rows, weight = of_catalog(fine=fine)
+    rows, weight = of_catalog(fine=False)
     return Census(list(rows.annotate(**more).values_list(*COLUMNS, *more, named=True)), weight)
 
 

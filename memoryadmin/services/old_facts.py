@@ -16,9 +16,9 @@ from memoryadmin.services.review_filters import AGE, Filters, condition, matchin
 from memoryadmin.store import database
 
 SAMPLED = 1000
-# For each person up to the end of a page, so many are looked at first and then. But never more than `MAX_TRIED`.
+# How many people the first and the second try count for each one up to the end of the page, and how many at most.
 TRIED, MAX_TRIED = (5, 25), 5000
-# Nor if they have more than this share of what counting everybody would read.
+# A try is not made if its people have more than this share of what counting everybody would read.
 WORTH_TRYING = 0.5
 
 # A person, and their number of old facts.
