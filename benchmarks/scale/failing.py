@@ -5,7 +5,6 @@ import os
 import signal
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
@@ -21,6 +20,7 @@ from memoryadmin.private_postgres.account import server_account
 from memoryadmin.private_postgres.cluster import cluster_in
 from memoryadmin.services import approval, background, requests, sweep
 from memoryadmin.services.access import COMMAND_LINE
+from memoryadmin.services.attachment import write_lock
 
 ERASED, SWEPT, RESCANNED = 1500, 45_000, 4000
 MIN_MEMORIES = 100_000
@@ -31,7 +31,17 @@ EXPIRE = """
 """
 DUE = "INSERT INTO memoryadmin_personscan SELECT id FROM memoryadmin_person LIMIT %s ON CONFLICT DO NOTHING"
 SWEEP = "SELECT state, deleted, (SELECT count(*) FROM store WHERE expires_at < started_at) FROM memoryadmin_sweep"
-RUNNING = "SELECT id, task_name, worker_id FROM procrastinate_jobs WHERE status = 'doing' AND task_name LIKE '%_part'"
+RUNNING = "SELECT task_name FROM procrastinate_jobs WHERE status = 'doing' AND task_name LIKE '%_part'"
+# A job is deleted when it ends, and one that finds its work done ends within milliseconds.
+NOTE_STARTS = """
+    CREATE TABLE job_starts (job bigint, task text, worker bigint);
+    CREATE FUNCTION note_start() RETURNS trigger LANGUAGE plpgsql AS
+        'BEGIN INSERT INTO public.job_starts VALUES (NEW.id, NEW.task_name, NEW.worker_id); RETURN NULL; END';
+    CREATE TRIGGER note_start AFTER UPDATE OF status ON procrastinate_jobs FOR EACH ROW
+        WHEN (NEW.status = 'doing' AND NEW.queue_name = 'bulk') EXECUTE FUNCTION note_start()
+"""
+STOP_NOTING = "DROP FUNCTION IF EXISTS note_start CASCADE; DROP TABLE IF EXISTS job_starts"
+STARTS = "SELECT task, array_agg(DISTINCT worker) FROM job_starts GROUP BY job, task"
 UNFINISHED = """
     SELECT (SELECT count(*) FROM memoryadmin_request WHERE state = 'approved')
            + (SELECT count(*) FROM memoryadmin_sweep WHERE state = 'active')
@@ -76,17 +86,7 @@ def scale_out(bench: Bench) -> None:
     bench.sql("UPDATE store SET expires_at = NULL WHERE expires_at < now() + interval '1 day'")
     bench.sql(EXPIRE, ids, SWEPT)
     noted = requests.open_request(COMMAND_LINE, ["nobody"], requests.Details(kind="access"))
-    ran: dict[tuple[str, int], set[int]] = defaultdict(set)
-
-    def watch(until: Callable[[list[tuple[int, str, int]]], object]) -> list[tuple[int, str, int]]:
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while not until(running := bench.sql(RUNNING)):
-            assert time.monotonic() < deadline, "The work was never finished."
-            for job, task, worker in running:
-                ran[task, job].add(worker)
-            time.sleep(0.05)
-        return running
-
+    bench.sql(f"{STOP_NOTING}; {NOTE_STARTS}")
     with browsing("--web-processes", "1") as (one, first), browsing("--web-processes", "1") as (_other, second):
         typist = Typist([first, second], noted.pk)
         typist.start()
@@ -94,20 +94,22 @@ def scale_out(bench: Bench) -> None:
         started = sweep.start(COMMAND_LINE)
         bench.sql(DUE, RESCANNED)
         background.request(background.SCAN)
-        for job, task, worker in watch(lambda running: len(running) == 2):
-            ran[task, job].add(worker)
-        os.kill(_worker_of(one.process.pid), signal.SIGKILL)
-        watch(lambda running: any(task == background.SWEEP_PART for _job, task, _worker in running))
+        _wait_for(lambda: len(bench.sql(RUNNING)) == 2)
+        # Neither job can end while we hold the lock.
+        with write_lock():
+            _wait_for(lambda: len(bench.sql(RUNNING)) == 2)
+            os.kill(_worker_of(one.process.pid), signal.SIGKILL)
+        _wait_for(lambda: (background.SWEEP_PART,) in bench.sql(RUNNING))
         server.stop(cluster_in(bench.home), server_account(measuring.note))
         connections.close_all()
         time.sleep(3)
         with private_postgres.running(bench.home):
             back = time.monotonic()
-            watch(lambda running: bench.sql(UNFINISHED) == [(0,)])
+            _wait_for(lambda: bench.sql(UNFINISHED) == [(0,)])
         typist.stop.set()
         typist.join()
         measuring.memory("worker", measuring.peak_megabytes(_worker_of(_other.process.pid)))
-    _report(bench, ran, typist, back)
+    _report(bench, typist, back)
     [(receipts, entries)] = bench.sql(OUTCOME, batch, batch)
     say(
         "Erasure, shared",
@@ -126,12 +128,21 @@ def scale_out(bench: Bench) -> None:
     )
 
 
-def _report(bench: Bench, ran: dict[tuple[str, int], set[int]], typist: Typist, back: float) -> None:
+def _wait_for(condition: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, "The work was never finished."
+        time.sleep(0.05)
+
+
+def _report(bench: Bench, typist: Typist, back: float) -> None:
+    ran = bench.sql(STARTS)
+    bench.sql(STOP_NOTING)
     for task in (background.ERASE_PART, background.SWEEP_PART, background.SCAN_PART):
-        jobs = [workers for (name, _job), workers in ran.items() if name == task]
+        jobs = [workers for name, workers in ran if name == task]
         workers = set().union(*jobs)
-        say(f"Jobs `{task}`", f"{len(jobs)} seen", "", f"{len(workers)} workers", len(workers) > 1)
-    taken = sum(len(workers) > 1 for workers in ran.values())
+        say(f"Jobs `{task}`", str(len(jobs)), "", f"{len(workers)} workers", len(workers) > 1)
+    taken = sum(len(workers) > 1 for _task, workers in ran)
     say("Jobs taken over from a worker that was killed or cut off", str(taken), "", "", taken > 0)
     stored = {text for (text,) in bench.sql("SELECT text FROM memoryadmin_requestnote")}
     lost, again = typist.saved.keys() - stored, min(at for at in typist.saved.values() if at > back) - back

@@ -6,8 +6,13 @@ import sys
 import zipfile
 from urllib.request import urlopen
 
-from memoryadmin.models import Account, CatalogEntry
-from memoryadmin.services import sweep
+from procrastinate.contrib.django import app
+from procrastinate.contrib.django.models import ProcrastinateJob
+
+from memoryadmin.models import Account, CatalogEntry, Sweep
+from memoryadmin.services import background, sweep
+from memoryadmin.services.attachment import WRITE_LOCK
+from memoryadmin.store import database
 from tests.support.commands import run
 from tests.support.processes import CHECKOUT, eventually, serving
 from tests.support.staff import ADMIN
@@ -38,6 +43,27 @@ def test_serve_seeds_nothing_restarts_its_worker_and_takes_its_children_along(ag
         assert len(started) == 2
         server.process.kill()
         eventually(lambda: not started & set(processes()))
+
+
+def test_the_job_of_a_killed_worker_is_taken_over(agent):
+    agent.put("u.facts", "k", "x")
+    with serving("serve", "--web-processes", "1") as server:
+        eventually(CatalogEntry.objects.exists)
+        agent.expire()
+        # So that the job has begun, and cannot end, when its worker dies.
+        agent.sql("SELECT pg_advisory_lock(%s)", WRITE_LOCK)
+        started = Sweep.objects.create(started_by=ADMIN.name, started_at=database.now(), expected=1)
+        background.request(background.SWEEP_END, sweep_id=started.pk)
+        job = ProcrastinateJob.objects.filter(task_name=background.SWEEP_END)
+        lost = eventually(job.filter(status="doing").first)
+        os.kill(*children(server, "--supervised"), signal.SIGKILL)
+        agent.sql("SELECT pg_advisory_unlock(%s)", WRITE_LOCK)
+        # In place of waiting for its silence to be noticed, which takes up to a minute and a half.
+        database.execute("UPDATE procrastinate_workers SET last_heartbeat = 'epoch' WHERE id = %s", [lost.worker_id])
+        app.configure_task("retry_stalled").defer(timestamp=0)
+        eventually(lambda: not job.filter(pk=lost.pk).exists())
+    started.refresh_from_db()
+    assert (started.state, started.deleted, agent.addresses()) == (Sweep.State.DONE, 1, set())
 
 
 def test_serve_can_leave_out_its_worker(agent):
