@@ -38,9 +38,12 @@ class Owner:
         return next(iter(self.candidates)) if self.status is Status.OWNED else ""
 
 
+# The layouts that fit a namespace, most specific first, each with the labels that stand for a person.
+_Fitting: TypeAlias = list[tuple[Layout, list[str]]]
+
+
 class _Namespace(NamedTuple):
-    # The layouts that fit it, most specific first, each with the labels that stand for a person.
-    fitting: list[tuple[Layout, list[str]]]
+    fitting: _Fitting
     owner: Owner | None
 
 
@@ -63,7 +66,7 @@ def ids_in(value: Json) -> set[str]:
         if values.is_number(item):
             number = Decimal(str(item))
             item = format(number.to_integral_value() if number == number.to_integral_value() else number, "f")
-        if isinstance(item, str) and item.strip() and len(item) <= MAX_ID_LENGTH:
+        if isinstance(item, str) and _is_id(item):
             found.add(item)
     return found
 
@@ -85,6 +88,10 @@ class Ownership:
         }
         # Not `lru_cache` around a method, which would keep all this alive until the garbage collector's next pass.
         self._seen: dict[str, _Namespace] = {}
+        self._patterns = [pattern for _one, pattern in ranked]
+        self._spelt = {label for one in self._patterns for label in one.labels if patterns.is_literal(label)}
+        # By outline, which has None for each label that no layout spells.
+        self._outlines: dict[tuple[str | None, ...], tuple[Layout, int] | None] = {}
 
     def label(self, person: str) -> str:
         """How the agents write this id inside a namespace."""
@@ -93,7 +100,7 @@ class Ownership:
 
     def person_labels(self, prefix: str) -> list[str]:
         """What stands for a person in a namespace, by any layout that fits it."""
-        return [label for _layout, labels in self._namespace(prefix).fitting for label in labels]
+        return [label for _layout, labels in self._fitting(patterns.split(prefix)) for label in labels]
 
     def person_label(self, prefix: str) -> str:
         """What stands for a person in the last label of a branch of the tree, or an empty string."""
@@ -137,9 +144,7 @@ class Ownership:
                     by_length.setdefault(len(pattern.replace("*", "")), set()).update(found)
         return by_length[max(by_length)] if by_length else set()
 
-    def _owner(
-        self, fitting: list[tuple[Layout, list[str]]], key: str, fields: Mapping[str, Json], spellings: Spellings
-    ) -> Owner:
+    def _owner(self, fitting: _Fitting, key: str, fields: Mapping[str, Json], spellings: Spellings) -> Owner:
         best, shared, people = None, False, set[str]()
         for layout, labels in fitting:
             if best and layout.pattern.literal_count < best.pattern.literal_count:
@@ -157,13 +162,40 @@ class Ownership:
         if len(self._seen) >= NAMESPACES_KEPT:
             self._seen.clear()
         namespace, dots = patterns.split(prefix), self.config.people.dots
-        possible = self._by_first_label[namespace[0] if namespace[0] in self.reserved else None]
-        fitting = [(one, labels) for one, pattern in possible if (labels := pattern.match(namespace)) is not None]
-        is_open = (dots and dots in prefix) or any(one.key or one.person_field for one, _labels in fitting)
-        self._seen[prefix] = found = _Namespace(
-            fitting, None if is_open else self._owner(fitting, "", {}, no_spellings)
-        )
+        if dots and dots in prefix:
+            found = _Namespace(self._fitting(namespace), None)
+        elif (usual := self._of_outline(namespace)) and _is_id(person := namespace[usual[1]]):
+            found = _Namespace([], Owner(Status.OWNED, frozenset((person,)), usual[0]))
+        else:
+            found = self._judged(namespace)
+        self._seen[prefix] = found
         return found
+
+    def _judged(self, namespace: patterns.Namespace) -> _Namespace:
+        fitting = self._fitting(namespace)
+        is_open = any(one.key or one.person_field for one, _labels in fitting)
+        return _Namespace(fitting, None if is_open else self._owner(fitting, "", {}, no_spellings))
+
+    def _fitting(self, namespace: patterns.Namespace) -> _Fitting:
+        possible = self._by_first_label[namespace[0] if namespace[0] in self.reserved else None]
+        return [(one, labels) for one, pattern in possible if (labels := pattern.match(namespace)) is not None]
+
+    def _of_outline(self, namespace: patterns.Namespace) -> tuple[Layout, int] | None:
+        """The layout and the place of the owner's id, if they are the same whatever the unspelt labels are.
+
+        A store has a namespace or several for each person, but few outlines.
+        """
+        outline = tuple([label if label in self._spelt else None for label in namespace])
+        if outline not in self._outlines:
+            if len(self._outlines) >= NAMESPACES_KEPT:
+                self._outlines.clear()
+            # No stored label holds a NUL.
+            blank = tuple(label or f"\0{index}" for index, label in enumerate(outline))
+            self._outlines[outline] = None
+            owner = None if any(one.may_glue(blank) for one in self._patterns) else self._judged(blank).owner
+            if owner and owner.layout and owner.person.startswith("\0"):
+                self._outlines[outline] = owner.layout, blank.index(owner.person)
+        return self._outlines[outline]
 
     def _is_reserved(self, layout: Layout, namespace: patterns.Namespace) -> bool:
         return layout.pattern.person_index == 0 and namespace[0] in self.reserved
@@ -188,6 +220,10 @@ def kind_of(layout: Layout | None, fields: Mapping[str, Json]) -> Kind:
     if isinstance(named, str):
         return next((kind for kind in Kind if kind.rstrip("s") == named.lower().rstrip("s")), layout.kind)
     return layout.kind
+
+
+def _is_id(text: str) -> bool:
+    return len(text) <= MAX_ID_LENGTH and bool(text.strip())
 
 
 def _may_begin(pattern: patterns.NamespacePattern, reserved: str | None) -> bool:

@@ -58,11 +58,8 @@ class NamespacePattern:
 
     def match(self, namespace: Namespace) -> list[str] | None:
         """The labels' text that stands for `{person}`, or None when the namespace does not fit."""
-        if len(namespace) < len(self.labels) or (len(namespace) > len(self.labels) and not self.open_ended):
+        if not self._may_fit(namespace):
             return None
-        for index, literal in self._literals:
-            if namespace[index] != literal:
-                return None
         bound = []
         for template, label in zip(self.labels, namespace, strict=False):
             if PERSON in template:
@@ -70,6 +67,15 @@ class NamespacePattern:
                     return None
                 bound.append(person)
         return bound
+
+    def may_glue(self, namespace: Namespace) -> bool:
+        """Whether it fits or not by what a label holds around the id, as `user_{person}` does."""
+        return any(PERSON in label and label != PERSON for label in self.labels) and self._may_fit(namespace)
+
+    def _may_fit(self, namespace: Namespace) -> bool:
+        if len(namespace) < len(self.labels) or (len(namespace) > len(self.labels) and not self.open_ended):
+            return False
+        return all(namespace[index] == literal for index, literal in self._literals)
 
     @lazy.attribute
     def _literals(self) -> list[tuple[int, str]]:

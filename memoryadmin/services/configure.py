@@ -94,24 +94,23 @@ def save_retention(actor: Actor, config: Config) -> None:
 def _groups(attachment: Attachment) -> tuple[list[Group], bool]:
     """In the order of the layouts, and whether they hold every memory. Only the examples' values are read."""
     store, rules, layouts = attachment.store, attachment.rules, attachment.config.layouts
-    sampled, complete = sampling.sample_headers(store, rules, limit=PREVIEWED_MEMORIES)
+    sampled, complete = sampling.sample_fields(store, rules, limit=PREVIEWED_MEMORIES)
     spellings = KnownIds(attachment) if complete else no_spellings
     places = {id(layout): layouts.index(layout) for layout in layouts}
     groups: dict[tuple[int, Status], Group] = {}
     examples: dict[tuple[int, Status], list[Address]] = {}
-    for header in sampled:
-        owner = rules.of_memory(*header.address, header.fields, spellings)
-        if (key := (places.get(id(owner.layout), len(layouts)), owner.status)) not in groups:
-            groups[key], examples[key] = Group(owner.layout, owner.status), []
-        group = groups[key]
-        if len(examples[key]) < EXAMPLES and not (owner.candidates and owner.candidates <= group.people):
-            examples[key].append(header.address)
+    for prefix, key, fields in sampled:
+        owner = rules.of_memory(prefix, key, fields, spellings)
+        if not (group := groups.get(place := (places.get(id(owner.layout), len(layouts)), owner.status))):
+            group, examples[place] = groups.setdefault(place, Group(owner.layout, owner.status)), []
+        if len(examples[place]) < EXAMPLES and not (owner.candidates and owner.candidates <= group.people):
+            examples[place].append(Address(prefix, key))
         group.count += 1
         group.people |= owner.candidates
     read = sampling.fetch_small(store, rules, (address for listed in examples.values() for address in listed))
-    for key, group in groups.items():
-        group.examples = [attachment.examine(read[at], spellings) for at in examples[key] if at in read]
-    return [groups[key] for key in sorted(groups)], complete
+    for place, group in groups.items():
+        group.examples = [attachment.examine(read[at], spellings) for at in examples[place] if at in read]
+    return [groups[place] for place in sorted(groups)], complete
 
 
 def _store(actor: Actor, config: Config) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
 
+from memoryadmin.backend import arrays
 from memoryadmin.rules import dates, values
 from memoryadmin.rules.config import ThreadsSection
 from memoryadmin.rules.ownership import ids_in
@@ -15,10 +16,6 @@ from memoryadmin.store import database
 from memoryadmin.store.memories import names_any
 from memoryadmin.store.tables import CheckpointTables
 
-NAMED = """
-    SELECT DISTINCT thread_id, (metadata -> name)::text FROM {checkpoints}, unnest(%s::text[]) name
-    WHERE thread_id = ANY(%s) AND metadata ? name
-"""
 SIZES = """
     SELECT wanted, c.number, b.number, w.number, coalesce(c.size, 0) + coalesce(b.size, 0) + coalesce(w.size, 0),
            c.first, c.last
@@ -101,9 +98,12 @@ def named_in_metadata(
 ) -> dict[str, set[str]]:
     """Everyone that any checkpoint of each thread names."""
     owners: dict[str, set[str]] = defaultdict(set)
-    params = [list(section.metadata_keys), list(thread_ids)]
-    for thread_id, held in database.rows(_sql(NAMED, tables), params, alias=tables.alias):
-        owners[thread_id] |= ids_in(values.loads(held))
+    held = "".join(", (metadata -> %s::text)::text" for _key in section.metadata_keys)
+    sql = f"SELECT DISTINCT thread_id{held} FROM {tables.checkpoints} WHERE thread_id = ANY(%s::text[])"
+    params = [*section.metadata_keys, arrays.texts(thread_ids)]
+    for thread_id, *named in database.rows(sql, params, alias=tables.alias) if held else ():
+        for one in filter(None, named):
+            owners[thread_id] |= ids_in(values.loads(one))
     return owners
 
 

@@ -78,12 +78,12 @@ def columns(tables: StoreTables) -> str:
 
 def from_row(row: Sequence[Any]) -> Memory:
     prefix, key, raw, created_at, updated_at, expires_at, ttl_minutes, fields = row
-    return Memory(Address(prefix, key), raw, created_at, updated_at, expires_at, ttl_minutes, _fields(fields))
+    return Memory(Address(prefix, key), raw, created_at, updated_at, expires_at, ttl_minutes, fields_from(fields))
 
 
 def header_from_row(row: Sequence[Any]) -> Header:
     prefix, key, created_at, updated_at, fields = row
-    return Header(Address(prefix, key), created_at, updated_at, _fields(fields))
+    return Header(Address(prefix, key), created_at, updated_at, fields_from(fields))
 
 
 def address_params(addresses: Iterable[Address]) -> dict[str, Any]:
@@ -231,6 +231,6 @@ def _is_one_namespace(layout: Layout) -> bool:
     return layout.pattern.literal_head == layout.pattern.labels and not layout.pattern.open_ended
 
 
-def _fields(text: str | None) -> dict[str, Json]:
+def fields_from(text: str | None) -> dict[str, Json]:
     fields = values.loads(text) if text else None
     return fields if isinstance(fields, dict) else {}

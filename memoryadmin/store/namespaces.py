@@ -14,7 +14,7 @@ COUNT = """(SELECT count(*) FROM (
     SELECT FROM {store} WHERE prefix ~>=~ (child || '.') AND prefix ~<~ (child || '/') LIMIT {most}) counted)"""
 # A skip scan: one index probe per child, jumping over everything below it. In byte order `a-b` lies between
 # `a` and `a.x`, so the child `a` can be met twice; the second meeting is dropped.
-CHILDREN = """
+WALK = """
     WITH RECURSIVE walk(step, child, exact, bound) AS (
         SELECT 0, NULL::text, true, greatest(%(start)s::text COLLATE "C", %(after)s::text)::text COLLATE "default"
         UNION ALL
@@ -25,10 +25,15 @@ CHILDREN = """
             FROM {store} WHERE prefix ~>=~ bound ORDER BY prefix USING ~<~ LIMIT 1
         ) found
         WHERE starts_with(found.prefix, %(start)s::text)
-    ), listed AS (
-        SELECT child, bound, step, {first_count} AS begun FROM walk
+    ), met AS (
+        SELECT child, bound, step FROM walk
         WHERE step > 0 AND (exact OR NOT EXISTS (SELECT FROM {store} WHERE prefix = child))
         LIMIT %(limit)s::int
+    )
+"""
+CHILDREN = """
+    {walk}, listed AS MATERIALIZED (
+        SELECT child, bound, step, {first_count} AS begun FROM met
     ), cap AS (
         SELECT CASE WHEN count(*) > %(few)s THEN %(first)s::int ELSE %(most)s::int END AS most
         FROM listed WHERE begun = %(first)s::int
@@ -58,9 +63,15 @@ class Node:
         return self.count >= self.counted_up_to
 
 
+def roots(tables: StoreTables, *, limit: int) -> list[str]:
+    """The first labels of the top level, uncounted."""
+    sql = f"{WALK.format(store=tables.store)} SELECT child FROM met"
+    return [label for (label,) in database.rows(sql, {"start": "", "after": "", "limit": limit})]
+
+
 def children(tables: StoreTables, parent: str, *, after: str = "", limit: int) -> list[Node]:
     first, full = (COUNT.format(store=tables.store, most=f"%({name})s::int") for name in ("first", "most"))
-    sql = CHILDREN.format(store=tables.store, first_count=first, full_count=full)
+    sql = CHILDREN.format(walk=WALK.format(store=tables.store), store=tables.store, first_count=first, full_count=full)
     caps = {"first": FIRST_COUNTED, "most": MAX_COUNTED, "few": FEW_LARGE}
     params = {"start": parent and parent + ".", "after": after, "limit": limit, **caps}
     return [Node(*row) for row in database.rows(sql, params)]

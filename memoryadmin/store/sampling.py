@@ -8,9 +8,10 @@ from memoryadmin import environment
 from memoryadmin.rules import proposal, values
 from memoryadmin.rules.ownership import Ownership
 from memoryadmin.rules.patterns import Address
+from memoryadmin.rules.values import Json
 from memoryadmin.store import database, memories, namespaces, tables
 from memoryadmin.store.database import identifier
-from memoryadmin.store.memories import UNDER, Header, Memory
+from memoryadmin.store.memories import UNDER, Memory
 from memoryadmin.store.tables import CheckpointTables, StoreTables, Table
 
 MAX_ROWS = 20_000
@@ -44,10 +45,10 @@ def sample_memories(store: StoreTables, rules: Ownership, *, limit: int = MAX_RO
     return list(map(memories.from_row, found)), complete
 
 
-def sample_headers(store: StoreTables, rules: Ownership, *, limit: int) -> tuple[list[Header], bool]:
-    """Of the same memories, and much sooner."""
-    found, complete = _sample(store, rules, memories.HEADER, limit)
-    return list(map(memories.header_from_row, found)), complete
+def sample_fields(store: StoreTables, rules: Ownership, *, limit: int) -> tuple[list[tuple[str, str, Json]], bool]:
+    """The prefix, key and deciding fields of the same memories, which come much sooner."""
+    found, complete = _sample(store, rules, f"s.prefix, s.key, {memories.FIELDS}", limit)
+    return [(prefix, key, memories.fields_from(held)) for prefix, key, held in found], complete
 
 
 def fetch_small(store: StoreTables, rules: Ownership, addresses: Iterable[Address]) -> dict[Address, Memory]:
@@ -129,7 +130,7 @@ def _sample(store: StoreTables, rules: Ownership, columns: str, limit: int) -> t
     if not total.estimated:
         return database.rows(f"SELECT {columns} FROM {store.store} s ORDER BY s.prefix, s.key", params), True
     params["percent"] = 100 * limit / total.rows
-    params["roots"] = [node.prefix for node in namespaces.children(store, "", limit=MAX_ROOTS)]
+    params["roots"] = namespaces.roots(store, limit=MAX_ROOTS)
     found = database.rows(SAMPLE.format(columns=columns, store=store.store), params)
     return list({row[:2]: row for row in found}.values()), False
 

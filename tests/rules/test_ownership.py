@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from memoryadmin.errors import InvalidInput
 from memoryadmin.rules import config
@@ -53,6 +55,25 @@ def test_most_literal_labels_win_and_ties_between_owners_are_ambiguous():
 def test_a_person_inside_literal_text():
     assert whose(layouts("user_{person}.**"), "user_42.x") == "42"
     assert whose(layouts("user_{person}.**"), "user_.x") == ("unassigned",)
+
+
+PATTERNS = ["{person}", "{person}.**", "{person}.a", "a.{person}", "a.*.{person}", "*.{person}.**", "a.**", "*.b"]
+PATTERNS += ["u_{person}.**", "a.u_{person}", "a.{person}.b"]
+NAMESPACES = st.lists(st.sampled_from(["a", "b", "x", "y", "u_x", "u_", "", " ", "z" * 501]), min_size=1, max_size=3)
+
+
+@given(
+    st.dictionaries(
+        st.sampled_from(PATTERNS), st.sampled_from(["", "", 'key = "k"\n', 'person_field = "id"\n']), min_size=1
+    ),
+    st.lists(NAMESPACES.map(".".join), min_size=20, max_size=40),
+)
+def test_namespaces_that_share_an_outline_get_the_owner_that_each_would_get_alone(chosen, prefixes):
+    settings = config.from_toml("".join(layouts(namespace) + more for namespace, more in chosen.items()))
+    quick, thorough = Ownership(settings), Ownership(settings)
+    thorough._of_outline = lambda namespace: None
+    for prefix in prefixes:
+        assert quick.of_memory(prefix, "k", {"id": "y"}) == thorough.of_memory(prefix, "k", {"id": "y"})
 
 
 def test_dots():
