@@ -3,13 +3,15 @@
 import statistics
 from functools import partial
 
+from django.db import transaction
 from django.utils import timezone
 from langgraph.store.postgres import PostgresStore
 
 from benchmarks.scale import browsing, deleting, measuring, people
 from benchmarks.scale.measuring import Bench, duration, say
 from memoryadmin.models import LedgerEntry, Outcome, Request
-from memoryadmin.services import audit, capture, captured, requests, upkeep
+from memoryadmin.rules import config
+from memoryadmin.services import audit, capture, captured, configure, requests, upkeep
 from memoryadmin.services.access import COMMAND_LINE
 from memoryadmin.services.attachment import attach
 from memoryadmin.store import many_rows
@@ -18,6 +20,11 @@ AT_MOST = 1_000_000
 WRITES = 1000
 PAST_ERASURES = 50_000
 PAGES = ("/", "/requests/", "a person", "a person's timeline", "a memory")
+CHANGED_LAYOUTS = {
+    "another kind": people.CONFIG.replace('kind = "notes"', 'kind = "facts"'),
+    "one more layout": f'{people.CONFIG}[[layouts]]\nnamespace = "orders.{{person}}"',
+    "new owners for two fifths": people.CONFIG.replace("customers.{person}", "customers.u-{person}"),
+}
 # As the trigger's inbox would have been filed, but in SQL for speed.
 FILL = """
     WITH written AS MATERIALIZED (
@@ -59,6 +66,15 @@ def _record_past_erasures() -> None:
     upkeep.notification_chores()
 
 
+def _save_layouts() -> None:
+    """Each change is rolled back. Our other writers wait for as long as it takes."""
+    for change, toml in CHANGED_LAYOUTS.items():
+        with transaction.atomic():
+            seconds = measuring.timed(partial(configure.save, COMMAND_LINE, config.from_toml(toml)))
+            transaction.set_rollback(True)
+        say(f"Saving layouts, with history: {change}", duration(seconds))
+
+
 def _measure(bench: Bench) -> None:
     # In a small store the earlier stages have erased most of the others.
     paths = browsing.paths(bench, among=0.1)
@@ -67,6 +83,7 @@ def _measure(bench: Bench) -> None:
         for number, text in enumerate(people.Crowd().sentences(WRITES)):
             store.put((*people.head_of(number % bench.people), "facts"), f"captured-{number}", {"text": text})
     say(f"Filing {WRITES:,} captured writes", duration(measuring.timed(captured.drain)))
+    _save_layouts()
     ids = list(map(people.person_id, deleting.still_there(bench, min(deleting.MANY, bench.people // 10) + 3)))
     alone = [measuring.timed(partial(deleting.erased, [ids.pop()])) for _run in range(3)]
     say("Erasing one person, with history", duration(statistics.median(alone)))

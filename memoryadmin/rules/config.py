@@ -188,6 +188,11 @@ class Config(Section):
         """The sections that the catalog depends on."""
         return self.store, self.layouts, self.people, self.threads
 
+    @property
+    def owning(self) -> tuple[object, ...]:
+        """All that decides whose a memory is."""
+        return self.people.dots, {(layout.namespace, layout.key, layout.person_field) for layout in self.layouts}
+
     @field_validator("policies")
     @classmethod
     def _check_policies(cls, policies: tuple[Policy, ...], info: ValidationInfo) -> tuple[Policy, ...]:

@@ -5,23 +5,21 @@ from dataclasses import dataclass, field
 
 from django.utils import timezone
 
-from memoryadmin.models import Action, Configuration, Confirmation, Mark, Quarantined, Revision, Run, RunItem
+from memoryadmin.models import Action, Configuration, Run
 from memoryadmin.rules import config as config_rules
-from memoryadmin.rules import values
 from memoryadmin.rules.config import Config, Layout
 from memoryadmin.rules.ownership import Status, no_spellings
 from memoryadmin.rules.patterns import Address
 from memoryadmin.rules.review import Policy
-from memoryadmin.services import audit, holdings, quarantine, sync
+from memoryadmin.services import audit, holdings, reattribution, sync
 from memoryadmin.services.access import Actor, Permission
-from memoryadmin.services.attachment import Attachment, Examined, attach, attribution, write_lock
+from memoryadmin.services.attachment import Attachment, Examined, attach, write_lock
 from memoryadmin.services.known_ids import KnownIds
 from memoryadmin.store import conversations, sampling
 
 PREVIEWED_MEMORIES = 5000
 PREVIEWED_CONVERSATIONS = 1000
 EXAMPLES = 3
-BATCH = 200
 
 
 @dataclass
@@ -121,8 +119,8 @@ def _store(actor: Actor, config: Config) -> None:
         fields = {"toml": config_rules.to_toml(config), "saved_by": actor.name, "saved_at": timezone.now()}
         stored = Configuration(pk=old.version if same_rules else None, **fields)
         stored.save()
-        if not same_rules:
-            _reattribute_history(attach())
+        if not old.version or old.config.owning != config.owning:
+            reattribution.follow(attach())
         for run in Run.objects.filter(state=Run.State.WAITING):
             if not same_rules or Policy.model_validate(run.policy) not in config.policies:
                 run.delete()
@@ -137,30 +135,3 @@ def _checked(config: Config, with_conversations: bool = True) -> Attachment:
     for tables in ("store", "checkpoints", "directory", "conversation_owners"):
         getattr(attachment, tables)
     return attachment
-
-
-def _reattribute_history(attachment: Attachment) -> None:
-    """The catalog is rebuilt, but history is not. Erasure finds it by person, so it has to follow the new layouts."""
-    rules, last_id = attachment.rules, 0
-    listed = Revision.objects.order_by("id").values_list("id", "prefix", "key", "person", "candidates", "entry")
-    while batch := list(listed.filter(id__gt=last_id)[:BATCH]):
-        # Most are somebody's by their namespace alone, and their values need not be read.
-        unsure = [row[0] for row in batch if rules.deciding_fields and not rules.of_namespace(row[1])]
-        versions = Revision.objects.filter(id__any=unsure).values_list("id", "after", "before") if unsure else ()
-        raws = {pk: held["raw"] for pk, after, before in versions if (held := after or before)}
-        for pk, prefix, key, person, candidates, entry_id in batch:
-            fields = rules.fields_of(values.loads(raws[pk])) if pk in raws else {}
-            owner = rules.of_memory(prefix, key, fields, attachment.catalogued_spellings)
-            columns = attribution(owner)
-            if owner.candidates and (person, candidates) != tuple(columns.values()):
-                Revision.objects.filter(pk=pk).update(**columns)
-                for model in (Confirmation, Mark) if entry_id else ():
-                    model.objects.filter(entry=entry_id).update(**columns)
-        last_id = batch[-1][0]
-    # These outlive a purged history.
-    for kept in quarantine.opened(attachment, Quarantined.objects.defer("vectors")):
-        if kept.examined.owner.candidates:
-            Quarantined.objects.filter(pk=kept.item.pk).update(**attribution(kept.examined.owner))
-    for prefix, key in RunItem.objects.values_list("prefix", "key").distinct():
-        if (owner := rules.of_memory(prefix, key, {}, attachment.catalogued_spellings)).candidates:
-            RunItem.objects.filter(prefix=prefix, key=key).update(**attribution(owner))

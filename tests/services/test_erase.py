@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memoryadmin.errors import Busy, InvalidInput, SetupError
-from memoryadmin.models import Receipt, Request
-from memoryadmin.services import audit, bulk, edit, erasure_plan, export, sync
+from memoryadmin.models import Receipt, Request, Revision
+from memoryadmin.services import audit, bulk, edit, erasure_plan, export, reattribution, sync
 from memoryadmin.services.erasers import ERASERS
 from memoryadmin.services.requests import Details
 from memoryadmin.store import database, writes
@@ -204,6 +204,23 @@ def test_history_from_before_the_layouts_is_erased(agent):
     configure()
     assert erase_now("u")["outcome"] == "erased"
     assert agent.dump_holds("quokka") == []
+
+
+def test_history_follows_new_owners_and_is_left_alone_by_other_changes(agent, monkeypatch):
+    for prefix, key in (("tenant.u", "by-label"), ("tenant.v", "other"), ("tenant", "by-field")):
+        agent.put(prefix, key, {"text": f"quokka {key}", "whose": "u" if key == "by-field" else None})
+    configure('[[layouts]]\nnamespace = "{person}.**"')
+    for prefix, key in sorted(agent.addresses()):
+        edit.delete(ADMIN, ref(prefix, key), reason="r")
+    monkeypatch.setattr(reattribution, "BATCH", 2)
+    corrected = '[[layouts]]\nnamespace = "tenant"\nperson_field = "whose"\n[[layouts]]\nnamespace = "tenant.{person}"'
+    configure(corrected)
+    assert dict(Revision.objects.values_list("key", "person")) == {"by-label": "u", "other": "v", "by-field": "u"}
+    monkeypatch.delattr(reattribution, "follow")
+    configure(f'{corrected}\nkind = "notes"')
+    assert erase_now("u")["outcome"] == "erased"
+    assert agent.dump_holds("quokka by-") == []
+    assert agent.dump_holds("quokka other")
 
 
 def test_the_recount_notices_a_write_in_flight(agent, monkeypatch):
