@@ -115,6 +115,14 @@ def test_another_person_is_noticed_when_they_become_known(agent):
     assert [spot[1:] for spot in finding("foreign_person", key="id").spots] == [[12, 16], [47, 49]]
 
 
+def test_a_date_is_nobodys_phone(agent):
+    agent.put("bob.profile", "p", {"phone": "20 26 05 03"})
+    agent.put("ann.facts", "date", {"text": "Ordered a kettle on 2026-05-03", "source": "chat-2026-05-03"})
+    agent.put("ann.facts", "phone", "Call 2026-0503 if she is away")
+    configure()
+    assert found("foreign_person") == [("foreign_person", "phone")]
+
+
 def test_a_rescan_follows_the_changes(agent):
     for number in range(30):
         agent.put(f"u{number}.facts", "k", "Likes tea")

@@ -21,6 +21,8 @@ _CUE_WORD = re.compile("customer|client|user|account|member|клиент|пол�
 _FOLDED_CUE_WORD = re.compile(_CUE_WORD.pattern.replace("i", "[iı]\u0307?"))
 _NOT_A_PLAIN_WORD = re.compile(r"[\d@_.-](?:(?<![.-])|(?<=\w.)\w)")
 _DIGITS_OF_A_PHONE = re.compile(rf"\d(?<!\w\d)(?:\W{{0,3}}+\d){{{mentions.MIN_PHONE_DIGITS - 1}}}")
+# It has as many digits as some countries' phones, and most sources hold one.
+_DATE = re.compile(r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])-[0-3]\d")
 _CUE = lazy.regex(
     r"""(?: customer | client | user | account | member | клиент\w{0,3} | пользовател\w{1,3} | аккаунт\w{0,3} )
         [\s_-]{0,2} (?: id | ид | no\.? | number | номер )? [\s:#№=]{1,3} \Z""",
@@ -72,7 +74,8 @@ _in_short_text = lazy.per_word(4096)(_in_text)
 def _contacts(said: str) -> list[Suspect]:
     if "@" not in said and not _DIGITS_OF_A_PHONE.search(said):
         return []
-    return [Suspect(start, end, CONTACT, key) for start, end, key in mentions.contacts_in(said)]
+    found = mentions.contacts_in(said)
+    return [Suspect(start, end, CONTACT, key) for start, end, key in found if not _DATE.fullmatch(said, start, end)]
 
 
 def _is_distinct(token: str) -> bool:
