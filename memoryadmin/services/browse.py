@@ -152,8 +152,12 @@ def conversations(
     q: str = "",
     cursor: str = "",
     estimating: bool = False,
+    in_all: int | None = None,
 ) -> paging.Page[tuple[Conversation, Person | None]]:
+    """`in_all` is from `conversation_counts`, if the caller has it. Under a limit it is slow to count."""
     actor.require(Permission.READ, honours_limit=True)
+    if actor.limit and in_all == 0 and not isinstance(in_all, paging.Estimate):
+        return paging.Page([])
     rows = limits.conversations() if person else limits.narrowed(limits.conversations())
     if owner:
         rows = rows.filter(status=owner)
@@ -165,7 +169,7 @@ def conversations(
         page = paging.highest_first(rows.filter(size__gt=oversized_above()), "size", cursor=cursor)
     elif actor.limit:
         estimated = estimating and not (owner or person or q)
-        total = census.count_by_person(limits.conversations()) if estimated else None
+        total = (in_all or census.count_by_person(limits.conversations())) if estimated else None
         page = paging.newest_first(rows, "last_active", cursor=cursor, total=total)
     else:
         counted = totals.by_name(Facet.CONVERSATIONS)

@@ -4,21 +4,20 @@ The gate, the API's door and a run put a limit in force. Whatever reads for a us
 Without a limit, nothing in this module changes or adds a query.
 """
 
-import operator
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import reduce
 from itertools import takewhile
 from typing import Any, TypeVar
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import BooleanField, Exists, Model, OuterRef, Q, QuerySet
+from django.db.models import BooleanField, Model, Q, QuerySet
 from django.db.models.expressions import RawSQL
 from django.utils.translation import gettext as _
 
+from memoryadmin.backend import arrays
 from memoryadmin.errors import InvalidField
 from memoryadmin.models import (
     CatalogEntry,
@@ -32,6 +31,7 @@ from memoryadmin.models import (
     samples,
 )
 from memoryadmin.models.base import unindexed
+from memoryadmin.models.predicates import Predicate
 from memoryadmin.rules import lazy
 from memoryadmin.store import database
 
@@ -48,12 +48,8 @@ LARGE, LARGE_SHARE, ENTRIES_SAMPLED = 20_000, 0.05, 400
 TINY = 2000
 # "/" follows "." in byte order.
 IN_RANGE = "prefix ~>=~ %s AND prefix ~<~ %s"
-
-
-class _Probe(Exists):
-    """Looked up for each row, and never made a join."""
-
-    template = "EXISTS(%(subquery)s OFFSET 0)"
+# Looked up for each person, and never made a join.
+HAS_A_ROW = "EXISTS (SELECT FROM {table} theirs WHERE theirs.person = {{0}} AND {condition} OFFSET 0)"
 
 
 @dataclass(frozen=True)
@@ -87,12 +83,16 @@ class Limit:
         return [_expression(own) for own in self._labels]
 
     def condition(self, column: str = "prefix") -> Q:
-        """The labels before any `*` are said apart, for the index."""
+        return self.predicate.of(column) if self else Q()
+
+    @lazy.attribute
+    def predicate(self) -> Predicate:
+        """Of a namespace. The labels before any `*` are said apart, for the index."""
         either = []
         for own in self._labels:
-            under = _under(".".join(_literal(own)), column)
-            either.append(under & Q(**{f"{column}__regex": _expression(own)}) if ANY in own else under)
-        return reduce(operator.or_, either, Q())
+            under, matches = _under(".".join(_literal(own))), Predicate("{0} ~ %s", (_expression(own),))
+            either.append(Predicate.joined("AND", [under, matches]) if ANY in own else under)
+        return Predicate.joined("OR", either or [_under("")])
 
     @lazy.attribute
     def is_large(self) -> bool:
@@ -116,7 +116,7 @@ class Limit:
         with database.without_table_scans():
             for head in (one for one in heads if not one.startswith(tuple(f"{other}." for other in heads))):
                 in_range = RawSQL(IN_RANGE, [head, f"{head}/"], BooleanField())
-                rows = CatalogEntry.objects.filter(in_range, unindexed(self.condition() & _under(head)))
+                rows = CatalogEntry.objects.filter(in_range, unindexed(self.condition() & _under(head).of("prefix")))
                 counted += rows.values("prefix")[: at_most - counted].count()
         return counted
 
@@ -209,26 +209,26 @@ def narrowed(rows: QuerySet[M]) -> QuerySet[M]:
     if not current():
         return rows
     sample = Person.objects.order_by("person_hash")[:SAMPLED]
-    if sum(sample.values_list(has_memories(), flat=True)) >= FEW:
+    if sum(sample.values_list(unindexed(has_memories()), flat=True)) >= FEW:
         return rows
     return rows.filter(person__any=ArraySubquery(inside(CatalogEntry.objects.all()).values("person").distinct()))
 
 
-def has_memories() -> Exists:
+def has_memories() -> Q:
     """For rows that have a `person`, like the next."""
-    return _Probe(CatalogEntry.objects.filter(unindexed(current().condition()), person=OuterRef("person")))
+    return _has_rows([CatalogEntry], outside=False).of("person")
 
 
 def nowhere_else() -> Q:
-    return Q(*(~_Probe(_outside(model).filter(person=OuterRef("person"))) for model in PLACES))
+    return ~_has_rows(PLACES, outside=True).of("person")
 
 
 def people_inside(ids: Collection[str]) -> set[str]:
-    return _people([inside(model.objects.all()) for model in PLACES], ids)
+    return _people(_has_rows(PLACES, outside=False), ids)
 
 
 def people_outside(ids: Collection[str]) -> set[str]:
-    return _people([_outside(model) for model in PLACES], ids)
+    return _people(_has_rows(PLACES, outside=True), ids)
 
 
 def is_colleague(namespaces: Collection[str]) -> bool:
@@ -236,26 +236,29 @@ def is_colleague(namespaces: Collection[str]) -> bool:
     return not (current() and namespaces) or not set(namespaces).isdisjoint(current().namespaces)
 
 
-def _outside(model: Any) -> Any:
+def _has_rows(models: Iterable[Any], *, outside: bool) -> Predicate:
+    """Of a person. Only the index of people is of help, so the namespaces are hidden from theirs."""
+    sql, params = current().predicate
+    is_inside = sql.format("theirs.prefix")
     # A conversation that was set aside has an empty namespace.
-    return model.objects.exclude(current().condition()).exclude(prefix="")
+    condition = f"({is_inside} OR theirs.prefix = '') IS FALSE" if outside else f"{is_inside} IS TRUE"
+    probes = (HAS_A_ROW.format(table=model._meta.db_table, condition=condition) for model in models)
+    return Predicate.joined("OR", [Predicate(probe, params) for probe in probes])
 
 
-def _people(places: list[Any], ids: Collection[str]) -> set[str]:
-    if not ids:
+def _people(test: Predicate, ids: Collection[str]) -> set[str]:
+    if not (wanted := set(ids) - {""}):
         return set()
-    first, *others = (rows.filter(person__any=set(ids) - {""}).values_list("person", flat=True) for rows in places)
-    # The column keeps no statistics, so the planner takes fifty people for a quarter of the catalog.
-    with database.without_table_scans():
-        return set(first.union(*others))
+    sql = f"SELECT wanted FROM unnest(%s::text[]) wanted WHERE {test.sql.format('wanted')}"
+    return {person for (person,) in database.rows(sql, [arrays.texts(wanted), *test.params])}
 
 
 def _literal(labels: list[str]) -> list[str]:
     return list(takewhile(lambda label: label != ANY, labels))
 
 
-def _under(head: str, column: str = "prefix") -> Q:
-    return Q(**{column: head}) | Q(**{f"{column}__startswith": head + "."}) if head else Q()
+def _under(head: str) -> Predicate:
+    return Predicate("({0} = %s OR {0} LIKE %s)", (head, f"{database.like(head)}.%")) if head else Predicate("true")
 
 
 def _agree(own: list[str], labels: list[str]) -> bool:

@@ -36,13 +36,16 @@ class DeleteForm(forms.Form):
 def index(request: http.Request) -> HttpResponse:
     actor, form = request.actor, Filters(request.GET)
     context = {"form": form, "status": sync.status(), "oversized": browse.oversized_above()}
-    if form.is_valid():
-        context["page"] = browse.conversations(actor, cursor=http.cursor(request), estimating=True, **form.cleaned_data)
+    is_valid, in_all = form.is_valid(), None
     # While an id is being typed into the filter, it is not yet anybody's.
     if (person := form.cleaned_data.get("person", "")).strip() and not request.htmx:
         context["subject"] = subjects.viewed(actor, person)
     else:
-        context["counts"] = browse.conversation_counts(actor)
+        context["counts"] = counts = browse.conversation_counts(actor)
+        in_all = counts["all"]
+    if is_valid:
+        wanted = {"cursor": http.cursor(request), **form.cleaned_data}
+        context["page"] = browse.conversations(actor, estimating=True, in_all=in_all, **wanted)
     return render(request, "conversations/index.html", context)
 
 
