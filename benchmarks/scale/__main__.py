@@ -24,6 +24,7 @@ STAGES = {
         ("browsing", "lists pages limited users unvacuumed"),
         ("building", "rescan"),
         ("deleting", "erase_one erase_many erase_gently sweep_expired"),
+        ("contention", "contention"),
         ("failing", "scale_out"),
         ("history", "history"),
     )

@@ -147,14 +147,14 @@ def measure_pages(wanted: dict[str, Callable[[], str]]) -> None:
 
 
 def limited(bench: Bench) -> None:
-    """An account that sees half of the store, and one that sees a single person's namespace."""
+    """Accounts that see two fifths of the store, a single person's namespace, and a part of many people's memory."""
     lists = "/ /namespaces/ /people/ /people/?q=anna /memories/ /memories/?q=coffee /search/?q=coffee /sources/"
     lists += " /conversations/ /review/ /review/?tab=age"
     with browsing("--no-worker") as (server, _browser):
-        for tenant, namespace in (("large", "customers"), ("small", ".".join(people.head_of(1)))):
-            browser = Browser(server, namespace)
+        for limit in ("customers", ".".join(people.head_of(1)), "*.*.facts"):
+            browser = Browser(server, limit)
             for path in (*lists.split(), f"/people/{people.person_id(1)}/"):
-                say(f"Limited to a {tenant} tenant: {path}", duration(median_of(3, partial(browser.get, path))))
+                say(f"Limited to {limit}: {path}", duration(median_of(3, partial(browser.get, path))))
 
 
 def users(bench: Bench) -> None:

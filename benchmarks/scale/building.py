@@ -66,15 +66,24 @@ def full_scan(bench: Bench) -> None:
 
 def worker_scan(bench: Bench) -> None:
     """A worker scans in one process. This also gives a large store some findings without a full scan."""
-    # Until the parts have been asked for once, a part is passed over.
-    scan.parts()
-    due = scan.Part(True, 1, WORKER_PEOPLE)
-    bench.sql(scan.PEOPLE_ARE_DUE.replace("%(first)s", "1").replace("%(last)s", "%s"), WORKER_PEOPLE)
-    bench.sql(THEIR_MEMORIES_ARE_DUE, WORKER_PEOPLE)
+    due = due_again(bench)
     with measuring.agent_at_work(bench, "a worker's scan"):
-        ran = apart(_scan_as_a_worker, due)
+        ran = apart(scan_as_a_worker, due)
     assert ran.result, "Nothing was scanned."
     measuring.memory("a worker's scan", ran.megabytes)
+
+
+def due_again(bench: Bench) -> scan.Part:
+    # Until the parts have been asked for once, a part is passed over.
+    scan.parts()
+    bench.sql(scan.PEOPLE_ARE_DUE.replace("%(first)s", "1").replace("%(last)s", "%s"), WORKER_PEOPLE)
+    bench.sql(THEIR_MEMORIES_ARE_DUE, WORKER_PEOPLE)
+    return scan.Part(True, 1, WORKER_PEOPLE)
+
+
+def scan_as_a_worker(part: scan.Part) -> int:
+    os.nice(helper_process.NICENESS)
+    return scan.scan_part(part).memories
 
 
 def rescan(bench: Bench) -> None:
@@ -130,11 +139,6 @@ def _sync() -> int:
 
 def _scan() -> int:
     return scan.scan_side_by_side(processes=side_by_side.usual_processes()).memories
-
-
-def _scan_as_a_worker(part: scan.Part) -> int:
-    os.nice(helper_process.NICENESS)
-    return scan.scan_part(part).memories
 
 
 def _export_store() -> None:

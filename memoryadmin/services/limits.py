@@ -48,8 +48,9 @@ LARGE, LARGE_SHARE, ENTRIES_SAMPLED = 20_000, 0.05, 400
 TINY = 2000
 # "/" follows "." in byte order.
 IN_RANGE = "prefix ~>=~ %s AND prefix ~<~ %s"
-# Looked up for each person, and never made a join.
-HAS_A_ROW = "EXISTS (SELECT FROM {table} theirs WHERE theirs.person = {{0}} AND {condition} OFFSET 0)"
+# Looked up for each person, and never made a join. Said twice, or the planner may expect a table scan to meet one soon.
+HAS_A_ROW = """EXISTS (SELECT FROM {table} theirs
+    WHERE theirs.person = {{0}} AND theirs.person = ANY(ARRAY[{{0}}]) AND {condition} OFFSET 0)"""
 
 
 @dataclass(frozen=True)

@@ -156,7 +156,7 @@ def _counted_inside(attachment: Attachment, now: datetime) -> _Figures:
         {
             Facet.STATUS: memories.by(lambda entry: [entry.status]),
             Facet.KIND: memories.by(lambda entry: [entry.kind]),
-            Facet.CONVERSATIONS: {Status.OWNED: census.count_by_person(limits.conversations())},
+            Facet.CONVERSATIONS: {Status.OWNED: census.count_by_person(limits.conversations(), roughly=True)},
             Facet.PEOPLE: {"": census.count_by_person(people.with_memories())},
         },
         memories.by(lambda entry: [entry.created_at.astimezone(UTC).date()]),

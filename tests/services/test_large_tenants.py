@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memoryadmin.models import CatalogEntry, Finding, Person, samples
-from memoryadmin.services import browse, census, limits, listing, overview, paging, people, review, scan, sources
+from memoryadmin.services import browse, census, limits, listing, overview, paging, people, review, scan, sources, sync
 from memoryadmin.services.access import Actor
 from memoryadmin.store import database
 from tests.support.crowd import CROWD
@@ -91,6 +91,25 @@ def test_counts_past_the_exact_ones_are_close_and_marked(tenants, monkeypatch, l
     _is_large, seen = in_acme(lambda actor: overview.overview(actor, now=timezone.now()))
     for count in (seen.memory_count, seen.people):
         assert isinstance(count, paging.Estimate) and 160 <= count <= 240
+
+
+def test_conversations_that_few_pass_are_estimated_only_on_the_overview(tenants, agent, monkeypatch):
+    for number in range(30):
+        agent.talk(f"shared-{number}", user_id="p1")
+    sync.sync()
+    agent.sql("ANALYZE")
+    monkeypatch.setattr(limits, "LARGE", 100)
+
+    def counts(actor):
+        in_all = browse.conversation_counts(actor)["all"]
+        listed = browse.conversations(actor, estimating=True, in_all=in_all).items
+        return overview.overview(actor, now=timezone.now()).conversation_count, in_all, len(listed)
+
+    assert [(count, type(count)) for count in in_acme(counts)[1]] == [(1, int)] * 3
+    monkeypatch.setattr(census, "SAMPLED", 10)
+    monkeypatch.setattr(census, "CHECKED_UP_TO", 20)
+    rough, *exact = in_acme(counts)[1]
+    assert (type(rough), exact) == (paging.Estimate, [1, 1]) and rough in (0, 3)
 
 
 def test_a_sources_people_are_not_multiplied_like_its_memories(agent, monkeypatch):
