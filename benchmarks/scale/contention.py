@@ -22,7 +22,7 @@ def contention(bench: Bench) -> None:
     due = building.due_again(bench)
     with measuring.agent_at_work(bench, "a worker's scan that is kept to one core"):
         assert apart(_on_one_core, building.scan_as_a_worker, due).result, "Nothing was scanned."
-    ids = list(map(people.person_id, deleting.still_there(bench, min(deleting.MANY, bench.people // 10))))
+    ids = list(map(people.person_id, deleting.still_there(bench, min(deleting.MANY, bench.people // 50))))
     bench.settle()
     with measuring.agent_at_work(bench, "a bulk erasure that is kept to one core"):
         apart(_on_one_core, deleting.erased, ids)

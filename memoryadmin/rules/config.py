@@ -190,8 +190,10 @@ class Config(Section):
 
     @property
     def owning(self) -> tuple[object, ...]:
-        """All that decides whose a memory is."""
-        return self.people.dots, {(layout.namespace, layout.key, layout.person_field) for layout in self.layouts}
+        """All that decides whose a memory is. With `dots`, so does every place where an id may be spelt."""
+        if self.people.dots:
+            return self.catalogued
+        return tuple((one.namespace, one.key, one.person_field) for one in self.layouts)
 
     @field_validator("policies")
     @classmethod

@@ -15,7 +15,7 @@ K = TypeVar("K")
 EXACT_UP_TO = paging.MAX_COUNTED
 SAMPLED, FINELY_SAMPLED = 3000, 20_000
 COSTLIER = 5
-CHECKED_UP_TO = 10_000
+CHECKED_UP_TO = 12_000
 # Fewer in a sample say too little.
 TELLING = 30
 COLUMNS = ("person", "status", "kind", "sources", "channels", "created_at", "updated_at", "known_since", "undated")
@@ -65,13 +65,13 @@ def count_each(rows: QuerySet[Any], conditions: Mapping[str, Q]) -> dict[str, in
 def count_by_person(rows: QuerySet[Any], *, roughly: bool = False) -> int:
     """For rows that `limits.narrowed` takes. Each is checked against its person's memories, so fewer are looked at.
 
-    Under a limit that takes a part of many people's memory, counting checks every row. `roughly` estimates instead.
+    Where many people are inside and few rows pass, counting checks every row. `roughly` estimates instead.
     """
     if many := _estimates(rows, _ALL, SAMPLED // COSTLIER, above=EXACT_UP_TO // (2 * COSTLIER)):
         return many["all"]
     if (in_full := limits.narrowed(rows)) is rows and roughly and limits.current().is_large:
         sample, weight = samples.drawn(rows, SAMPLED)
-        if weight * SAMPLED > CHECKED_UP_TO:
+        if weight * SAMPLED >= CHECKED_UP_TO:
             return scaled(sample.count(), weight)
     return _counted(rows, in_full)
 

@@ -83,6 +83,22 @@ def test_dots():
     assert whose(toml, "a-b@x", known=["a.b@x", "a-b@x"]) == ("ambiguous", "a-b@x", "a.b@x")
 
 
+@pytest.mark.parametrize(
+    ("added", "may_change_owners"),
+    [
+        ('kind = "notes"', False),
+        ('text_field = "said"', False),
+        ('key = "k"', True),
+        ('person_field = "id"', True),
+        ('[people]\ndots = "-"', True),
+        (layouts("b.{person}"), True),
+    ],
+)
+def test_which_settings_decide_owners(added, may_change_owners):
+    before, after = (config.from_toml(layouts("a.{person}") + more) for more in ("", added))
+    assert (before.owning != after.owning) == may_change_owners
+
+
 def test_kind_field():
     [layout] = config.from_toml(layouts("{person}") + 'kind_field = "type"').layouts
     assert [kind_of(layout, {"type": name}) for name in ("Episode", "notes", "x", 1)] == [

@@ -108,8 +108,14 @@ def test_conversations_that_few_pass_are_estimated_only_on_the_overview(tenants,
     assert [(count, type(count)) for count in in_acme(counts)[1]] == [(1, int)] * 3
     monkeypatch.setattr(census, "SAMPLED", 10)
     monkeypatch.setattr(census, "CHECKED_UP_TO", 20)
+    for number in range(6):
+        agent.talk(f"theirs-{number}", user_id="p2")
+    sync.sync()
     rough, *exact = in_acme(counts)[1]
-    assert (type(rough), exact) == (paging.Estimate, [1, 1]) and rough in (0, 3)
+    assert (type(rough), exact) == (paging.Estimate, [7, 7]) and 3 <= rough <= 12
+    agent.put("other.p2", "profile", {"name": "Elsewhere too"})
+    sync.sync()
+    assert in_acme(counts)[1] == (0, 0, 0)
 
 
 def test_a_sources_people_are_not_multiplied_like_its_memories(agent, monkeypatch):

@@ -118,6 +118,8 @@ def test_another_person_is_noticed_when_they_become_known(agent):
 def test_a_date_is_nobodys_phone(agent):
     agent.put("bob.profile", "p", {"phone": "20 26 05 03"})
     agent.put("ann.facts", "date", {"text": "Ordered a kettle on 2026-05-03", "source": "chat-2026-05-03"})
+    agent.put("cy.profile", "p", {"phone": "03 05 20 26"})
+    agent.put("ann.facts", "dates", "Returned it (2026-05-03), and was refunded on 03.05.2026")
     agent.put("ann.facts", "phone", "Call 2026-0503 if she is away")
     configure()
     assert found("foreign_person") == [("foreign_person", "phone")]

@@ -22,7 +22,7 @@ _FOLDED_CUE_WORD = re.compile(_CUE_WORD.pattern.replace("i", "[iı]\u0307?"))
 _NOT_A_PLAIN_WORD = re.compile(r"[\d@_.-](?:(?<![.-])|(?<=\w.)\w)")
 _DIGITS_OF_A_PHONE = re.compile(rf"\d(?<!\w\d)(?:\W{{0,3}}+\d){{{mentions.MIN_PHONE_DIGITS - 1}}}")
 # It has as many digits as some countries' phones, and most sources hold one.
-_DATE = re.compile(r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])-[0-3]\d")
+_DATE = re.compile(r"\(?(?:(?:19|20)\d\d-(?:0\d|1[0-2])-[0-3]\d|[0-3]\d\.(?:0\d|1[0-2])\.(?:19|20)\d\d)")
 _CUE = lazy.regex(
     r"""(?: customer | client | user | account | member | клиент\w{0,3} | пользовател\w{1,3} | аккаунт\w{0,3} )
         [\s_-]{0,2} (?: id | ид | no\.? | number | номер )? [\s:#№=]{1,3} \Z""",
