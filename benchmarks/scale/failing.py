@@ -27,7 +27,7 @@ MIN_MEMORIES = 100_000
 PATIENCE_SECONDS = 900
 EXPIRE = """
     UPDATE store SET expires_at = now() - random() * interval '1 day', ttl_minutes = NULL WHERE ctid IN (
-        SELECT ctid FROM store WHERE prefix LIKE '%%.facts' AND substring(prefix FROM 'u-[0-9]+') <> ALL(%s) LIMIT %s)
+        SELECT ctid FROM store WHERE key <> 'profile' AND substring(prefix FROM 'u-[0-9]+') <> ALL(%s) LIMIT %s)
 """
 DUE = "INSERT INTO memoryadmin_personscan SELECT id FROM memoryadmin_person LIMIT %s ON CONFLICT DO NOTHING"
 SWEEP = "SELECT state, deleted, (SELECT count(*) FROM store WHERE expires_at < started_at) FROM memoryadmin_sweep"
@@ -85,6 +85,10 @@ def scale_out(bench: Bench) -> None:
     ids = list(map(people.person_id, deleting.still_there(bench, min(ERASED, bench.people // 3))))
     bench.sql("UPDATE store SET expires_at = NULL WHERE expires_at < now() + interval '1 day'")
     bench.sql(EXPIRE, ids, SWEPT)
+    [(expired,)] = bench.sql("SELECT count(*) FROM store WHERE expires_at < now()")
+    if expired <= sweep.ROWS_IN_A_PART:
+        measuring.note(f"Skipped: earlier erasures left {expired:,} rows to sweep, which is too few to share.")
+        return
     noted = requests.open_request(COMMAND_LINE, ["nobody"], requests.Details(kind="access"))
     bench.sql(f"{STOP_NOTING}; {NOTE_STARTS}")
     with browsing("--web-processes", "1") as (one, first), browsing("--web-processes", "1") as (_other, second):
@@ -99,7 +103,7 @@ def scale_out(bench: Bench) -> None:
         with write_lock():
             _wait_for(lambda: len(bench.sql(RUNNING)) == 2)
             os.kill(_worker_of(one.process.pid), signal.SIGKILL)
-        _wait_for(lambda: (background.SWEEP_PART,) in bench.sql(RUNNING))
+        _wait_for(lambda: any(task == background.SWEEP_PART for task, _workers in bench.sql(STARTS)))
         server.stop(cluster_in(bench.home), server_account(measuring.note))
         connections.close_all()
         time.sleep(3)
