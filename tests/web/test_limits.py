@@ -161,3 +161,18 @@ def test_admins_set_limits_and_they_fail_closed(agent, sign_in, monkeypatch, cap
         people.find(OFFICER, "")
     with limits.applied(OFFICER.limit), pytest.raises(NotAllowed, match="limited to acme"):
         OFFICER.require(Permission.READ)
+
+
+def test_an_empty_list_of_conversations_names_the_limit_as_a_cause(agent):
+    client, _secret = limited_staff()
+    agent.put("acme.sam.facts", "k", OURS)
+    sync.sync()
+    without_any = pages.text(client.get("/conversations/"))
+
+    agent.put("acme2.sam.facts", "k", THEIRS)
+    agent.talk("sam-talk", THEIRS, user_id="sam")
+    sync.sync()
+    with_a_hidden_one = pages.text(client.get("/conversations/"))
+
+    assert "no data outside your namespaces" in with_a_hidden_one
+    assert with_a_hidden_one == without_any
