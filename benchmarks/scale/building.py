@@ -87,6 +87,8 @@ def scan_as_a_worker(part: scan.Part) -> int:
 
 
 def rescan(bench: Bench) -> None:
+    # In a kept database, an earlier sweep has left many people to scan.
+    scan.scan()
     for indexed in (False, True):
         indexes.switch(COMMAND_LINE, on=indexed)
         with PostgresStore.from_conn_string(bench.url) as store:
