@@ -30,6 +30,11 @@ class Index:
         return f"CREATE INDEX CONCURRENTLY IF NOT EXISTS {self.name} ON {self.typed_table} ({self.expression})"
 
     @property
+    def analysis(self) -> str:
+        """The planner passes over an index of an expression until it has statistics, and autovacuum may take months."""
+        return f"ANALYZE {self.typed_table}"
+
+    @property
     def removal(self) -> str:
         return f"DROP INDEX CONCURRENTLY IF EXISTS {self.typed_name}"
 
