@@ -330,5 +330,6 @@ def _never_reached() -> list[str]:
         _("Mentions by name alone, other than in relations."),
         _("Exports that were downloaded. We keep no copy of an export."),
         _("Backups, replicas' logs, and PostgreSQL's write-ahead log and dead rows, until they are overwritten."),
+        _("Samples in PostgreSQL's statistics of the agents' tables, until those are next analysed."),
         _("Traces, and whatever the model provider keeps."),
     ]

@@ -28,7 +28,7 @@ def switch(actor: Actor, *, on: bool) -> None:
         if state and not (on and state[0]):
             steps.append((index, index.removal))
         if on and not (state and state[0]):
-            steps += [(index, index.creation), (index, index.analysis)]
+            steps += [(index, statement) for statement in index.building]
     if refused := [f"{statement};" for index, statement in steps if not optional_indexes.may_change(index)]:
         raise SetupError("\n".join([_("Only a table's owner can change its indexes. Ask them to run:"), *refused]))
     if steps:

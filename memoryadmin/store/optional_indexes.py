@@ -30,9 +30,9 @@ class Index:
         return f"CREATE INDEX CONCURRENTLY IF NOT EXISTS {self.name} ON {self.typed_table} ({self.expression})"
 
     @property
-    def analysis(self) -> str:
-        """The planner passes over an index of an expression until it has statistics, and autovacuum may take months."""
-        return f"ANALYZE {self.typed_table}"
+    def building(self) -> list[str]:
+        """The planner passes over an index of an expression until it has statistics. A column has them already."""
+        return [self.creation] if self.expression.isidentifier() else [self.creation, f"ANALYZE {self.typed_table}"]
 
     @property
     def removal(self) -> str:

@@ -33,6 +33,7 @@ SENTENCES = (
     gettext_noop("Whatever lies outside the namespaces that this erasure is limited to."),
     gettext_noop("Conversations that are not theirs alone, data that is set aside, and your application's own tables."),
     gettext_noop("Only some namespaces were searched. Mentions elsewhere, and shared conversations, may remain."),
+    gettext_noop("Samples in PostgreSQL's statistics of the agents' tables, until those are next analysed."),
     gettext_noop("Traces, and whatever the model provider keeps."),
     gettext_noop("The person's other memories, and their conversations, which may hold the same words."),
     gettext_noop("Their ids and contacts were removed; the other words stay."),

@@ -309,11 +309,13 @@ def test_recent_writes_are_found_alone_with_or_without_the_optional_indexes(agen
     assert definitions() == before
 
 
-def test_the_index_of_checkpoints_has_statistics_as_soon_as_it_is_built(agent):
+def test_the_index_of_checkpoints_has_statistics_at_once_and_no_memory_is_sampled(agent):
+    agent.put("ann.facts", "k", "Tea")
     agent.talk("talk", user_id="ann")
     configure()
     indexes.switch(ADMIN, on=True)
     assert agent.sql("SELECT FROM pg_stats WHERE tablename = 'memoryadmin_checkpoint_time'")
+    assert not agent.sql("SELECT FROM pg_stats WHERE tablename = 'store'")
 
 
 def test_parts_that_are_run_twice_and_at_once_take_effect_once(agent, monkeypatch):
