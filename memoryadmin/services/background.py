@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.models import ProcrastinateJob
 from procrastinate.exceptions import AlreadyEnqueued
+from procrastinate.jobs import DEFAULT_PRIORITY, DEFAULT_QUEUE, Job
 
 from memoryadmin.store import database
 
@@ -43,9 +43,12 @@ def request(task: str, *, side_by_side: bool = False, **arguments: int) -> None:
     A task's jobs run one at a time. With `side_by_side`, only those with the same arguments do.
     """
     name = " ".join([task, *map(str, arguments.values())])
-    bulk: dict[str, Any] = {"queue": BULK_QUEUE, "priority": -BULK_ORDER.index(task)} if task in BULK_ORDER else {}
+    queue, priority = (BULK_QUEUE, -BULK_ORDER.index(task)) if task in BULK_ORDER else (DEFAULT_QUEUE, DEFAULT_PRIORITY)
+    lock = name if side_by_side else task
+    # Not through `app.configure_task`, which would first import every job, and LangGraph with them.
+    job = Job(task_name=task, task_kwargs={**arguments}, queue=queue, priority=priority, lock=lock, queueing_lock=name)
     with suppress(AlreadyEnqueued), transaction.atomic():
-        app.configure_task(task, queueing_lock=name, lock=name if side_by_side else task, **bulk).defer(**arguments)
+        app.job_manager.defer_job(job)
 
 
 @transaction.atomic
