@@ -41,6 +41,12 @@ BRING_BACK = (
     "UPDATE store SET expires_at = expires_at - interval '100 years' WHERE expires_at > now() + interval '50 years'"
 )
 
+EXPIRED_TOGETHER = """
+    INSERT INTO store (prefix, key, value, expires_at, ttl_minutes)
+    SELECT 'handbook.drafts', n, value, now() - interval '1 day' + n * interval '1 ms', 60
+    FROM (SELECT row_number() OVER () AS n, value FROM store LIMIT %s) copied
+"""
+
 
 def erase_one(bench: Bench) -> None:
     numbers = [number for number in still_there(bench, 3 * RUNS) if people.has_only_prefixes(number)][: RUNS + 1]
@@ -86,22 +92,33 @@ def erase_gently(bench: Bench) -> None:
 def sweep_expired(bench: Bench) -> None:
     bench.sql(PUT_OFF, SWEPT - 1)
     sync.sync(thorough=False)
-    bench.settle()
-    with psycopg.connect(bench.url, row_factory=dict_row, autocommit=True) as connection:
-        with connection.transaction(force_rollback=True):
-            theirs = measuring.timed(PostgresStore(connection).sweep_ttl)
-        connection.execute("VACUUM store")
-    with measuring.agent_at_work(bench, "a sweep"):
-        ran = apart(_sweep)
+    ours, theirs = _sweep_in_turn(bench, "scattered")
     catching_up = measuring.timed(lambda: sync.sync(thorough=False))
-    bench.sql(BRING_BACK)
-    deleted, longest = ran.result
-    measuring.within(f"Sweeping {deleted:,} expired rows", ran.seconds, "`sweep_ttl`", theirs, times=10)
     measuring.within(
-        "With the sync that then tidies the catalog", ran.seconds + catching_up, "`sweep_ttl`", theirs, times=None
+        "With the sync that then tidies the catalog", ours + catching_up, "`sweep_ttl`", theirs, times=None
+    )
+    # Before a vacuum, or they would fill the gaps that the last sweep left.
+    bench.sql(EXPIRED_TOGETHER, SWEPT)
+    _sweep_in_turn(bench, "neighbouring")
+    bench.sql(BRING_BACK)
+
+
+def _sweep_in_turn(bench: Bench, how: str) -> tuple[float, float]:
+    """Each starts from a checkpoint, after which the first change to a page logs all of it."""
+    [(pages,)] = bench.sql("SELECT count(DISTINCT (ctid::text::point)[0]) FROM store WHERE expires_at < now()")
+    bench.settle()
+    with psycopg.connect(bench.url, row_factory=dict_row) as connection, connection.transaction(force_rollback=True):
+        theirs = measuring.timed(PostgresStore(connection).sweep_ttl)
+    bench.settle()
+    with measuring.agent_at_work(bench, f"a sweep of {how} rows"):
+        ran = apart(_sweep)
+    deleted, longest = ran.result
+    measuring.within(
+        f"Sweeping {deleted:,} {how} rows on {pages:,} pages", ran.seconds, "`sweep_ttl`", theirs, times=10
     )
     measuring.under("Its longest transaction", longest, 0.25)
     measuring.memory("sweep", ran.megabytes)
+    return ran.seconds, theirs
 
 
 def still_there(bench: Bench, count: int) -> list[int]:

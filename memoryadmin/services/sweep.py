@@ -27,10 +27,12 @@ from memoryadmin.services import (
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, attach, write_lock
 from memoryadmin.services.totals import expiring as expiring
-from memoryadmin.store import database, expiry, memories, tables, writes
+from memoryadmin.store import database, expiry, memories, tables
 from memoryadmin.store.memories import Header
 
 BATCH = 1000
+# A batch grows up to this many times while it is that quick. The limit is for rows that are suddenly slower to delete.
+MAX_GROWTH, BATCH_SECONDS = 4, 0.03
 # Our catalog takes several times longer than the store. After a larger sweep a sync tidies it, in its own order.
 CATALOGUED_UP_TO = 10 * BATCH
 ROWS_IN_A_PART = 20 * BATCH
@@ -60,6 +62,7 @@ class _Pass:
     before: datetime | None = None
     # Under a legal hold, and skipped by later batches.
     held: set[Address] = field(default_factory=set)
+    growth: float = 1
 
 
 def preview(actor: Actor, *, estimating: bool = False) -> Preview:
@@ -91,7 +94,7 @@ def start(actor: Actor, *, unless_since: datetime | None = None) -> Sweep:
             sweep = _counted(actor, store, held) if is_overtaken else new
             sweep.save()
             audit.record(actor, Action.SWEEP_STARTED, counts={"sweep": sweep.pk, "expired": sweep.expected})
-    # After the lock, since a process's first request imports every job. If we die before it, `resume` asks.
+    # If we die before this, `resume` asks.
     if sweep.state == Sweep.State.ACTIVE:
         background.request(background.SWEEP, sweep_id=sweep.pk)
     return sweep
@@ -188,13 +191,11 @@ def _delete_batch(sweep_id: int, under_way: _Pass) -> int:
             return 0
         captured.drain()
         database.never_wait()
-        since, before = under_way.since, under_way.before or sweep.started_at
-        locked = expiry.expired(attachment.store, since=since, before=before, limit=BATCH, but=held, lock=True)
+        began, before, limit = time.monotonic(), under_way.before or sweep.started_at, int(BATCH * under_way.growth)
+        locked = expiry.lock(attachment.store, since=under_way.since, before=before, limit=limit, but=held)
         if Protection.objects.filter(kind=Protection.Kind.HOLD).exists():
-            held.update(_on_hold(attachment, memories.headers(attachment.store, attachment.rules, locked)))
-        doomed = [address for address in locked if address not in held]
-        if doomed:
-            writes.delete(attachment.store, doomed)
+            held.update(_on_hold(attachment, memories.headers(attachment.store, attachment.rules, locked.addresses)))
+        if doomed := expiry.delete(attachment.store, locked, but=held):
             if sweep.expected <= CATALOGUED_UP_TO:
                 catalog.drop(attachment, doomed)
             about = (model.objects.all() for model in ABOUT_FACTS)
@@ -204,5 +205,7 @@ def _delete_batch(sweep_id: int, under_way: _Pass) -> int:
             sweep.deleted += len(doomed)
             sweep.save(update_fields=["deleted"])
             audit.record(Actor(sweep.started_by), Action.SWEPT, counts={"sweep": sweep.pk, "memories": len(doomed)})
-    under_way.since = max(filter(None, locked.values()), default=under_way.since)
-    return len(locked)
+    under_way.since = locked.latest or under_way.since
+    fitting = len(locked.addresses) / BATCH * BATCH_SECONDS / max(time.monotonic() - began, 1e-6)
+    under_way.growth = max(1, min(fitting, MAX_GROWTH))
+    return len(locked.addresses)

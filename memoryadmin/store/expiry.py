@@ -1,17 +1,32 @@
 """Counting and deleting expired memories."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from datetime import datetime
 
 from memoryadmin.rules.patterns import Address
-from memoryadmin.store import database
+from memoryadmin.store import database, writes
 from memoryadmin.store.memories import address_params
 from memoryadmin.store.tables import StoreTables
 
 # A row that the agent is reading is skipped, and one that it has just renewed fails the recheck that locking makes.
-LOCK = "FOR UPDATE SKIP LOCKED"
+LOCK = """
+    SELECT array_agg(prefix), array_agg(key), array_agg(place)::text,
+           max(expires_at) FILTER (WHERE expires_at > 'epoch')
+    FROM (SELECT prefix, key, {place} AS place, expires_at {expiring} AND expires_at >= %(since)s
+          ORDER BY expires_at LIMIT %(limit)s FOR UPDATE SKIP LOCKED) locked
+"""
 EXPIRING = "FROM {store} WHERE expires_at < %(before)s"
 NOT_AMONG = " AND (prefix, key) NOT IN (SELECT * FROM unnest(%(prefixes)s::text[], %(keys)s::text[]))"
+
+
+@dataclass(frozen=True)
+class Locked:
+    addresses: list[Address]
+    # Their `ctid`s as an array, if the table has any. They hold for as long as the lock does.
+    places: str | None = None
+    # The last of their expiries, unless that is before 1970.
+    latest: datetime | None = None
 
 
 def count_expiring(tables: StoreTables, *, before: datetime, but: Collection[Address] = ()) -> int:
@@ -39,23 +54,31 @@ def dividing_times(tables: StoreTables, *, before: datetime, rows_apart: int) ->
     return [moment for (moment,) in database.rows(sql, [before, rows_apart])] if tables.has_expiry else []
 
 
-def expired(
-    tables: StoreTables,
-    *,
-    before: datetime,
-    limit: int,
-    since: datetime | None = None,
-    but: Collection[Address] = (),
-    lock: bool = False,
-) -> dict[Address, datetime | None]:
-    """The longest expired first, each with its expiry unless that is before 1970."""
+def expired(tables: StoreTables, *, before: datetime, limit: int, but: Collection[Address] = ()) -> list[Address]:
+    """The longest expired first."""
+    sql = f"SELECT prefix, key {_expiring(tables, but)} ORDER BY expires_at LIMIT %(limit)s"
+    params = {"before": before, "limit": limit, **address_params(but)}
+    return [Address(*row) for row in database.rows(sql, params)] if tables.has_expiry else []
+
+
+def lock(
+    tables: StoreTables, *, since: datetime | None, before: datetime, limit: int, but: Collection[Address]
+) -> Locked:
+    """The longest expired that nobody else has locked."""
     if not tables.has_expiry:
-        return {}
-    later = "AND expires_at >= %(since)s" if since else ""
-    columns = "prefix, key, CASE WHEN expires_at > 'epoch' THEN expires_at END"
-    sql = f"SELECT {columns} {_expiring(tables, but)} {later} ORDER BY expires_at LIMIT %(limit)s"
-    params = {"before": before, "since": since, "limit": limit, **address_params(but)}
-    return {Address(prefix, key): at for prefix, key, at in database.rows(f"{sql} {LOCK if lock else ''}", params)}
+        return Locked([])
+    sql = LOCK.format(place="ctid" if tables.store.is_plain else "NULL::tid", expiring=_expiring(tables, but))
+    params = {"since": since or "-infinity", "before": before, "limit": limit, **address_params(but)}
+    [(prefixes, keys, places, latest)] = database.rows(sql, params)
+    return Locked(list(map(Address, prefixes or (), keys or ())), places if tables.store.is_plain else None, latest)
+
+
+def delete(tables: StoreTables, locked: Locked, *, but: Collection[Address]) -> list[Address]:
+    """Returns those that went."""
+    doomed = [address for address in locked.addresses if address not in but] if but else locked.addresses
+    if doomed:
+        writes.delete(tables, doomed, places=locked.places if len(doomed) == len(locked.addresses) else None)
+    return doomed
 
 
 def has_expired(tables: StoreTables) -> str:

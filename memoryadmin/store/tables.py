@@ -26,7 +26,8 @@ FIND_TABLES = """
            ARRAY(SELECT p FROM unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) p
                  WHERE has_table_privilege(c.oid, p)),
            has_schema_privilege(n.oid, 'USAGE'), row_security_active(c.oid), greatest(c.reltuples, 0)::bigint,
-           format('%%I', n.nspname), format('%%I', c.relname), format('%%I', current_user)
+           format('%%I', n.nspname), format('%%I', c.relname), format('%%I', current_user),
+           c.relkind = 'r' AND NOT c.relhassubclass
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^(pg_|information_schema$|memoryadmin$)'
       AND {condition}
@@ -48,6 +49,8 @@ class Table:
     typed_schema: str
     typed_name: str
     typed_role: str
+    # No view, and without partitions, so a `ctid` names one row of it.
+    is_plain: bool
 
     def __str__(self) -> str:
         return database.identifier(self.schema, self.name)

@@ -33,11 +33,15 @@ def update(tables: StoreTables, memory: Memory, changed: Collection[str]) -> Non
     database.execute(sql, {**row, **memory.address._asdict()})
 
 
-def delete(tables: StoreTables, addresses: Iterable[Address]) -> None:
-    params = address_params(addresses)
+def delete(tables: StoreTables, addresses: Iterable[Address], *, places: str | None = None) -> None:
+    """`places` is an array of the same rows' `ctid`s, which saves looking each up in the store's index."""
     # The foreign key would cascade, but a restored or hand-made table may lack it.
-    for table in reversed(tables.all):
-        database.execute(DELETE.format(table=table), params)
+    if by_address := [table for table in reversed(tables.all) if not (places and table is tables.store)]:
+        params = address_params(addresses)
+        for table in by_address:
+            database.execute(DELETE.format(table=table), params)
+    if places:
+        database.execute(f"DELETE FROM {tables.store} WHERE ctid = ANY(%s::tid[])", [places])
 
 
 def _row(tables: StoreTables, memory: Memory) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from tests.support.staff import ADMIN, configure
 def expired(agent, monkeypatch):
     monkeypatch.setattr(sweep, "BATCH", 2)
     monkeypatch.setattr(sweep, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(sweep, "BATCH_SECONDS", 0)
     for number in range(5):
         agent.put("u.notes", f"old{number}", "Away")
     agent.put("v.notes", "later", "Away", ttl=60)
@@ -32,6 +33,39 @@ def test_expired_rows_go_in_audited_batches(agent):
     assert keys(agent) == set(CatalogEntry.objects.values_list("key", flat=True)) == {"later", "lasting"}
     assert [row.person for row in Person.objects.all()] == ["v"]
     assert sum(entry.counts["memories"] for entry in AuditEntry.objects.filter(action="sweep.deleted")) == 5
+
+
+def test_quick_batches_grow_up_to_a_limit_and_a_slow_one_takes_that_back(agent, monkeypatch):
+    for number in range(5, 25):
+        agent.put("u.notes", f"old{number}", "Away")
+    agent.expire("old%")
+    seen = []
+
+    def note(run):
+        seen.append(run.deleted)
+        monkeypatch.setattr(sweep, "BATCH_SECONDS", 3600 if run.deleted < 10 else 0)
+
+    sweep.run(sweep.start(ADMIN).pk, note)
+    assert seen == [0, 2, 10, 18, 20, 22, 24, 25]
+
+
+PARTITIONED = """
+    CREATE TABLE store (LIKE whole INCLUDING ALL) PARTITION BY LIST (prefix);
+    CREATE TABLE store_u PARTITION OF store FOR VALUES IN ('u.notes');
+    CREATE TABLE store_rest PARTITION OF store DEFAULT;
+    INSERT INTO store SELECT * FROM whole
+"""
+
+
+@pytest.mark.parametrize("made", [PARTITIONED, "CREATE VIEW store AS SELECT * FROM whole"])
+def test_a_store_whose_rows_have_no_place_of_their_own_loses_only_the_expired(agent, made):
+    with transaction.atomic():
+        database.execute("SET LOCAL search_path = public; ALTER TABLE store RENAME TO whole")
+        database.execute(f"{made}; SET LOCAL search_path TO DEFAULT")
+        run = sweep.run(sweep.start(ADMIN).pk)
+        left = database.rows("SELECT key FROM public.store ORDER BY 1")
+        transaction.set_rollback(True)
+    assert (run.state, run.deleted, left) == ("done", 5, [("lasting",), ("later",)])
 
 
 def test_a_batch_does_not_visit_the_rows_of_earlier_ones_which_an_open_transaction_keeps(agent, monkeypatch):
