@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from django.contrib.postgres.search import SearchQuery
-from django.db.models import BooleanField, F, Func, Q, QuerySet, TextField, Value
+from django.db.models import BooleanField, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from memoryadmin.models import Action, CatalogEntry, Conversation, Person
@@ -200,17 +200,12 @@ def oversized_above() -> int:
 def _towards_limit(parent: str, after: str) -> list[namespaces.Node]:
     """A level above the limit: the branches that lead into it, counted in the catalog."""
     start, labels = parent and parent + ".", limits.current().next_labels(parent)
-    entries = limits.inside(CatalogEntry.objects.all())
     if limits.ANY in labels:
-        label = Func(
-            F("prefix"), Value("."), Value(start.count(".") + 1), function="split_part", output_field=TextField()
-        )
-        below = entries.filter(prefix__startswith=start).annotate(step=label).filter(step__gt=after)
-        steps = list(below.order_by("step").values_list("step", flat=True).distinct()[: paging.PAGE_SIZE + 1])
-    else:
-        steps = sorted(label for label in labels if label > after)
-    nodes = []
-    for step in steps:
+        sql, params = limits.current().predicate
+        condition = sql.format("prefix")
+        return namespaces.catalogued_children(condition, params, parent, after=after, limit=paging.PAGE_SIZE + 1)
+    entries, nodes = limits.inside(CatalogEntry.objects.all()), []
+    for step in sorted(label for label in labels if label > after):
         if count := limits.current().count(namespaces.MAX_COUNTED, branch := start + step):
             has_children = entries.filter(prefix__startswith=f"{branch}.").exists()
             nodes.append(namespaces.Node(branch, step, count, has_children))

@@ -89,10 +89,7 @@ class Limit:
     @lazy.attribute
     def predicate(self) -> Predicate:
         """Of a namespace. The labels before any `*` are said apart, for the index."""
-        either = []
-        for own in self._labels:
-            under, matches = _under(".".join(_literal(own))), Predicate("{0} ~ %s", (_expression(own),))
-            either.append(Predicate.joined("AND", [under, matches]) if ANY in own else under)
+        either = [Predicate.joined("AND", [_under(".".join(_literal(own))), *_further(own)]) for own in self._labels]
         return Predicate.joined("OR", either or [_under("")])
 
     @lazy.attribute
@@ -195,7 +192,7 @@ def revisions() -> QuerySet[Revision]:
 def conversations() -> QuerySet[Conversation]:
     """They have no namespace, so a limit admits those of one person who has memories inside it alone."""
     rows = Conversation.objects.all()
-    return rows.filter(has_memories(), nowhere_else(), person__gt="") if current() else rows
+    return rows.filter(_wholly_inside().of("person"), person__gt="") if current() else rows
 
 
 def begun_inside(rows: QuerySet[M], column: str = "namespaces") -> QuerySet[M]:
@@ -237,6 +234,14 @@ def is_colleague(namespaces: Collection[str]) -> bool:
     return not (current() and namespaces) or not set(namespaces).isdisjoint(current().namespaces)
 
 
+def _wholly_inside() -> Predicate:
+    """In this order, most who fail do so at the first row that is read."""
+    elsewhere, here = (_has_rows([CatalogEntry], outside=outside) for outside in (True, False))
+    once_elsewhere = _has_rows([model for model in PLACES if model is not CatalogEntry], outside=True)
+    sql = f"CASE WHEN {elsewhere.sql} THEN false WHEN {here.sql} THEN NOT {once_elsewhere.sql} ELSE false END"
+    return Predicate(sql, (*elsewhere.params, *here.params, *once_elsewhere.params))
+
+
 def _has_rows(models: Iterable[Any], *, outside: bool) -> Predicate:
     """Of a person. Only the index of people is of help, so the namespaces are hidden from theirs."""
     sql, params = current().predicate
@@ -260,6 +265,15 @@ def _literal(labels: list[str]) -> list[str]:
 
 def _under(head: str) -> Predicate:
     return Predicate("({0} = %s OR {0} LIKE %s)", (head, f"{database.like(head)}.%")) if head else Predicate("true")
+
+
+def _further(labels: list[str]) -> Iterator[Predicate]:
+    """About the labels from the first `*` on. A regular expression takes several times as long."""
+    for place in range(len(_literal(labels)), len(labels)):
+        if labels[place] != ANY:
+            yield Predicate(f"split_part({{0}}, '.', {place + 1}) = %s", (labels[place],))
+    if labels[-1] == ANY:
+        yield Predicate("{0} LIKE %s", (".".join("%" * len(labels)),))
 
 
 def _agree(own: list[str], labels: list[str]) -> bool:

@@ -10,7 +10,7 @@ from memoryadmin.models import Finding, Person, samples
 from memoryadmin.models.base import unindexed
 from memoryadmin.models.totals import OldFacts
 from memoryadmin.rules.review import Rule
-from memoryadmin.services import census, limits, paging, people, review_counts
+from memoryadmin.services import census, limits, paging, people, review_counts, totals
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.review_filters import AGE, Filters, condition, matching
 from memoryadmin.store import database
@@ -81,10 +81,12 @@ def _from_the_largest(filters: Filters, cursor: str, now: datetime) -> tuple[Gro
         return None
     # Only the index of people is of help here.
     rows = limits.findings().filter(unindexed(condition(filters, now)))
+    # No index finds a large limit's, so counting them reads everybody's.
+    counting = totals.number(totals.Facet.AGE) if limits.current().is_large else seen * weight
     for times in TRIED:
         tried = min(times * (paging.offset(cursor) + paging.PAGE_SIZE), MAX_TRIED)
         largest = dict(_largest(filters).values_list("person", "number")[:tried])
-        if sum(largest.values()) > seen * weight * WORTH_TRYING:
+        if sum(largest.values()) > counting * WORTH_TRYING:
             break
         ahead = _grouped(rows.filter(person__any=largest), above=min(largest.values(), default=0))
         with database.without_table_scans():

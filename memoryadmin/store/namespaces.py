@@ -1,8 +1,10 @@
 """The namespace tree, one level at a time, straight from the prefix index."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memoryadmin.store import database
+from memoryadmin.store.catalog_joins import CATALOG
 from memoryadmin.store.tables import StoreTables
 
 MAX_COUNTED = 10_000
@@ -39,10 +41,12 @@ CHILDREN = """
         FROM listed WHERE begun = %(first)s::int
     )
     SELECT child, bound, CASE WHEN begun = %(first)s::int AND begun < most THEN {full_count} ELSE begun END,
-           coalesce((SELECT starts_with(prefix, child || '.') FROM {store}
-                     WHERE prefix ~>=~ (child || '.') ORDER BY prefix USING ~<~ LIMIT 1), false), most
+           coalesce((SELECT true FROM {store} WHERE prefix ~>=~ (child || '.') AND prefix ~<~ (child || '/')
+                     ORDER BY prefix USING ~<~ LIMIT 1), false), most
     FROM listed, cap ORDER BY step
 """
+# The condition is tried on the entries of the index, and a probe ends with the parent's range.
+PASSING = "(SELECT prefix FROM {catalog} WHERE ({condition}) IS TRUE {within}) passing"
 
 
 @dataclass(frozen=True)
@@ -70,8 +74,20 @@ def roots(tables: StoreTables, *, limit: int) -> list[str]:
 
 
 def children(tables: StoreTables, parent: str, *, after: str = "", limit: int) -> list[Node]:
-    first, full = (COUNT.format(store=tables.store, most=f"%({name})s::int") for name in ("first", "most"))
-    sql = CHILDREN.format(walk=WALK.format(store=tables.store), store=tables.store, first_count=first, full_count=full)
+    return _children(str(tables.store), parent, {"after": after, "limit": limit})
+
+
+def catalogued_children(condition: str, params: Sequence[str], parent: str, *, after: str, limit: int) -> list[Node]:
+    """As if there were only the catalog's entries whose `prefix` passes."""
+    named = {f"wanted{number}": param for number, param in enumerate(params)}
+    condition %= tuple(f"%({name})s" for name in named)
+    rows = PASSING.format(catalog=CATALOG, condition=condition, within="AND prefix ~<~ %(end)s" if parent else "")
+    with database.without_table_scans(enable_bitmapscan="off"):
+        return _children(rows, parent, {"after": after, "limit": limit, "end": parent + "/", **named})
+
+
+def _children(rows: str, parent: str, params: dict[str, str | int]) -> list[Node]:
+    first, full = (COUNT.format(store=rows, most=f"%({name})s::int") for name in ("first", "most"))
+    sql = CHILDREN.format(walk=WALK.format(store=rows), store=rows, first_count=first, full_count=full)
     caps = {"first": FIRST_COUNTED, "most": MAX_COUNTED, "few": FEW_LARGE}
-    params = {"start": parent and parent + ".", "after": after, "limit": limit, **caps}
-    return [Node(*row) for row in database.rows(sql, params)]
+    return [Node(*row) for row in database.rows(sql, {"start": parent and parent + ".", **params, **caps})]

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memoryadmin.models import CatalogEntry, Conversation, Person
-from memoryadmin.services import browse, owned, paging, people, person, sources, sync
+from memoryadmin.services import browse, limits, owned, paging, people, person, sources, sync
+from memoryadmin.services.access import Actor
 from memoryadmin.store import namespaces
 from tests.support.staff import ADMIN, LAYOUTS, configure
 
@@ -97,6 +98,36 @@ def test_the_tree_counts_every_row_once(agent, monkeypatch, prefixes):
 
     nodes = {".".join(prefix.split(".")[:depth]) for prefix in prefixes for depth in (1, 2, 3)}
     assert sorted(walk("")) == sorted((node, sum(f"{p}.".startswith(f"{node}.") for p in prefixes)) for node in nodes)
+
+
+def dotted(labels):
+    return st.lists(st.sampled_from(labels), min_size=1, max_size=4).map(".".join)
+
+
+@settings(max_examples=40)
+@given(
+    st.sets(dotted(["a", "a-", "%", "я{0}"]), min_size=8, max_size=20),
+    st.sets(dotted(["a", "%", "я{0}", "*", "*"]).filter(lambda one: one.strip("*.")), min_size=1, max_size=2),
+)
+def test_a_limited_tree_counts_the_rows_inside_and_no_others(agent, monkeypatch, prefixes, allowed):
+    monkeypatch.setattr(paging, "PAGE_SIZE", 2)
+    agent.sql("DELETE FROM store")
+    for prefix in prefixes:
+        agent.put(prefix, "k", "x", index=False)
+    configure()
+    sync.sync()
+    limit = limits.Limit.of(allowed)
+    actor, inside = Actor("olga", ADMIN.roles, limit=limit), set(filter(limit.covers, prefixes))
+
+    def walk(parent):
+        for branch in every(lambda cursor: browse.tree_level(actor, parent, cursor=cursor)):
+            yield branch.node.prefix, branch.node.count
+            yield from walk(branch.node.prefix) if branch.node.has_children else ()
+
+    nodes = {".".join(prefix.split(".")[:depth]) for prefix in inside for depth in range(1, 5)}
+    with limits.applied(limit):
+        assert sorted(walk("")) == sorted((node, sum(f"{p}.".startswith(f"{node}.") for p in inside)) for node in nodes)
+    assert set(CatalogEntry.objects.filter(limit.condition()).values_list("prefix", flat=True)) == inside
 
 
 @pytest.mark.parametrize(("few", "expected"), [(2, ["2", "4", "5+"]), (1, ["2", "3+", "3+"])])
