@@ -147,13 +147,14 @@ def measure_pages(wanted: dict[str, Callable[[], str]]) -> None:
 
 
 def limited(bench: Bench) -> None:
-    """Accounts that see two fifths of the store, a single person's namespace, and a part of many people's memory."""
+    """Accounts that see two fifths of the store, a fiftieth, one person in two ways, and a part of many people's."""
     lists = "/ /namespaces/ /people/ /people/?q=anna /memories/ /memories/?q=coffee /search/?q=coffee /sources/"
     lists += " /conversations/ /review/ /review/?tab=age"
+    person = people.person_id(1)
     with browsing("--no-worker") as (server, _browser):
-        for limit in ("customers", ".".join(people.head_of(1)), "*.*.facts"):
+        for limit in ("customers", "outlet", f"customers.{person}", f"*.{person}", "*.*.facts"):
             browser = Browser(server, limit)
-            for path in (*lists.split(), f"/people/{people.person_id(1)}/"):
+            for path in (*lists.split(), f"/people/{people.person_id(11 if limit == 'outlet' else 1)}/"):
                 say(f"Limited to {limit}: {path}", duration(median_of(3, partial(browser.get, path))))
 
 

@@ -20,37 +20,27 @@ EXPIRED_SHARE = 0.1
 MEAN_AGE_DAYS = 120
 MESSY_SHARE = 0.01
 CATEGORIES = ("preferences", "history")
-CONFIG = """
+# One in so many people is the outlet's, a tenant of middling size.
+OUTLET_EVERY = 50
+_OWN_LAYOUTS = """
 [[layouts]]
-namespace = "{person}.profile"
+namespace = "{head}.profile"
 kind = "profile"
 
 [[layouts]]
-namespace = "{person}.notes"
+namespace = "{head}.notes"
 kind = "notes"
 
 [[layouts]]
-namespace = "{person}.episodes"
+namespace = "{head}.episodes"
 kind = "episodes"
 
 [[layouts]]
-namespace = "{person}.**"
-
-[[layouts]]
-namespace = "customers.{person}.profile"
-kind = "profile"
-
-[[layouts]]
-namespace = "customers.{person}.notes"
-kind = "notes"
-
-[[layouts]]
-namespace = "customers.{person}.episodes"
-kind = "episodes"
-
-[[layouts]]
-namespace = "customers.{person}.**"
-
+namespace = "{head}.**"
+"""
+_HEADS = ("{person}", "customers.{person}", "outlet.{person}")
+CONFIG = "".join(_OWN_LAYOUTS.format(head=head) for head in _HEADS)
+CONFIG += """
 [[layouts]]
 namespace = "memories.*.{person}"
 text_field = "content"
@@ -89,6 +79,8 @@ def person_id(number: int) -> str:
 
 def head_of(number: int) -> tuple[str, ...]:
     """Most of a person's memories lie under this."""
+    if number % OUTLET_EVERY == 11:
+        return "outlet", person_id(number)
     return ("customers", person_id(number)) if number % 2 else (person_id(number),)
 
 

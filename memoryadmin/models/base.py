@@ -15,6 +15,8 @@ PROBED = """id = ANY(ARRAY(
     SELECT found.id FROM unnest({arrays}) wanted({columns}),
     LATERAL (SELECT id FROM {table} WHERE ({columns}) = ({wanted}) OFFSET 0) found WHERE EXISTS (SELECT FROM {table})))
 """
+# Of a namespace. Their index serves a limit such as `*.acme`, which no range of namespaces holds.
+LABELS = models.Func(models.F("prefix"), template="string_to_array(%(expressions)s, '.')")
 
 
 class Attributed(models.Model):

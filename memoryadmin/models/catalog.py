@@ -5,7 +5,7 @@ from django.contrib.postgres.indexes import GinIndex, HashIndex
 from django.contrib.postgres.search import SearchVectorField
 from django.db import models
 
-from memoryadmin.models.base import Addressed, Attributed, hashed
+from memoryadmin.models.base import LABELS, Addressed, Attributed, hashed
 
 # Most memories have one source, and are listed by date straight from an index. Its hash is shorter.
 FIRST_SOURCE = hashed(models.F("sources__0"))
@@ -51,6 +51,7 @@ class CatalogEntry(Addressed):
             GinIndex(models.F("channels"), KIND, name="catalog_channels_and_kind"),
             models.Index(fields=["label"], condition=models.Q(label__gt=""), name="catalog_label"),
             models.Index(fields=["prefix"], opclasses=["text_pattern_ops"], name="catalog_namespace"),
+            GinIndex(LABELS, name="catalog_labels"),
             models.Index(fields=["status"], condition=~models.Q(status="owned"), name="catalog_not_owned"),
             models.Index(fields=["id"], condition=models.Q(sensitive=True), name="catalog_sensitive"),
             GinIndex(models.F("terms"), DAY, name="catalog_terms"),

@@ -8,7 +8,7 @@ from django.db import models
 from django.utils import timezone
 
 from memoryadmin.models.audit import AuditEntry
-from memoryadmin.models.base import Addressed, hashed
+from memoryadmin.models.base import LABELS, Addressed, hashed
 from memoryadmin.models.catalog import CatalogEntry, Person
 
 AT_ONCE = datetime.fromtimestamp(0, UTC)
@@ -64,6 +64,7 @@ class Finding(Addressed):
             models.Index(fields=["-severity", "id"], name="finding_queue"),
             models.Index(fields=["kind", "-severity", "id"], name="finding_queue_of_kind"),
             models.Index(fields=["prefix"], opclasses=["text_pattern_ops"], name="finding_namespace"),
+            GinIndex(LABELS, name="finding_labels"),
             models.Index(hashed(models.F("source")), models.F("severity"), name="finding_of_source"),
             models.Index(fields=["-severity", "id"], condition=~models.Q(state="open"), name="finding_decided"),
             models.Index(

@@ -14,6 +14,12 @@ EXTENT = "SELECT min(id), max(id), (SELECT reltuples FROM pg_class WHERE oid = %
 IN_SAMPLE = """{table}.id = ANY(ARRAY(
     SELECT start + (hashint8(start) & 2147483647) %% %s FROM generate_series(%s::bigint, %s::bigint, %s::bigint) start))
 """
+THINNED = "{table}.id %% %s = (hashint8({table}.id / %s) & 2147483647) %% %s"
+
+
+def thinned(rows: QuerySet[M], step: int) -> QuerySet[M]:
+    """One from each stretch of `step` ids, for rows that are quicker to read in full than `drawn` is to probe."""
+    return rows.filter(RawSQL(THINNED.format(table=rows.model._meta.db_table), [step] * 3, BooleanField()))
 
 
 def drawn(rows: QuerySet[M], size: int) -> tuple[QuerySet[M], int]:

@@ -14,6 +14,8 @@ from memoryadmin.services import limits, paging
 K = TypeVar("K")
 EXACT_UP_TO = paging.MAX_COUNTED
 SAMPLED, FINELY_SAMPLED = 3000, 20_000
+# Reading so many memories takes as long as drawing the fine sample, and leaves more of them to count.
+THINNED_UP_TO, THINNED_TO = 30_000, 1500
 COSTLIER = 5
 CHECKED_UP_TO = 12_000
 # Fewer in a sample say too little.
@@ -49,15 +51,23 @@ def of_catalog(*, fine: bool) -> tuple[QuerySet[Any], int]:
     rows = limits.inside(CatalogEntry.objects.all())
     if limits.current().is_large:
         return samples.drawn(rows, FINELY_SAMPLED if fine else SAMPLED)
-    return (rows, 1) if rows[: EXACT_UP_TO + 1].count() <= EXACT_UP_TO else samples.drawn(rows, FINELY_SAMPLED)
+    if (counted := rows.values("prefix")[: THINNED_UP_TO + 1].count()) <= EXACT_UP_TO:
+        return rows, 1
+    if counted > THINNED_UP_TO:
+        return samples.drawn(rows, FINELY_SAMPLED)
+    step = max(counted // THINNED_TO, 1)
+    return samples.thinned(rows, step), step
 
 
 def count(rows: QuerySet[Any]) -> int:
-    return _estimates(rows, _ALL, SAMPLED, above=EXACT_UP_TO).get("all") or _counted(rows, rows)
+    many = _estimates(rows, _ALL, SAMPLED, above=EXACT_UP_TO) if limits.current().is_large else {}
+    return many.get("all") or _counted(rows, rows)
 
 
 def count_each(rows: QuerySet[Any], conditions: Mapping[str, Q]) -> dict[str, int]:
-    """One sample serves all the conditions, and only those that few pass are counted."""
+    """In a large limit one sample serves all the conditions, and only those that few pass are counted."""
+    if not limits.current().is_large:
+        return _each(rows, conditions)
     many = _estimates(rows, conditions, SAMPLED, above=EXACT_UP_TO // COSTLIER)
     return {name: many.get(name) or _counted(rows.filter(one), rows.filter(one)) for name, one in conditions.items()}
 
@@ -67,9 +77,11 @@ def count_by_person(rows: QuerySet[Any], *, roughly: bool = False) -> int:
 
     Where many people are inside and few rows pass, counting checks every row. `roughly` estimates instead.
     """
-    if many := _estimates(rows, _ALL, SAMPLED // COSTLIER, above=EXACT_UP_TO // (2 * COSTLIER)):
+    size, above = SAMPLED // COSTLIER, EXACT_UP_TO // (2 * COSTLIER)
+    could_tell = limits.current().people_sampled / limits.SAMPLED * size >= TELLING
+    if could_tell and (many := _estimates(rows, _ALL, size, above=above)):
         return many["all"]
-    if (in_full := limits.narrowed(rows)) is rows and roughly and limits.current().is_large:
+    if (in_full := limits.narrowed(rows)) is rows and roughly:
         sample, weight = samples.drawn(rows, SAMPLED)
         if weight * SAMPLED >= CHECKED_UP_TO:
             return scaled(sample.count(), weight)
@@ -81,12 +93,14 @@ def scaled(number: int, weight: int) -> int:
 
 
 def _estimates(rows: QuerySet[Any], conditions: Mapping[str, Q], size: int, *, above: int) -> dict[str, int]:
-    """Of those conditions that many pass, in a large limit."""
-    if not limits.current().is_large:
-        return {}
+    """Of those conditions that many pass."""
     sample, weight = samples.drawn(rows, size)
-    found = sample.aggregate(**{name: Count("id", filter=one or None) for name, one in conditions.items()})
+    found = _each(sample, conditions)
     return {name: scaled(seen, weight) for name, seen in found.items() if seen >= TELLING and seen * weight > above}
+
+
+def _each(rows: QuerySet[Any], conditions: Mapping[str, Q]) -> dict[str, int]:
+    return rows.aggregate(**{name: Count("id", filter=one or None) for name, one in conditions.items()})
 
 
 def _counted(rows: QuerySet[Any], in_full: QuerySet[Any]) -> int:

@@ -41,6 +41,8 @@ MAX_NAMESPACES = 50
 MAX_LENGTH = 500
 # Whatever holds a memory, or held one.
 PLACES: tuple[Any, ...] = (CatalogEntry, Quarantined, Revision, VaultItem)
+# Those with an index of `models.base.LABELS`.
+LABELLED = (CatalogEntry, Finding)
 # A tenant is small if it has fewer than `FEW` of `SAMPLED` people.
 SAMPLED, FEW = 100, 20
 # A limit is large if it holds this many memories, and this share of all.
@@ -93,6 +95,16 @@ class Limit:
         return Predicate.joined("OR", either or [_under("")])
 
     @lazy.attribute
+    def has_gaps(self) -> bool:
+        """Whether it names a label after a `*`."""
+        return any(map(_has_gap, self._labels))
+
+    def by_labels(self) -> Q:
+        """`condition`, said so that the index of labels finds what no range of namespaces holds."""
+        either = [_with_labels(own) if _has_gap(own) else _under(".".join(_literal(own))) for own in self._labels]
+        return Predicate.joined("OR", either).of("prefix") & Q(unindexed(self.condition()))
+
+    @lazy.attribute
     def is_large(self) -> bool:
         """Whether so much of the catalog is inside that the index on namespaces is of no help. It only picks plans."""
         if not self:
@@ -104,7 +116,19 @@ class Limit:
     @lazy.attribute
     def is_tiny(self) -> bool:
         """Whether reading all inside it is quicker than any other index. It too only picks plans."""
-        return bool(self) and ANY not in self.next_labels("") and not self.is_large and self.count(TINY) < TINY
+        if not self or self.is_large:
+            return False
+        if not self.has_gaps:
+            return self.count(TINY) < TINY
+        with database.without_table_scans():
+            return CatalogEntry.objects.filter(self.by_labels())[:TINY].count() < TINY
+
+    @lazy.attribute
+    def people_sampled(self) -> int:
+        """How many of `SAMPLED` people have memories inside it. It too only picks plans."""
+        with applied(self):
+            sample = Person.objects.order_by("person_hash")[:SAMPLED]
+            return sum(sample.values_list(unindexed(has_memories()), flat=True))
 
     def count(self, at_most: int, branch: str = "") -> int:
         """Its memories in a branch, from ranges of the catalog's index. Without a branch, none may begin with `*`."""
@@ -168,7 +192,14 @@ def inside(rows: QuerySet[M]) -> QuerySet[M]:
     """Of rows that are about a memory."""
     if not (limit := current()):
         return rows
-    return rows.filter(unindexed(limit.condition()) if limit.is_large else limit.condition())
+    if limit.is_large:
+        return sifted(rows)
+    return rows.filter(limit.by_labels() if limit.has_gaps and rows.model in LABELLED else limit.condition())
+
+
+def sifted(rows: QuerySet[M]) -> QuerySet[M]:
+    """`inside`, for rows that another index finds."""
+    return rows.filter(unindexed(current().condition())) if current() else rows
 
 
 def findings() -> QuerySet[Finding]:
@@ -176,10 +207,9 @@ def findings() -> QuerySet[Finding]:
     rows = inside(Finding.objects.all())
     if not (limit := current()):
         return rows
-    if not (limit.is_large or limit.next_labels("") & {ANY}):
-        # Given only a range of namespaces, the planner would walk all findings. A flag may lack a catalog entry.
-        namespaces = ArraySubquery(inside(CatalogEntry.objects.all()).values("prefix").distinct())
-        rows = rows.filter(Q(prefix__any=namespaces) | Q(origin=Finding.Origin.FLAG))
+    if not limit.is_large:
+        # Apart, or the planner would walk all findings in the order that is asked for.
+        rows = Finding.objects.filter(id__any=ArraySubquery(rows.values("id")))
     return rows.filter(Q(other_prefix=None) | limit.condition("other_prefix"))
 
 
@@ -204,10 +234,7 @@ def begun_inside(rows: QuerySet[M], column: str = "namespaces") -> QuerySet[M]:
 
 def narrowed(rows: QuerySet[M]) -> QuerySet[M]:
     """The same rows, given that they pass `has_memories`, but found from a small tenant's own memories."""
-    if not current():
-        return rows
-    sample = Person.objects.order_by("person_hash")[:SAMPLED]
-    if sum(sample.values_list(unindexed(has_memories()), flat=True)) >= FEW:
+    if not current() or current().people_sampled >= FEW:
         return rows
     return rows.filter(person__any=ArraySubquery(inside(CatalogEntry.objects.all()).values("person").distinct()))
 
@@ -265,6 +292,15 @@ def _literal(labels: list[str]) -> list[str]:
 
 def _under(head: str) -> Predicate:
     return Predicate("({0} = %s OR {0} LIKE %s)", (head, f"{database.like(head)}.%")) if head else Predicate("true")
+
+
+def _has_gap(labels: list[str]) -> bool:
+    return bool(set(labels[len(_literal(labels)) :]) - {ANY})
+
+
+def _with_labels(labels: list[str]) -> Predicate:
+    named = ".".join(label for label in labels if label != ANY)
+    return Predicate("string_to_array({0}, '.') @> string_to_array(%s, '.')", (named,))
 
 
 def _further(labels: list[str]) -> Iterator[Predicate]:

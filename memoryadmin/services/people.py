@@ -232,7 +232,7 @@ def _rechecked(
 
 def _remade(people: set[str]) -> dict[str, Person]:
     """Without the directory and the conversations, which have no namespace."""
-    entries = limits.inside(CatalogEntry.objects.filter(person__any=people))
+    entries = limits.sifted(CatalogEntry.objects.filter(person__any=people))
     with database.without_table_scans():
         counts = entries.values_list("person").annotate(number=Count("*"), last=Max("updated_at"))
         counted = {row[0]: row[1:] for row in counts}

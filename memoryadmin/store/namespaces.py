@@ -46,7 +46,7 @@ CHILDREN = """
     FROM listed, cap ORDER BY step
 """
 # The condition is tried on the entries of the index, and a probe ends with the parent's range.
-PASSING = "(SELECT prefix FROM {catalog} WHERE ({condition}) IS TRUE {within}) passing"
+PASSING = "(SELECT prefix FROM {catalog} WHERE {condition} {within}) passing"
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def children(tables: StoreTables, parent: str, *, after: str = "", limit: int) -
     return _children(str(tables.store), parent, {"after": after, "limit": limit})
 
 
-def catalogued_children(condition: str, params: Sequence[str], parent: str, *, after: str, limit: int) -> list[Node]:
+def catalogued_children(condition: str, params: Sequence[object], parent: str, *, after: str, limit: int) -> list[Node]:
     """As if there were only the catalog's entries whose `prefix` passes."""
     named = {f"wanted{number}": param for number, param in enumerate(params)}
     condition %= tuple(f"%({name})s" for name in named)
@@ -86,7 +86,7 @@ def catalogued_children(condition: str, params: Sequence[str], parent: str, *, a
         return _children(rows, parent, {"after": after, "limit": limit, "end": parent + "/", **named})
 
 
-def _children(rows: str, parent: str, params: dict[str, str | int]) -> list[Node]:
+def _children(rows: str, parent: str, params: dict[str, object]) -> list[Node]:
     first, full = (COUNT.format(store=rows, most=f"%({name})s::int") for name in ("first", "most"))
     sql = CHILDREN.format(walk=WALK.format(store=rows), store=rows, first_count=first, full_count=full)
     caps = {"first": FIRST_COUNTED, "most": MAX_COUNTED, "few": FEW_LARGE}

@@ -108,8 +108,10 @@ def dotted(labels):
 @given(
     st.sets(dotted(["a", "a-", "%", "я{0}"]), min_size=8, max_size=20),
     st.sets(dotted(["a", "%", "я{0}", "*", "*"]).filter(lambda one: one.strip("*.")), min_size=1, max_size=2),
+    st.sampled_from([0, limits.TINY]),
 )
-def test_a_limited_tree_counts_the_rows_inside_and_no_others(agent, monkeypatch, prefixes, allowed):
+def test_a_limited_tree_counts_the_rows_inside_and_no_others(agent, monkeypatch, prefixes, allowed, tiny):
+    monkeypatch.setattr(limits, "TINY", tiny)
     monkeypatch.setattr(paging, "PAGE_SIZE", 2)
     agent.sql("DELETE FROM store")
     for prefix in prefixes:
@@ -127,7 +129,8 @@ def test_a_limited_tree_counts_the_rows_inside_and_no_others(agent, monkeypatch,
     nodes = {".".join(prefix.split(".")[:depth]) for prefix in inside for depth in range(1, 5)}
     with limits.applied(limit):
         assert sorted(walk("")) == sorted((node, sum(f"{p}.".startswith(f"{node}.") for p in inside)) for node in nodes)
-    assert set(CatalogEntry.objects.filter(limit.condition()).values_list("prefix", flat=True)) == inside
+    for condition in (limit.condition(), limit.by_labels()):
+        assert set(CatalogEntry.objects.filter(condition).values_list("prefix", flat=True)) == inside
 
 
 @pytest.mark.parametrize(("few", "expected"), [(2, ["2", "4", "5+"]), (1, ["2", "3+", "3+"])])

@@ -86,11 +86,29 @@ def test_a_search_for_people_is_checked_only_as_far_as_the_page_needs(tenants, m
 @pytest.mark.parametrize("large", [100, 20_000])
 def test_counts_past_the_exact_ones_are_close_and_marked(tenants, monkeypatch, large):
     monkeypatch.setattr(limits, "LARGE", large)
+    monkeypatch.setattr(census, "THINNED_UP_TO", 100)
     for name, value in {"EXACT_UP_TO": 100, "SAMPLED": 100, "FINELY_SAMPLED": 100, "COSTLIER": 1}.items():
         monkeypatch.setattr(census, name, value)
     _is_large, seen = in_acme(lambda actor: overview.overview(actor, now=timezone.now()))
     for count in (seen.memory_count, seen.people):
         assert isinstance(count, paging.Estimate) and 160 <= count <= 240
+
+
+def test_a_tenant_of_middling_size_is_sampled_among_its_own_memories(tenants, monkeypatch):
+    for name, value in {"EXACT_UP_TO": 100, "THINNED_TO": 50, "FINELY_SAMPLED": 1}.items():
+        monkeypatch.setattr(census, name, value)
+    is_large, seen = in_acme(lambda _actor: census.of_memories())
+    assert (is_large, seen.weight) == (False, 4) and 40 <= len(seen.entries) <= 60
+    assert all(int(entry.person[1:]) % 3 for entry in seen.entries)
+
+
+def test_a_small_limit_that_begins_with_a_star_is_found_in_an_index(tenants, agent):
+    scan.scan()
+    agent.sql("VACUUM ANALYZE")
+    with limits.applied(limits.Limit.of(["*.p1"])), database.without_table_scans():
+        entries, findings = limits.inside(CatalogEntry.objects.all()), limits.findings()
+        assert {row.prefix for row in (*entries, *findings)} == {"acme.p1", "other.p1"} and findings
+        assert "catalog_labels" in entries.explain() and "finding_labels" in findings.explain()
 
 
 def test_conversations_that_few_pass_are_estimated_only_on_the_overview(tenants, agent, monkeypatch):
