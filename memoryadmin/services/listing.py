@@ -15,6 +15,7 @@ from django.db import connection
 from django.db.models import BooleanField, QuerySet
 from django.db.models.expressions import RawSQL
 
+from memoryadmin.models import direct
 from memoryadmin.services import paging
 from memoryadmin.services.paging import PAGE_SIZE, Estimate, M, Page
 from memoryadmin.store import database
@@ -249,7 +250,7 @@ def _first_of(wanted: Wanted[M], rows: list[M]) -> Page[M]:
 
 
 def _rows(wanted: Wanted[M], sql: str, params: list[Any]) -> list[M]:
-    return list(wanted.rows.model._default_manager.raw(sql, params))
+    return direct.rows(wanted.rows.model, sql, params)
 
 
 def _where(rows: QuerySet[M]) -> tuple[str, list[Any]]:

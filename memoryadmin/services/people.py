@@ -12,7 +12,7 @@ from django.db.models import BooleanField, Count, Max, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from memoryadmin.backend import arrays
-from memoryadmin.models import CatalogEntry, LedgerEntry, Person, Protection
+from memoryadmin.models import CatalogEntry, LedgerEntry, Person, Protection, direct
 from memoryadmin.models.base import among
 from memoryadmin.rules import mentions, search
 from memoryadmin.services import audit, census, limits, listing, paging, totals
@@ -130,7 +130,7 @@ def titled(people: Iterable[str]) -> dict[str, Person]:
     """Like `named`, for a list that shows only their ids and names."""
     if limits.current():
         return named(people)
-    return {row.person: row for row in Person.objects.raw(NAMES, [arrays.texts(set(people))])}
+    return {row.person: row for row in direct.rows(Person, NAMES, [arrays.texts(set(people))])}
 
 
 def visible(rows: Iterable[Person]) -> list[Person]:

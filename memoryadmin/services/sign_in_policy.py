@@ -4,7 +4,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidField
-from memoryadmin.models import Action, SignInPolicy
+from memoryadmin.models import Action, SignInPolicy, direct
 from memoryadmin.services import audit
 from memoryadmin.services.access import Actor, Permission
 
@@ -13,7 +13,7 @@ MAX_SESSION_HOURS = 168
 
 
 def current() -> SignInPolicy:
-    return SignInPolicy.objects.first() or SignInPolicy()
+    return next(iter(direct.rows(SignInPolicy, "SELECT * FROM memoryadmin_signinpolicy")), None) or SignInPolicy()
 
 
 @transaction.atomic

@@ -27,6 +27,7 @@ ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_RATE_LIMITS = {"login": "60/m/ip", "login_failed": "20/m/ip,5/5m/key"}
 # Counted from the last activity, so it bounds the idle timeout. The gate enforces the limits that admins set.
 SESSION_COOKIE_AGE = 12 * 60 * 60
+SESSION_ENGINE = "memoryadmin.web.session_store"
 SESSION_COOKIE_NAME = "memoryadmin_session"
 LANGUAGE_COOKIE_AGE = 365 * 24 * 60 * 60
 LANGUAGE_COOKIE_SAMESITE = "Lax"
