@@ -97,7 +97,7 @@ def sweep_expired(bench: Bench) -> None:
     measuring.within(
         "With the sync that then tidies the catalog", ours + catching_up, "`sweep_ttl`", theirs, times=None
     )
-    # Before a vacuum, or they would fill the gaps that the last sweep left.
+    bench.sql("VACUUM FULL store")  # or they would fill the gaps that earlier stages left
     bench.sql(EXPIRED_TOGETHER, SWEPT)
     _sweep_in_turn(bench, "neighbouring")
     bench.sql(BRING_BACK)
