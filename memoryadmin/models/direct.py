@@ -12,22 +12,23 @@ from memoryadmin.models.base import M
 
 
 def rows(model: type[M], sql: str, params: Sequence[Any] = ()) -> list[M]:
-    """As `raw` gives them, for columns that Django need not convert. The fields that are left out are deferred."""
+    """As `raw` gives them. The fields that are left out are deferred."""
     with connection.cursor() as cursor:
         cursor.execute(sql, params)
-        names = _checked(model, tuple(column.name for column in cursor.description))
+        names = [column.name for column in cursor.description]
         found = cursor.fetchall()
+    converted = [field for field in _converted(model) if field.attname in names]
     made = [model.__new__(model) for _row in found]
     for one, row in zip(made, found, strict=True):
         one.__dict__.update(zip(names, row, strict=True))
+        for field in converted:
+            for convert in field.get_db_converters(connection):
+                setattr(one, field.attname, convert(getattr(one, field.attname), field.cached_col, connection))
         one._state = state = ModelState()
         state.adding, state.db = False, connection.alias
     return made
 
 
 @cache
-def _checked(model: type[Model], names: tuple[str, ...]) -> tuple[str, ...]:
-    plain = {field.attname for field in model._meta.concrete_fields if not field.get_db_converters(connection)}
-    if others := set(names) - plain:
-        raise TypeError(f"{model.__name__} cannot be read directly with {', '.join(sorted(others))}")
-    return names
+def _converted(model: type[Model]) -> list[Any]:
+    return [field for field in model._meta.concrete_fields if field.get_db_converters(connection)]

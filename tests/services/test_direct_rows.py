@@ -1,5 +1,3 @@
-import pytest
-
 from memoryadmin.models import CatalogEntry, Person, direct
 from tests.support.staff import configure
 
@@ -15,6 +13,9 @@ def test_rows_read_directly_behave_like_djangos(agent):
     assert (part.contacts, Person.objects.get().name) == (["ann@example.org"], "Anna")
 
 
-def test_a_column_that_django_would_convert_is_refused(agent):
-    with pytest.raises(TypeError, match="identity"):
-        direct.rows(CatalogEntry, "SELECT id, identity FROM memoryadmin_catalogentry")
+def test_json_is_decoded_as_django_does(agent):
+    agent.put("u.profile", "p", {"name": "Ann", "email": "ann@example.org"})
+    configure()
+    [entry] = direct.rows(CatalogEntry, "SELECT id, identity FROM memoryadmin_catalogentry")
+    assert entry.identity == CatalogEntry.objects.get().identity
+    assert entry.identity["name"] == "Ann"
