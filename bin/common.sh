@@ -31,9 +31,10 @@ has_usable_venv() {
         { "$python" -I -m pip --version || "$python" -I -m ensurepip; } >/dev/null 2>&1
 }
 
+# Arguments are Pythons to try before those on PATH.
 create_venv() {
     local candidate without_venv=''
-    for candidate in python3 python3.{11..20} python; do
+    for candidate in "$@" python3 python3.{11..20} python; do
         is_recent_python "$candidate" || continue
         if "$candidate" -I -c 'import ensurepip, venv' 2>/dev/null; then
             say "Creating $venv with $("$candidate" --version)."
