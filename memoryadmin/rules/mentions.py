@@ -16,7 +16,7 @@ MIN_PHONE_DIGITS = 7
 
 _WORD = re.compile(r"[^\W_]+")
 _EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%-]{1,64}+@(?:[\w-]{1,63}+\.){1,8}\w{2,}")
-_NUMBER = re.compile(r"(?<![\w+])\+?\(?\d++(?:[ \xa0().-]{1,3}\d++)*+")
+_NUMBER = re.compile(r"(?<![\w+])\+?\(?\d++(?>(?:[ \xa0().-]{1,3}\d++)*)")
 # `u-1` is not in `u-10`, `u-1-b`, `u-1.5` or `u-1@host`, and `42` is not in `10:42`.
 _JOINED_BEFORE = re.compile(r"(?:\w[-.@+]?|\d[:,])\Z")
 _JOINED_AFTER = re.compile(r"[-.@+]?\w|(?<=\d)[:,]\d")

@@ -75,7 +75,7 @@ _ABOUT_PAYING = lazy.regex(
 )
 _CARD_FOR = lazy.regex(r"(?:card|карт[аыу])\s(?:\w{1,8}\s)?(?:for|для|за)\s(?:\w{1,10}\s){0,2}\Z")
 _WHAT_FOR = lazy.regex(rf"{whole('for on за для по')}\s(?:\w{{1,10}}\s)?\Z")
-_LONG_NUMBER = lazy.regex(r"[0-9](?:[ -]?[0-9]){2,}+")
+_LONG_NUMBER = lazy.regex(r"[0-9](?>(?:[ -]?[0-9]){2,})")
 
 
 def find(passage: Passage) -> Iterator[Signal]:

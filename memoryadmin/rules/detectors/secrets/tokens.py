@@ -15,7 +15,7 @@ _VENDOR = lazy.regex(
     | (?:live|test)_(?=[a-z0-9_-]{0,30}[A-Z])[\w-]{40,}+  # YooKassa
     | (?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])
     | (?:AIza|AQVN|ATATT|dapi|sq0(?:atp|csp)-|key-(?=[0-9a-f]{32})|PMAK-|EAA[A-Z])[\w=-]{28,}+
-    | (?:SG|ya29|vk1\.a|t1|hvs|sl)\.[\w-]{16,}+(?:\.[\w-]++)*+
+    | (?:SG|ya29|vk1\.a|t1|hvs|sl)\.[\w-]{16,}+(?>(?:\.[\w-]++)*)
     | (?:bot)?\d{6,12}:[\w-]{30,}+                        # Telegram
     | [MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}+            # Discord
     | [0-9a-f]{32}-us\d{1,2}                              # Mailchimp
@@ -27,8 +27,8 @@ _WEBHOOK = lazy.regex(r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/w
 # A block that was cut short ends where the Base64 does.
 _PRIVATE_KEY = lazy.regex(
     r"""-----BEGIN[ A-Z0-9]{0,20}PRIVATE\ KEY(?:\ BLOCK)?-----
-    (?: (?:[^-]|-(?!----)){16,20000}+ -----END[ A-Z0-9]{0,30}-----
-      | (?:(?:\s|\\[rn])*+[A-Za-z0-9+/=]{16,}+)++ )""",
+    (?: (?>(?:[^-]|-(?!----)){16,20000}) -----END[ A-Z0-9]{0,30}-----
+      | (?>(?:(?>(?:\s|\\[rn])*)[A-Za-z0-9+/=]{16,}+)+) )""",
     re.VERBOSE,
 )
 _IN_ADDRESS = lazy.regex(r"://[^\s:/@]{0,64}+:([^\s/]{1,128})@[\w\[]")

@@ -15,11 +15,11 @@ _OTHERS = (
     r"(?P<iso>\d{4}-\d\d-\d\d)(?!\d)|(?P<dotted>\d\d?\.\d\d\.\d{4})(?!\d)"
     r"|2[Ff][Aa]\b"
     r"|\+\d[\d ()-]{8,16}\d|8[ (-]{1,2}\d{3}[ )-]{1,2}\d{3}[ -]?\d\d[ -]?\d\d|\d{1,3}(?:[, \xa0]\d{3}){1,4}(?!\d)"
-    r"|\d++(?:[.,:/-]\d++)*+(?:(?:st|nd|rd|th|-?(?:го|ого|ом|ой|ый|ая)|-[ймеях]|[^\W\d_])\b)?"
+    r"|\d++(?>(?:[.,:/-]\d++)*)(?:(?:st|nd|rd|th|-?(?:го|ого|ом|ой|ый|ая)|-[ймеях]|[^\W\d_])\b)?"
     r"|[A-ZА-Я]-\d++|[^\W_]++|[,;:!?—–=$€£₽%&<>]|\.(?!\w)|(?<= )-(?= )|(?<=\w)[+#]++|(?<!\w)-(?=\d)"
 )
 _TOKEN = re.compile(f"{_WORDS}|{_OTHERS}")
-_TOKEN_OR_EMAIL = lazy.regex(rf"[\w.+-]{{1,64}}+@[\w-]++(?:\.[\w-]++)++|{_WORDS}|{_OTHERS}")
+_TOKEN_OR_EMAIL = lazy.regex(rf"[\w.+-]{{1,64}}+@[\w-]++(?>(?:\.[\w-]++)+)|{_WORDS}|{_OTHERS}")
 
 # A full stop after these ends no sentence.
 _ABBREVIATIONS = frozenset(
