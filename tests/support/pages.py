@@ -14,7 +14,11 @@ def address(name):
 
 
 def soup(response):
-    return BeautifulSoup(response.content, "html.parser")
+    """Without the contents of templates, which a browser neither shows nor submits."""
+    page = BeautifulSoup(response.content, "html.parser")
+    for template in page.find_all("template"):
+        template.clear()
+    return page
 
 
 def link_targets(response):
