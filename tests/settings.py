@@ -17,7 +17,9 @@ from tests.support import servers
 
 for _name in [name for name in os.environ if name.startswith("MEMORYADMIN_")]:
     del os.environ[_name]
-TEST_HOME = Path(tempfile.mkdtemp(prefix="memoryadmin-test-"))
+# Each test copies a database, which takes half as long in memory.
+_has_room = os.access("/dev/shm", os.W_OK) and shutil.disk_usage("/dev/shm").free > 8 * 2**30
+TEST_HOME = Path(tempfile.mkdtemp(prefix="memoryadmin-test-", dir="/dev/shm" if _has_room else None))
 atexit.register(shutil.rmtree, TEST_HOME, ignore_errors=True)
 if servers.CHOSEN:
     servers.create_cluster(TEST_HOME, servers.CHOSEN)
