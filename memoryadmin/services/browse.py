@@ -6,7 +6,6 @@ from datetime import date, datetime, timedelta
 from functools import partial
 from typing import Any
 
-from django.contrib.postgres.search import SearchQuery
 from django.db.models import BooleanField, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
@@ -17,7 +16,7 @@ from memoryadmin.rules import search
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.ownership import Status
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import audit, catalog, census, limits, listing, paging, people, sources, totals
+from memoryadmin.services import audit, census, limits, listing, paging, people, sources, totals, words
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.totals import Facet
@@ -214,12 +213,11 @@ def _towards_limit(parent: str, after: str) -> list[namespaces.Node]:
 
 
 def _matching(filters: Filters, now: datetime) -> QuerySet[CatalogEntry]:
-    words = SearchQuery(search.text_query(filters.q), config=catalog.TEXT_SEARCH, search_type="raw")
     in_channel = Q(channels__contains=[filters.channel])
     # The planner takes every channel to be small, and most are much larger than what these filters find.
     by_channel = filters.channel and not (filters.q or filters.source or filters.namespace)
     conditions = [
-        (filters.q, Q(terms=words)),
+        (filters.q, filters.q and words.matching(filters.q)),
         (filters.namespace, Q(prefix=filters.namespace) | Q(prefix__startswith=filters.namespace + ".")),
         (filters.kind, Q(kinds__contains=[filters.kind]) if by_channel else Q(kind=filters.kind)),
         (filters.owner, Q(status=filters.owner)),

@@ -10,20 +10,15 @@ from memoryadmin.models.base import at as at
 from memoryadmin.rules import lazy, relations, search
 from memoryadmin.rules.ownership import Spellings
 from memoryadmin.rules.patterns import Address
-from memoryadmin.services import findings, people
+from memoryadmin.services import findings, people, words
 from memoryadmin.services.attachment import Attachment, Examined, attribution
+from memoryadmin.services.words import TEXT_SEARCH as TEXT_SEARCH
 from memoryadmin.store import catalog_joins, database, many_rows, memories
 from memoryadmin.store.memories import Memory
 
-# Stems Russian words, and English ones too.
-TEXT_SEARCH = "pg_catalog.russian"
 NO_DATE = datetime.fromtimestamp(0, UTC)
 READ_BATCH = 250
 
-STEMS = f"""
-    SELECT string_agg(strip(to_tsvector('{TEXT_SEARCH}', word))::text, E'\\n' ORDER BY place)
-    FROM unnest(string_to_array(%s, ' ')) WITH ORDINALITY AS words(word, place)
-"""
 _GIVEN = "person, prefix, key, status, kind, sources, channels, created_at, ends, identity, content_hash, terms"
 # An entry leaves out what is as usual, because reading its JSON is done under the lock.
 INSERT = f"""
@@ -85,7 +80,7 @@ def read(attachment: Attachment, found: Iterable[Memory], spellings: Spellings) 
     """The slow half of a refresh, which needs no lock."""
     examined = [_examine(attachment, memory, spellings) for memory in found]
     lazy.in_stages([one for one, _label in examined], "memory.value", "unmasked", "reading")
-    terms = _stemmed([search.indexed_text(one.key, one.shown_value) for one, _label in examined])
+    terms = words.terms_of([search.indexed_text(one.key, one.shown_value) for one, _label in examined])
     return [_entry(attachment, *one, spellings, its) for one, its in zip(examined, terms, strict=True)]
 
 
@@ -142,14 +137,6 @@ def _examine(attachment: Attachment, memory: Memory, spellings: Spellings) -> tu
         return spellings(label)
 
     return attachment.examine(memory, noting), labels[0] if labels else ""
-
-
-def _stemmed(texts: list[str]) -> list[str]:
-    """Each as a `tsvector`. A batch says the same words many times, and PostgreSQL is asked about each once."""
-    worded = [text.split() for text in texts]
-    words = list(set().union(*worded))
-    stems = dict(zip(words, database.scalar(STEMS, [" ".join(words)]).split("\n"), strict=True)) if words else {}
-    return [" ".join(map(stems.__getitem__, one)) for one in worded]
 
 
 def _entry(attachment: Attachment, examined: Examined, label: str, spellings: Spellings, terms: str) -> Entry:

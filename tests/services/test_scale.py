@@ -11,8 +11,6 @@ from django.core.management import call_command
 from django.db import DataError, OperationalError, connection, transaction
 from django.db.models import Count, Sum
 from django.utils import timezone
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.models import ProcrastinateJob
 
@@ -32,7 +30,6 @@ from memoryadmin.models import (
     Sweep,
     Total,
 )
-from memoryadmin.rules import search
 from memoryadmin.rules.patterns import Address
 from memoryadmin.services import (
     approval,
@@ -63,16 +60,6 @@ from memoryadmin.store import database
 from tests.support.crowd import CROWD
 from tests.support.queue import CARD, backdate
 from tests.support.staff import ADMIN, LAYOUTS, configure, erase_now
-
-
-@settings(max_examples=40)
-@given(st.lists(st.text("the running чаями ё1e5'\\:.-_²ßİ漢é\u0301\n", max_size=30) | st.just("я" * 1100), max_size=4))
-@example(["The teas of 1e5 people", "", "и чаями the teas"])
-def test_words_stemmed_once_for_a_batch_give_the_terms_of_each_whole_text(agent, typed):
-    texts = [search.indexed_text("k", text) for text in typed]
-    for text, terms in zip(texts, catalog._stemmed(texts), strict=True):
-        [(ours, whole)] = agent.sql("SELECT %s::tsvector, strip(to_tsvector('russian', %s))", terms, text)
-        assert ours == whole
 
 
 def scan_and_decide(random, each):

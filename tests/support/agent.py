@@ -1,5 +1,6 @@
 """Somebody else's agent: plain LangGraph on a connection of its own, knowing nothing of us."""
 
+import re
 import subprocess
 from contextlib import contextmanager
 
@@ -96,4 +97,5 @@ class Agent:
         """Those of the texts that pg_dump shows anywhere, blobs included."""
         left_out = ["--exclude-table-data=memoryadmin.memoryadmin_request"] if but_requests else []
         dump = self.run("pg_dump", *left_out).decode().lower()
+        dump += re.sub(r"\.(\w')", r"\1", dump)  # as `rules.stems` files a word
         return [text for text in texts if text.lower() in dump or text.encode().hex() in dump]
