@@ -10,6 +10,7 @@ from memoryadmin.models.base import LABELS, Addressed, Attributed, hashed
 # Most memories have one source, and are listed by date straight from an index. Its hash is shorter.
 FIRST_SOURCE = hashed(models.F("sources__0"))
 HAS_SEVERAL_SOURCES = models.Q(sources__1__isnull=False)
+NOT_OWNED = ~models.Q(status="owned")
 # Beside the words in their index, so that a search can keep to the newest days without reading the other rows.
 DAY = models.Func(models.F("updated_at"), template="ARRAY[(%(expressions)s AT TIME ZONE 'UTC')::date]")
 # Beside the channels in theirs. A channel and a kind may each hold millions, and never meet.
@@ -52,7 +53,7 @@ class CatalogEntry(Addressed):
             models.Index(fields=["label"], condition=models.Q(label__gt=""), name="catalog_label"),
             models.Index(fields=["prefix"], opclasses=["text_pattern_ops"], name="catalog_namespace"),
             GinIndex(LABELS, name="catalog_labels"),
-            models.Index(fields=["status"], condition=~models.Q(status="owned"), name="catalog_not_owned"),
+            models.Index(fields=["status", "-updated_at", "-id"], condition=NOT_OWNED, name="catalog_not_owned_newest"),
             models.Index(fields=["id"], condition=models.Q(sensitive=True), name="catalog_sensitive"),
             GinIndex(models.F("terms"), DAY, name="catalog_terms"),
             GinIndex(fields=["sources"], name="catalog_sources"),
@@ -75,7 +76,7 @@ class Conversation(Attributed):
         indexes = [
             *Attributed.Meta.indexes,
             models.Index(fields=["-last_active", "-id"], name="conversation_newest"),
-            models.Index(fields=["status"], condition=~models.Q(status="owned"), name="conversation_not_owned"),
+            models.Index(fields=["status"], condition=NOT_OWNED, name="conversation_not_owned"),
             models.Index(fields=["-size", "id"], name="conversation_largest"),
         ]
 

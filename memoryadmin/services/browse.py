@@ -109,7 +109,7 @@ def memories(
     everything, live = totals.memories(), catalog_joins.is_live(attachment.store, None)
     total = None if actor.limit else _quick_count(attachment, filters, everything, now)
     # A known total means that there is no other filter.
-    in_order = sources.listed_in_order(filters.source) if filters.source and total else None
+    in_order = _listed_in_order(filters, entries) if total else None
     newest = catalog_joins.newest_expiring(attachment.store, Expiry(filters.expiry)) if filters.expiry and total else ""
     wanted = listing.Wanted(
         entries if in_order is None else in_order,
@@ -235,6 +235,13 @@ def _matching(filters: Filters, now: datetime) -> QuerySet[CatalogEntry]:
     return paging.between(
         limits.inside(entries), DATE_COLUMNS[filters.dated_by or "changed"], filters.since, filters.until
     )
+
+
+def _listed_in_order(filters: Filters, entries: QuerySet[CatalogEntry]) -> QuerySet[CatalogEntry] | None:
+    """For a single filter, if an index holds just its memories, newest first."""
+    if filters.source:
+        return sources.listed_in_order(filters.source)
+    return entries if filters.owner not in ("", Status.OWNED) else None
 
 
 def _given(filters: Filters) -> dict[str, Any]:

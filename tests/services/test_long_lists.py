@@ -3,6 +3,8 @@
 from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from memoryadmin.models import CatalogEntry
@@ -90,6 +92,25 @@ def test_walking_crossing_and_sorting_give_the_same_lists_as_the_plain_query(age
     assert browse.memories(ADMIN, tea, now=timezone.now(), estimating=True).total == 495
     monkeypatch.setattr(listing, "FINER", 1_000_000)
     assert browse.memories(ADMIN, tea, now=timezone.now(), estimating=True).total == paging.Estimate.of(495)
+
+
+def test_nobodys_memories_are_paged_straight_from_their_index(agent, monkeypatch):
+    agent.sql(CROWD, 7, 900)
+    agent.sql("UPDATE store SET prefix = 'some.where.else.entirely' WHERE key ~ '7$'")
+    configure("[[layouts]]\nnamespace = '{person}.facts'")
+    agent.sql("DELETE FROM store WHERE key = 'k17'")
+    agent.sql("ANALYZE")
+    monkeypatch.setattr(listing, "SMALL", 0)
+    nobodys, now = browse.Filters(owner="unassigned"), timezone.now()
+
+    with CaptureQueriesContext(connection) as queries:
+        listed = every_page(lambda at: browse.memories(ADMIN, nobodys, cursor=at, now=now, estimating=True))
+    newest = agent.sql("SELECT key FROM store WHERE key ~ '7$' ORDER BY updated_at DESC")
+    assert len(listed) == 89 and [(one.examined.key,) for one in listed] == newest
+    asked = [one["sql"].replace("%", "%%") for one in queries if "FROM memoryadmin_catalogentry" in one["sql"]]
+    with database.without_table_scans(enable_bitmapscan="off"):
+        plans = [str(database.rows(f"EXPLAIN {sql}")) for sql in asked]
+    assert len(plans) == 2 and all("catalog_not_owned_newest" in plan and "Sort" not in plan for plan in plans)
 
 
 def test_a_walk_goes_on_while_it_is_filling_the_page(agent):
