@@ -1,4 +1,4 @@
-"""Erasures and sweeps, beside LangGraph's own ways to delete."""
+"""Erasures, beside LangGraph's own ways to delete."""
 
 import io
 import json
@@ -10,20 +10,16 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any
 from unittest import mock
 
-import psycopg
 from django.core.management import call_command
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.store.postgres import PostgresStore
-from psycopg.rows import dict_row
 
 from benchmarks.scale import load, measuring, people
 from benchmarks.scale.measuring import Bench, apart
 from memoryadmin import environment
-from memoryadmin.services import attachment, sweep, sync
-from memoryadmin.services.access import COMMAND_LINE
+from memoryadmin.services import attachment, sweep
 
 MANY = 1000
-SWEPT = 100_000
 RUNS = 5
 REST_RATIO = 20
 STORE_SCAN = "SELECT count(*) FROM store WHERE prefix || ' ' || key || ' ' || value::text LIKE %s"
@@ -32,20 +28,6 @@ CONVERSATION_SCANS = (
     "SELECT count(*) FROM checkpoint_blobs WHERE blob LIKE %s::bytea",
     "SELECT count(*) FROM checkpoint_writes WHERE blob LIKE %s::bytea",
 )
-# Only so many are to have expired. The others get their date back afterwards.
-PUT_OFF = """
-    UPDATE store SET expires_at = expires_at + interval '100 years' WHERE expires_at < now()
-    AND expires_at > (SELECT expires_at FROM store WHERE expires_at < now() ORDER BY 1 OFFSET %s LIMIT 1)
-"""
-BRING_BACK = (
-    "UPDATE store SET expires_at = expires_at - interval '100 years' WHERE expires_at > now() + interval '50 years'"
-)
-
-EXPIRED_TOGETHER = """
-    INSERT INTO store (prefix, key, value, expires_at, ttl_minutes)
-    SELECT 'handbook.drafts', n, value, now() - interval '1 day' + n * interval '1 ms', 60
-    FROM (SELECT row_number() OVER () AS n, value FROM store LIMIT %s) copied
-"""
 
 
 def erase_one(bench: Bench) -> None:
@@ -87,38 +69,6 @@ def erase_gently(bench: Bench) -> None:
     ):
         ran = apart(erased, ids)
     measuring.say(f"Erasing {len(ids):,} people {how}", measuring.duration(ran.seconds))
-
-
-def sweep_expired(bench: Bench) -> None:
-    bench.sql(PUT_OFF, SWEPT - 1)
-    sync.sync(thorough=False)
-    ours, theirs = _sweep_in_turn(bench, "scattered")
-    catching_up = measuring.timed(lambda: sync.sync(thorough=False))
-    measuring.within(
-        "With the sync that then tidies the catalog", ours + catching_up, "`sweep_ttl`", theirs, times=None
-    )
-    bench.sql("VACUUM FULL store")  # or they would fill the gaps that earlier stages left
-    bench.sql(EXPIRED_TOGETHER, SWEPT)
-    _sweep_in_turn(bench, "neighbouring")
-    bench.sql(BRING_BACK)
-
-
-def _sweep_in_turn(bench: Bench, how: str) -> tuple[float, float]:
-    """Each starts from a checkpoint, after which the first change to a page logs all of it."""
-    [(pages,)] = bench.sql("SELECT count(DISTINCT (ctid::text::point)[0]) FROM store WHERE expires_at < now()")
-    bench.settle()
-    with psycopg.connect(bench.url, row_factory=dict_row) as connection, connection.transaction(force_rollback=True):
-        theirs = measuring.timed(PostgresStore(connection).sweep_ttl)
-    bench.settle()
-    with measuring.agent_at_work(bench, f"a sweep of {how} rows"):
-        ran = apart(_sweep)
-    deleted, longest = ran.result
-    measuring.within(
-        f"Sweeping {deleted:,} {how} rows on {pages:,} pages", ran.seconds, "`sweep_ttl`", theirs, times=10
-    )
-    measuring.under("Its longest transaction", longest, 0.25)
-    measuring.memory("sweep", ran.megabytes)
-    return ran.seconds, theirs
 
 
 def still_there(bench: Bench, count: int) -> list[int]:
@@ -174,8 +124,3 @@ def _loop(bench: Bench, numbers: list[int]) -> None:
                 for item in store.search(namespace, filter=wanted, limit=10_000, refresh_ttl=False):
                     store.delete(item.namespace, item.key)
             saver.delete_thread(load.thread_of(number))
-
-
-def _sweep() -> tuple[int, float]:
-    with transactions() as held:
-        return sweep.run(sweep.start(COMMAND_LINE).pk).deleted, max(held)

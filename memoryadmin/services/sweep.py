@@ -1,5 +1,6 @@
 """Deleting expired memories, in short transactions that never wait for an agent."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -33,6 +34,8 @@ from memoryadmin.store.memories import Header
 BATCH = 1000
 # A batch grows up to this many times while it is that quick. The limit is for rows that are suddenly slower to delete.
 MAX_GROWTH, BATCH_SECONDS = 4, 0.03
+# It shrinks to this share while it is that slow, as with embeddings or large values. The first is as small.
+MIN_GROWTH, SLOW_SECONDS = 0.1, 0.08
 # Our catalog takes several times longer than the store. After a larger sweep a sync tidies it, in its own order.
 CATALOGUED_UP_TO = 10 * BATCH
 ROWS_IN_A_PART = 20 * BATCH
@@ -62,7 +65,7 @@ class _Pass:
     before: datetime | None = None
     # Under a legal hold, and skipped by later batches.
     held: set[Address] = field(default_factory=set)
-    growth: float = 1
+    growth: float = 0
 
 
 def preview(actor: Actor, *, estimating: bool = False) -> Preview:
@@ -191,7 +194,8 @@ def _delete_batch(sweep_id: int, under_way: _Pass) -> int:
             return 0
         captured.drain()
         database.never_wait()
-        began, before, limit = time.monotonic(), under_way.before or sweep.started_at, int(BATCH * under_way.growth)
+        began, before = time.monotonic(), under_way.before or sweep.started_at
+        limit = math.ceil(BATCH * max(under_way.growth, MIN_GROWTH))
         locked = expiry.lock(attachment.store, since=under_way.since, before=before, limit=limit, but=held)
         if Protection.objects.filter(kind=Protection.Kind.HOLD).exists():
             held.update(_on_hold(attachment, memories.headers(attachment.store, attachment.rules, locked.addresses)))
@@ -206,6 +210,6 @@ def _delete_batch(sweep_id: int, under_way: _Pass) -> int:
             sweep.save(update_fields=["deleted"])
             audit.record(Actor(sweep.started_by), Action.SWEPT, counts={"sweep": sweep.pk, "memories": len(doomed)})
     under_way.since = locked.latest or under_way.since
-    fitting = len(locked.addresses) / BATCH * BATCH_SECONDS / max(time.monotonic() - began, 1e-6)
-    under_way.growth = max(1, min(fitting, MAX_GROWTH))
+    a_second = len(locked.addresses) / BATCH / max(time.monotonic() - began, 1e-6)
+    under_way.growth = max(min(a_second * SLOW_SECONDS, 1), min(a_second * BATCH_SECONDS, MAX_GROWTH))
     return len(locked.addresses)

@@ -86,6 +86,7 @@ def test_an_erasure_rests_between_its_deletions(agent, crowd, clock, monkeypatch
 @pytest.mark.parametrize("in_parts", [False, True])
 def test_a_sweep_rests(agent, crowd, clock, monkeypatch, in_parts):
     monkeypatch.setattr(sweep, "BATCH", 4)
+    monkeypatch.setattr(sweep, "MIN_GROWTH", 1)
     monkeypatch.setattr(sweep, "MAX_GROWTH", 1)
     agent.expire("k%")
     started = sweep.start(ADMIN)

@@ -12,6 +12,7 @@ from tests.support.staff import ADMIN, configure
 @pytest.fixture(autouse=True)
 def expired(agent, monkeypatch):
     monkeypatch.setattr(sweep, "BATCH", 2)
+    monkeypatch.setattr(sweep, "MIN_GROWTH", 1)
     monkeypatch.setattr(sweep, "PAUSE_SECONDS", 0)
     monkeypatch.setattr(sweep, "BATCH_SECONDS", 0)
     for number in range(5):
@@ -47,6 +48,22 @@ def test_quick_batches_grow_up_to_a_limit_and_a_slow_one_takes_that_back(agent, 
 
     sweep.run(sweep.start(ADMIN).pk, note)
     assert seen == [0, 2, 10, 18, 20, 22, 24, 25]
+
+
+def test_a_sweep_begins_with_a_small_batch_and_keeps_to_those_while_they_are_slow(agent, monkeypatch):
+    for number in range(5, 30):
+        agent.put("u.notes", f"old{number}", "Away")
+    agent.expire("old%")
+    monkeypatch.setattr(sweep, "BATCH", 8)
+    monkeypatch.setattr(sweep, "MIN_GROWTH", 0.25)
+    seen = []
+
+    def note(run):
+        seen.append(run.deleted)
+        monkeypatch.setattr(sweep, "SLOW_SECONDS", 3600 if 4 <= run.deleted < 14 else 0)
+
+    sweep.run(sweep.start(ADMIN).pk, note)
+    assert seen == [0, 2, 4, 6, 14, 22, 24, 26, 28, 30]
 
 
 PARTITIONED = """
