@@ -23,7 +23,7 @@ STAGES = {
         ("building", "build full_scan worker_scan disk secrets exports"),
         ("browsing", "lists pages limited users unvacuumed"),
         ("building", "rescan"),
-        ("deleting", "erase_one erase_many erase_gently"),
+        ("deleting", "erase_one erase_many erase_gently erase_talkative"),
         ("sweeping", "sweep_expired sweep_embedded"),
         ("contention", "contention"),
         ("failing", "scale_out"),

@@ -17,17 +17,27 @@ from langgraph.store.postgres import PostgresStore
 from benchmarks.scale import load, measuring, people
 from benchmarks.scale.measuring import Bench, apart
 from memoryadmin import environment
-from memoryadmin.services import attachment, sweep
+from memoryadmin.services import attachment, conversation_catalog, sweep
 
 MANY = 1000
 RUNS = 5
 REST_RATIO = 20
+TALKATIVE, TALKS = 100, 300
 STORE_SCAN = "SELECT count(*) FROM store WHERE prefix || ' ' || key || ' ' || value::text LIKE %s"
 CONVERSATION_SCANS = (
     "SELECT count(*) FROM checkpoints WHERE metadata::text LIKE %s",
     "SELECT count(*) FROM checkpoint_blobs WHERE blob LIKE %s::bytea",
     "SELECT count(*) FROM checkpoint_writes WHERE blob LIKE %s::bytea",
 )
+TALK_AGAIN = """
+    INSERT INTO {table} SELECT thread_id || '-' || copy, checkpoint_ns, {columns}
+    FROM generate_series(1, %s) copy, {table} WHERE thread_id = ANY(%s) ORDER BY copy
+"""
+TALKED = {
+    "checkpoints": "checkpoint_id, parent_checkpoint_id, type, checkpoint, metadata",
+    "checkpoint_blobs": "channel, version, type, blob",
+    "checkpoint_writes": "checkpoint_id, task_id, idx, channel, type, blob, task_path",
+}
 
 
 def erase_one(bench: Bench) -> None:
@@ -71,6 +81,20 @@ def erase_gently(bench: Bench) -> None:
     measuring.say(f"Erasing {len(ids):,} people {how}", measuring.duration(ran.seconds))
 
 
+def erase_talkative(bench: Bench) -> None:
+    """Our other writers wait for each transaction, and people with many conversations take much longer to delete."""
+    numbers = [number for number in still_there(bench, 2 * TALKATIVE) if (number + 1) % load.UNASSIGNED_EVERY]
+    numbers = numbers[: min(TALKATIVE, bench.people // 10)]
+    for table, columns in TALKED.items():
+        bench.sql(TALK_AGAIN.format(table=table, columns=columns), TALKS - 1, list(map(load.thread_of, numbers)))
+    conversation_catalog.sync(attachment.attach())
+    bench.settle()
+    ran = apart(_longest_transaction, list(map(people.person_id, numbers)))
+    work = f"Erasing {len(numbers)} people with {TALKS} conversations each"
+    measuring.say(work, measuring.duration(ran.seconds), "", f"longest transaction {measuring.duration(ran.result)}")
+    measuring.memory("that erasure", ran.megabytes)
+
+
 def still_there(bench: Bench, count: int) -> list[int]:
     """People whom no earlier run erased, from the end, since the pages show the first."""
     numbers = range(bench.people - 1, max(bench.people - 20 * MANY, 0), -1)
@@ -100,6 +124,12 @@ def transactions() -> Iterator[list[float]]:
 
     with mock.patch.object(attachment, "write_lock", watched), mock.patch.object(sweep, "write_lock", watched):
         yield held
+
+
+def _longest_transaction(ids: list[str]) -> float:
+    with transactions() as held:
+        erased(ids)
+    return max(held)
 
 
 def _erase(ids: list[str], *flags: str) -> list[dict[str, Any]]:

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import partial
+from typing import SupportsInt
 
 from memoryadmin.models import Action, LedgerEntry, Request
 from memoryadmin.rules.mentions import Sought
@@ -39,6 +40,8 @@ from memoryadmin.services.loose_ends import Decision
 from memoryadmin.store import conversations, database, many_rows, writes
 
 PEOPLE_PER_TRANSACTION = 100
+# Fewer at first, and while they take longer than this, because our other writers wait for each transaction.
+FIRST_PEOPLE, TRANSACTION_SECONDS = 10, 1.0
 # A round shares one search for loose ends, which reads the whole store.
 PEOPLE_PER_ROUND = 2500
 
@@ -70,12 +73,12 @@ def delete_ahead(actor: Actor, request_ids: Iterable[int]) -> None:
     _delete_for(actor, whole, spellings, lambda erased: None)
 
 
-def batches(listed: Sequence[Request], size: int) -> Iterator[list[Request]]:
+def batches(listed: Sequence[Request], size: SupportsInt) -> Iterator[list[Request]]:
     """No batch names an id twice."""
     batch: list[Request] = []
     named: set[str] = set()
     for request in listed:
-        if len(batch) == size or not named.isdisjoint(request.people):
+        if len(batch) >= int(size) or not named.isdisjoint(request.people):
             yield batch
             batch, named = [], set()
         batch.append(request)
@@ -110,11 +113,12 @@ def ledger_entry(request: Request, plan: Plan, *, at: datetime) -> LedgerEntry:
 
 
 def _delete_for(actor: Actor, wanted: list[Request], spellings: Spellings, progress: Progress) -> None:
-    erased = 0
-    for chunk in pace.resting(batches(wanted, PEOPLE_PER_TRANSACTION)):
+    erased, stride = 0, pace.Stride(FIRST_PEOPLE, PEOPLE_PER_TRANSACTION, TRANSACTION_SECONDS)
+    for chunk in pace.resting(batches(wanted, stride)):
         if pending := [request for request in chunk if not request.is_deleted]:
             leads = erasure_plan.leads_for(attach(), pending, spellings)
-            database.retrying(partial(_erase, actor, [request.pk for request in pending], spellings, leads))
+            with stride.over(len(pending)):
+                database.retrying(partial(_erase, actor, [request.pk for request in pending], spellings, leads))
         progress(erased := erased + len(chunk))
 
 

@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TypeVar
 
 from django.conf import settings
@@ -15,6 +17,24 @@ LONGEST_REST_SECONDS = 60
 # Periodic work rests this many times as long as it ran, to leave a large database to its agents.
 REST_FACTOR = 10
 QUICK_CHORE_SECONDS, LONGEST_PAUSE_SECONDS = 2, 300
+
+
+@dataclass
+class Stride:
+    """How many items the next transaction takes, so that it lasts about `seconds` however heavy they are."""
+
+    size: int
+    largest: int
+    seconds: float
+
+    def __int__(self) -> int:
+        return max(min(self.size, self.largest), 1)
+
+    @contextmanager
+    def over(self, items: int) -> Iterator[None]:
+        began = time.monotonic()
+        yield
+        self.size = int(items * self.seconds / max(time.monotonic() - began, 1e-6))
 
 
 def resting(batches: Iterable[T]) -> Iterator[T]:

@@ -83,6 +83,24 @@ def test_an_erasure_rests_between_its_deletions(agent, crowd, clock, monkeypatch
     assert (len(clock.rests), Receipt.objects.count(), len(agent.addresses())) == (2, 6, 0)
 
 
+def test_an_erasure_takes_fewer_people_at_once_while_they_are_slow_to_delete(agent, clock, monkeypatch):
+    agent.sql(CROWD, 20, 20)
+    configure()
+    monkeypatch.setattr(erase, "FIRST_PEOPLE", 2)
+    monkeypatch.setattr(erase, "PEOPLE_PER_TRANSACTION", 6)
+    real, each, sizes = erase.delete, iter([5, 0.25, 0, 0.5, 0, 0]), []
+
+    def delete(attachment, plans, spellings):
+        sizes.append(len(plans))
+        clock.now += len(plans) * next(each)
+        real(attachment, plans, spellings)
+
+    monkeypatch.setattr(erase, "delete", delete)
+    approved = approval.approve(ADMIN, approval.drafts(ADMIN, [f"p{n}" for n in range(20)], requests.Details()))
+    erase.execute(ADMIN, [one.pk for one in approved])
+    assert (sizes, Receipt.objects.count(), len(agent.addresses())) == ([2, 1, 4, 6, 2, 5], 20, 0)
+
+
 @pytest.mark.parametrize("in_parts", [False, True])
 def test_a_sweep_rests(agent, crowd, clock, monkeypatch, in_parts):
     monkeypatch.setattr(sweep, "BATCH", 4)
