@@ -238,6 +238,7 @@ def paths(bench: Bench, *, among: float = 0.5) -> dict[str, Callable[[], str]]:
         "memories, deep": lambda: f"/memories/?after={deep()}",
         "memories, by word": lambda: f"/memories/?q={word()}",
         "memories, by word, deep": lambda: f"/memories/?q={word()}&after={deep()}",
+        "memories, by two words": lambda: f"/memories/?q={quote(random.choice(COMMON_WORDS))}+{word()}",
         "memories, by source": lambda: f"/memories/?source={_source(random.uniform(1, 400))}",
         "memories, by namespace": lambda: f"/memories/?namespace={'.'.join(people.head_of(number()))}",
         "memories, other filters": lambda: f"/memories/?{random.choice(filters)}",

@@ -9,6 +9,7 @@ A fixed sample of the table chooses, and its count is the list's estimated lengt
 import math
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from itertools import chain
 from typing import Any, Generic
 
 from django.db import connection
@@ -33,9 +34,11 @@ SORTED_QUICKLY = 10_000
 # Costs are in scattered rows. One takes as long as this many entries of an index, and finding a span as this many.
 ENTRIES_A_ROW, ROWS_A_SPAN = 30, 1000
 # Or as sorting this many entries.
-SORTED_A_ROW = 6
-# Days in a filter's own index are much cheaper to cross, but coarse: they serve spans of more rows than this.
+SORTED_A_ROW = 15
+# Days in a filter's own index are much cheaper to cross, but coarse: alone they serve spans of more rows than this.
 DAY_ENTRIES_A_ROW, LONG_SPAN, MAX_DAYS = 500, 40_000, 400
+# Beside days, the filter's own entries are skipped through.
+SKIPPED_A_ROW = 150
 # Looking a row up in another table takes as long as this many.
 ROWS_A_PROBE = 8
 # A span is meant to hold this many pages. One that falls short is followed by a longer one.
@@ -137,7 +140,8 @@ def _found(wanted: Wanted[M], cursor: str, likely: int) -> Page[M]:
         walking = PAGE_SIZE * wanted.table_size / likely
         if wanted.newest and likely < ROWS_A_PROBE * walking and (page := _among_the_newest(wanted, cursor)):
             return replace(page, total=likely, capped=False)
-        crossing = ROWS_A_SPAN + likely / ENTRIES_A_ROW + _cost(wanted, PAGES_A_SPAN * walking)
+        passing = likely / (SKIPPED_A_ROW if wanted.by_day else ENTRIES_A_ROW)
+        crossing = ROWS_A_SPAN + passing + _cost(wanted, PAGES_A_SPAN * walking)
         sorting = likely / SORTED_A_ROW if wanted.covered else likely
         walks = walking < min(sorting, crossing) and not isinstance(likely, _Guess)
         page = _walked(wanted, cursor, int(min(sorting, LONGER * crossing))) if walks else None
@@ -200,11 +204,14 @@ def _span(wanted: Wanted[M], cursor: str, length: float, likely: int) -> RawSQL 
     (after, bound), share = _after(wanted, cursor), wanted.share_sampled
     params = [*bound, 100 * share, *bound, math.ceil(length * share)]
     for newest, oldest in database.rows(_sql(SPAN, wanted, after=after), params):
-        if wanted.by_day and length > LONG_SPAN and 0 < (between := (newest.date() - oldest.date()).days) < MAX_DAYS:
-            days = [oldest.date() + timedelta(days=number) for number in range(between + 1)]
-            return RawSQL(_sql(ON_DAYS, wanted), [days], BooleanField())
-        if length <= likely * ENTRIES_A_ROW:
-            return RawSQL(_sql(IN_A_SPAN, wanted), [newest, oldest], BooleanField())
+        conditions: dict[str, list[Any]] = {}
+        if wanted.by_day and (between := (newest.date() - oldest.date()).days) < MAX_DAYS:
+            conditions[ON_DAYS] = [[oldest.date() + timedelta(days=number) for number in range(between + 1)]]
+        if not (conditions and between and length > LONG_SPAN):
+            if length > likely * ENTRIES_A_ROW:
+                return None
+            conditions[IN_A_SPAN] = [newest, oldest]
+        return RawSQL(_sql(" AND ".join(conditions), wanted), list(chain(*conditions.values())), BooleanField())
     return None
 
 

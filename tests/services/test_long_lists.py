@@ -205,7 +205,11 @@ def test_a_search_crosses_days_and_does_not_show_a_guess_as_its_length(agent, mo
     for name, value in (wanted | {"PAGES_A_SPAN": 1.2}).items():
         monkeypatch.setattr(listing, name, value)
     assert [one.examined.key for one in every_page(lambda at: pages(at, estimating=True))] == plain
-    assert len(plain) == 180 and "::date" in spans[0].sql and spans[-1] is None
+    assert len(plain) == 180 and "::date" in spans[0].sql and "<=" not in spans[0].sql and spans[-1] is None
+    monkeypatch.setattr(listing, "LONG_SPAN", 900)
+    short = len(spans)
+    assert [one.examined.key for one in every_page(lambda at: pages(at, estimating=True))] == plain
+    assert "::date" in spans[short].sql and "<=" in spans[short].sql
     shown, counted = pages("", estimating=True), pages("")
     assert shown.capped and 50 <= shown.total < 70
     assert (counted.total, counted.capped) == (180, False)
