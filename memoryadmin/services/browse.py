@@ -157,7 +157,7 @@ def conversations(
     actor.require(Permission.READ, honours_limit=True)
     if actor.limit and in_all == 0 and not isinstance(in_all, paging.Estimate):
         return paging.Page([])
-    rows = limits.conversations() if person else limits.narrowed(limits.conversations())
+    rows = limits.conversations()
     if owner:
         rows = rows.filter(status=owner)
     if person:
@@ -165,11 +165,16 @@ def conversations(
     if q:
         rows = rows.filter(thread_id__icontains=q)
     if size:
-        page = paging.highest_first(rows.filter(size__gt=oversized_above()), "size", cursor=cursor)
+        rows = rows.filter(size__gt=oversized_above())
+        page = paging.highest_first(rows if person else limits.gathered(rows), "size", cursor=cursor)
     elif actor.limit:
         estimated = estimating and not (owner or person or q)
         total = (in_all or census.count_by_person(limits.conversations())) if estimated else None
-        page = paging.newest_first(rows, "last_active", cursor=cursor, total=total)
+        # Only many are estimated, and those are soon met from the newest down.
+        as_they_are = person or isinstance(total, paging.Estimate)
+        page = paging.newest_first(
+            rows if as_they_are else limits.gathered(rows), "last_active", cursor=cursor, total=total
+        )
     else:
         counted = totals.by_name(Facet.CONVERSATIONS)
         everything = sum(counted.values())

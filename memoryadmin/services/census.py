@@ -1,5 +1,6 @@
 """Counting inside a limit, where the totals that the database keeps are of no use: exactly, or from a sample."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from django.db.models import Count, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from memoryadmin.models import CatalogEntry, samples
-from memoryadmin.services import limits, paging
+from memoryadmin.services import limits, paging, totals
 
 K = TypeVar("K")
 EXACT_UP_TO = paging.MAX_COUNTED
@@ -18,6 +19,8 @@ SAMPLED, FINELY_SAMPLED = 3000, 20_000
 THINNED_UP_TO, THINNED_TO = 30_000, 1500
 COSTLIER = 5
 CHECKED_UP_TO = 12_000
+# A tenant with more is worth a larger sample, though it has a small share of the people.
+PEOPLE_CHECKED = 4000
 # Fewer in a sample say too little.
 TELLING = 30
 COLUMNS = ("person", "status", "kind", "sources", "channels", "created_at", "updated_at", "known_since", "undated")
@@ -78,8 +81,10 @@ def count_by_person(rows: QuerySet[Any], *, roughly: bool = False) -> int:
     Where many people are inside and few rows pass, counting checks every row. `roughly` estimates instead.
     """
     size, above = SAMPLED // COSTLIER, EXACT_UP_TO // (2 * COSTLIER)
-    could_tell = limits.current().people_sampled / limits.SAMPLED * size >= TELLING
-    if could_tell and (many := _estimates(rows, _ALL, size, above=above)):
+    share = limits.current().people_sampled / limits.SAMPLED
+    if 0 < share * size < TELLING and share * totals.people() > PEOPLE_CHECKED:
+        size = math.ceil(2 * TELLING / share)
+    if share * size >= TELLING and (many := _estimates(rows, _ALL, size, above=above)):
         return many["all"]
     if (in_full := limits.narrowed(rows)) is rows and roughly:
         sample, weight = samples.drawn(rows, SAMPLED)

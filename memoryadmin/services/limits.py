@@ -239,6 +239,13 @@ def narrowed(rows: QuerySet[M]) -> QuerySet[M]:
     return rows.filter(person__any=ArraySubquery(inside(CatalogEntry.objects.all()).values("person").distinct()))
 
 
+def gathered(rows: QuerySet[M]) -> QuerySet[M]:
+    """`narrowed`, and found before they are ordered, or the planner would walk the whole table in that order."""
+    if (few := narrowed(rows)) is rows:
+        return rows
+    return rows.model._default_manager.filter(id__any=ArraySubquery(few.values("id")))
+
+
 def has_memories() -> Q:
     """For rows that have a `person`, like the next."""
     return _has_rows([CatalogEntry], outside=False).of("person")

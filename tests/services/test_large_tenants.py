@@ -13,6 +13,7 @@ from memoryadmin.services import browse, census, limits, listing, overview, pagi
 from memoryadmin.services.access import Actor
 from memoryadmin.store import database
 from tests.support.crowd import CROWD
+from tests.support.pages import every_page
 from tests.support.queue import CARD
 from tests.support.staff import configure
 
@@ -205,3 +206,45 @@ def test_only_a_long_review_tab_is_estimated(tenants, agent, monkeypatch):
     _is_large, counts = in_acme(lambda actor: review.counts(actor, now=timezone.now()))
     assert isinstance(counts[review.OPEN], paging.Estimate) and 12 <= counts[review.OPEN] <= 30
     assert (counts[review.DISMISSED], type(counts[review.DISMISSED])) == (1, int)
+
+
+COPIED_TALKS = """
+    INSERT INTO checkpoints SELECT 'talk-' || n, checkpoint_ns, checkpoint_id, parent_checkpoint_id, type, checkpoint,
+                                   metadata || jsonb_build_object('user_id', 'p' || n %% 300 + 1)
+    FROM generate_series(1, %s) n, (SELECT * FROM checkpoints WHERE thread_id = 'theirs' LIMIT 1) one
+"""
+
+
+def test_a_small_tenants_conversations_are_found_without_walking_everybodys(tenants, agent):
+    agent.sql(COPIED_TALKS, 6000)
+    sync.sync()
+    agent.sql("ANALYZE")
+    actor = Actor("sue", ("support",), limit=limits.Limit.of(["acme.p2"]))
+    with limits.applied(actor.limit), transaction.atomic():
+        walked = "SELECT pg_stat_get_xact_tuples_returned('conversation_newest'::regclass)"
+        before, page = database.scalar(walked), browse.conversations(actor, estimating=True)
+        assert database.scalar(walked) == before
+    assert page.total == 21 and [row.person for row, _person in page.items] == ["p2"] * 21
+
+
+def test_a_tenant_with_a_small_share_of_very_many_people_is_estimated_and_listed_whole(tenants, agent, monkeypatch):
+    agent.sql("UPDATE store SET prefix = replace(prefix, 'other', 'shop') WHERE prefix ~ '^other.*[05]$'")
+    agent.sql(COPIED_TALKS, 3000)
+    sync.sync()
+    agent.sql("ANALYZE")
+    monkeypatch.setattr(limits, "SAMPLED", 300)
+    monkeypatch.setattr(limits, "FEW", 30)
+    monkeypatch.setattr(census, "SAMPLED", 500)
+    monkeypatch.setattr(census, "EXACT_UP_TO", 500)
+    actor = Actor("sue", ("support",), limit=limits.Limit.of(["shop"]))
+
+    def listed():
+        with limits.applied(actor.limit):
+            rows = every_page(lambda at: browse.conversations(actor, cursor=at, estimating=True))
+            return browse.conversation_counts(actor)["all"], [row.thread_id for row, _person in rows]
+
+    counted, plain = listed()
+    monkeypatch.setattr(census, "PEOPLE_CHECKED", 10)
+    estimated, walked = listed()
+    assert (type(counted), counted, len(plain)) == (int, 200, 200)
+    assert type(estimated) is paging.Estimate and 140 <= estimated <= 260 and walked == plain
