@@ -1,5 +1,6 @@
 """A limit that holds much of a store takes other plans, and estimates. Each must agree with the plain way."""
 
+from functools import partial
 from itertools import product
 
 import pytest
@@ -213,18 +214,25 @@ COPIED_TALKS = """
                                    metadata || jsonb_build_object('user_id', 'p' || n %% 300 + 1)
     FROM generate_series(1, %s) n, (SELECT * FROM checkpoints WHERE thread_id = 'theirs' LIMIT 1) one
 """
+# Enough for the planner to expect a short page of anybody's among the newest.
+MANY_LISTED = """
+    INSERT INTO memoryadmin_conversation (person, candidates, thread_id, status, checkpoints, size, last_active)
+    SELECT 'q' || n, '{}', 'listed-' || n, 'owned', 1, 1, now() + n * interval '1 ms' FROM generate_series(1, 50000) n
+"""
 
 
-def test_a_small_tenants_conversations_are_found_without_walking_everybodys(tenants, agent):
-    agent.sql(COPIED_TALKS, 6000)
+def test_a_small_tenants_conversations_are_found_without_walking_everybodys(tenants, agent, monkeypatch):
+    monkeypatch.setattr(paging, "newest_first", partial(paging.newest_first, size=1))
+    agent.sql(COPIED_TALKS, 600)
     sync.sync()
+    database.execute(MANY_LISTED)
     agent.sql("ANALYZE")
     actor = Actor("sue", ("support",), limit=limits.Limit.of(["acme.p2"]))
     with limits.applied(actor.limit), transaction.atomic():
         walked = "SELECT pg_stat_get_xact_tuples_returned('conversation_newest'::regclass)"
         before, page = database.scalar(walked), browse.conversations(actor, estimating=True)
         assert database.scalar(walked) == before
-    assert page.total == 21 and [row.person for row, _person in page.items] == ["p2"] * 21
+    assert page.total == 3 and [row.person for row, _person in page.items] == ["p2"]
 
 
 def test_a_tenant_with_a_small_share_of_very_many_people_is_estimated_and_listed_whole(tenants, agent, monkeypatch):
