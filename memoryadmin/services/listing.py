@@ -9,7 +9,6 @@ A fixed sample of the table chooses, and its count is the list's estimated lengt
 import math
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from itertools import chain
 from typing import Any, Generic
 
 from django.db import connection
@@ -204,14 +203,14 @@ def _span(wanted: Wanted[M], cursor: str, length: float, likely: int) -> RawSQL 
     (after, bound), share = _after(wanted, cursor), wanted.share_sampled
     params = [*bound, 100 * share, *bound, math.ceil(length * share)]
     for newest, oldest in database.rows(_sql(SPAN, wanted, after=after), params):
-        conditions: dict[str, list[Any]] = {}
-        if wanted.by_day and (between := (newest.date() - oldest.date()).days) < MAX_DAYS:
-            conditions[ON_DAYS] = [[oldest.date() + timedelta(days=number) for number in range(between + 1)]]
-        if not (conditions and between and length > LONG_SPAN):
-            if length > likely * ENTRIES_A_ROW:
-                return None
-            conditions[IN_A_SPAN] = [newest, oldest]
-        return RawSQL(_sql(" AND ".join(conditions), wanted), list(chain(*conditions.values())), BooleanField())
+        between = (newest.date() - oldest.date()).days
+        by_day = wanted.by_day and between < MAX_DAYS
+        days = [oldest.date() + timedelta(days=number) for number in range(between + 1)] if by_day else []
+        if len(days) > 1 and length > LONG_SPAN:
+            return RawSQL(_sql(ON_DAYS, wanted), [days], BooleanField())
+        if length <= likely * ENTRIES_A_ROW:
+            sql, more = (f"{IN_A_SPAN} AND {ON_DAYS}", [days]) if days else (IN_A_SPAN, [])
+            return RawSQL(_sql(sql, wanted), [newest, oldest, *more], BooleanField())
     return None
 
 

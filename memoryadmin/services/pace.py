@@ -34,7 +34,11 @@ class Stride:
     def over(self, items: int) -> Iterator[None]:
         began = time.monotonic()
         yield
-        self.size = int(items * self.seconds / max(time.monotonic() - began, 1e-6))
+        self.size = int(self.seconds * per_second(items, began))
+
+
+def per_second(items: int, began: float) -> float:
+    return items / max(time.monotonic() - began, 1e-6)
 
 
 def resting(batches: Iterable[T]) -> Iterator[T]:

@@ -210,6 +210,6 @@ def _delete_batch(sweep_id: int, under_way: _Pass) -> int:
             sweep.save(update_fields=["deleted"])
             audit.record(Actor(sweep.started_by), Action.SWEPT, counts={"sweep": sweep.pk, "memories": len(doomed)})
     under_way.since = locked.latest or under_way.since
-    a_second = len(locked.addresses) / BATCH / max(time.monotonic() - began, 1e-6)
+    a_second = pace.per_second(len(locked.addresses), began) / BATCH
     under_way.growth = max(min(a_second * SLOW_SECONDS, 1), min(a_second * BATCH_SECONDS, MAX_GROWTH))
     return len(locked.addresses)
