@@ -120,7 +120,7 @@ def _store(actor: Actor, config: Config) -> None:
         stored = Configuration(pk=old.version if same_rules else None, **fields)
         stored.save()
         if not old.version or old.config.owning != config.owning:
-            reattribution.follow(attach())
+            reattribution.follow(attach(), old.config if old.version else None)
         for run in Run.objects.filter(state=Run.State.WAITING):
             if not same_rules or Policy.model_validate(run.policy) not in config.policies:
                 run.delete()

@@ -1,16 +1,18 @@
 """The catalog is rebuilt under new layouts, but history is not. Erasure finds it by person, so it has to follow."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import BooleanField, QuerySet
+from django.db.models.expressions import RawSQL
 
 from memoryadmin.models import Confirmation, Mark, Quarantined, Revision, RunItem
-from memoryadmin.rules import values
+from memoryadmin.rules import ownership, patterns, values
+from memoryadmin.rules.config import Config
 from memoryadmin.rules.values import Json
 from memoryadmin.services import quarantine
 from memoryadmin.services.attachment import Attachment, attribution
-from memoryadmin.store import many_rows
+from memoryadmin.store import database, many_rows
 
 BATCH = 5000
 # A version may be a megabyte.
@@ -18,25 +20,43 @@ READ_AT_ONCE = 100
 COLUMNS = ("person", "candidates")
 
 
-def follow(attachment: Attachment) -> None:
-    """The caller holds the write lock. A row that is now nobody's stays its last owner's."""
-    for batch in _batches(Revision.objects.all(), "entry"):
+def follow(attachment: Attachment, old: Config | None = None) -> None:
+    """The caller holds the write lock. A row that is now nobody's stays its last owner's.
+
+    With the configuration that the rows were attributed under, only the namespaces that the change concerns are read.
+    """
+    concerned = [_roughly_in(ownership.unsettled(old, attachment.config))] if old else []
+    for batch in _batches(Revision.objects.filter(*concerned), "entry"):
         moved = _moved(attachment, batch, _deciding_fields(attachment, batch))
         many_rows.update([Revision(pk=row.id, **columns) for row, columns in moved], COLUMNS)
         for row, columns in moved:
             for model in (Confirmation, Mark) if row.entry else ():
                 model.objects.filter(entry=row.entry).update(**columns)
     # These outlive a purged history.
-    for batch in _batches(RunItem.objects.all()):
+    for batch in _batches(RunItem.objects.filter(*concerned)):
         many_rows.update([RunItem(pk=row.id, **columns) for row, columns in _moved(attachment, batch, {})], COLUMNS)
-    for kept in quarantine.opened(attachment, Quarantined.objects.defer("vectors")):
+    for kept in quarantine.opened(attachment, Quarantined.objects.filter(*concerned).defer("vectors")):
         if kept.examined.owner.candidates:
             Quarantined.objects.filter(pk=kept.item.pk).update(**attribution(kept.examined.owner))
 
 
+def _roughly_in(namespaces: Iterable[patterns.NamespacePattern]) -> RawSQL:
+    """A few more pass, since `%` may stand for several labels."""
+    shapes = [
+        ".".join(database.like(label) if patterns.is_literal(label) else "%" for label in one.labels)
+        + ("%" if one.open_ended else "")
+        for one in namespaces
+    ]
+    return RawSQL("prefix LIKE ANY(%s::text[])", [shapes], BooleanField())
+
+
 def _batches(rows: QuerySet[Any], *more: str) -> Iterator[list[Any]]:
     listed, last_id = rows.order_by("id").values_list("id", "prefix", "key", *COLUMNS, *more, named=True), 0
-    while batch := list(listed.filter(id__gt=last_id)[:BATCH]):
+    while True:
+        # The planner takes few to pass, and would read the whole table for each batch.
+        with database.without_table_scans():
+            if not (batch := list(listed.filter(id__gt=last_id)[:BATCH])):
+                return
         yield batch
         last_id = batch[-1].id
 

@@ -1,10 +1,12 @@
+from itertools import product
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from memoryadmin.errors import InvalidInput
 from memoryadmin.rules import config
-from memoryadmin.rules.ownership import Ownership, kind_of
+from memoryadmin.rules.ownership import Ownership, kind_of, unsettled
 from tests.support.staff import LAYOUTS
 
 
@@ -60,20 +62,32 @@ def test_a_person_inside_literal_text():
 PATTERNS = ["{person}", "{person}.**", "{person}.a", "a.{person}", "a.*.{person}", "*.{person}.**", "a.**", "*.b"]
 PATTERNS += ["u_{person}.**", "a.u_{person}", "a.{person}.b"]
 NAMESPACES = st.lists(st.sampled_from(["a", "b", "x", "y", "u_x", "u_", "", " ", "z" * 501]), min_size=1, max_size=3)
+MORE = st.sampled_from(["", "", 'key = "k"\n', 'person_field = "id"\n'])
+CHOSEN = st.dictionaries(st.sampled_from(PATTERNS), MORE, min_size=1)
 
 
-@given(
-    st.dictionaries(
-        st.sampled_from(PATTERNS), st.sampled_from(["", "", 'key = "k"\n', 'person_field = "id"\n']), min_size=1
-    ),
-    st.lists(NAMESPACES.map(".".join), min_size=20, max_size=40),
-)
+def configured(chosen):
+    return config.from_toml("".join(layouts(namespace) + more for namespace, more in chosen.items()))
+
+
+@given(CHOSEN, st.lists(NAMESPACES.map(".".join), min_size=20, max_size=40))
 def test_namespaces_that_share_an_outline_get_the_owner_that_each_would_get_alone(chosen, prefixes):
-    settings = config.from_toml("".join(layouts(namespace) + more for namespace, more in chosen.items()))
+    settings = configured(chosen)
     quick, thorough = Ownership(settings), Ownership(settings)
     thorough._of_outline = lambda namespace: None
     for prefix in prefixes:
         assert quick.of_memory(prefix, "k", {"id": "y"}) == thorough.of_memory(prefix, "k", {"id": "y"})
+
+
+@given(CHOSEN, st.sampled_from(PATTERNS), MORE)
+def test_a_change_of_layouts_changes_no_owner_outside_the_namespaces_that_it_unsettles(chosen, namespace, more):
+    old, new = configured(chosen), configured(dict(reversed((chosen | {namespace: more}).items())))
+    concerned, both = unsettled(old, new), [Ownership(old), Ownership(new)]
+    assert unsettled(new, old) == concerned
+    for labels in (labels for length in (1, 2, 3) for labels in product(["a", "b", "x", "u_x"], repeat=length)):
+        if all(pattern.match(labels) is None for pattern in concerned):
+            before, after = (rules.of_memory(".".join(labels), "k", {"id": "y"}) for rules in both)
+            assert (before.status, before.candidates) == (after.status, after.candidates)
 
 
 def test_dots():

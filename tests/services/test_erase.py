@@ -223,6 +223,23 @@ def test_history_follows_new_owners_and_is_left_alone_by_other_changes(agent, mo
     assert agent.dump_holds("quokka other")
 
 
+def test_a_new_layout_reads_only_the_history_that_it_may_move(agent, monkeypatch):
+    moving = {"100%_a.u.facts": "u", "100%_a.v": "v", "x.notes.w": "w"}
+    for prefix in (*moving, "100%-a.u", "x.facts.w", "y"):
+        agent.put(prefix, "k", "quokka")
+    configure(usual := '[[layouts]]\nnamespace = "{person}.**"\n')
+    for prefix, key in sorted(agent.addresses()):
+        edit.delete(ADMIN, ref(prefix, key), reason="r")
+    owners, read, real = dict(Revision.objects.values_list("prefix", "person")), [], reattribution._moved
+    monkeypatch.setattr(reattribution, "BATCH", 2)
+    monkeypatch.setattr(reattribution, "_moved", lambda *given: read.extend(given[1]) or real(*given))
+    added = "".join(f'[[layouts]]\nnamespace = "{one}"\n' for one in ("100%_a.{person}.**", "*.notes.{person}"))
+    for toml, expected in ((usual + added, owners | moving), (usual, owners)):
+        configure(toml)
+        assert dict(Revision.objects.values_list("prefix", "person")) == expected
+    assert {row.prefix for row in read} == set(moving)
+
+
 def test_the_recount_notices_a_write_in_flight(agent, monkeypatch):
     agent.put("u.facts", "a", "x")
     configure()
