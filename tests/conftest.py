@@ -1,5 +1,6 @@
 """Each test gets a real database of its own, copied from a template that LangGraph and `migrate` set up."""
 
+import gc
 import os
 from contextlib import contextmanager
 from uuid import uuid4
@@ -22,6 +23,10 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection goes through every imported module again
 
 
 @pytest.fixture(scope="session")
@@ -51,7 +56,8 @@ def needs_vectors(pgvector):
 
 @contextmanager
 def database(server, name, template="template0"):
-    server.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+    quickly = "STRATEGY FILE_COPY" if server.info.server_version >= 150_000 else ""
+    server.execute(f"CREATE DATABASE {name} TEMPLATE {template} {quickly}")
     try:
         yield make_conninfo(private_postgres.connection_url(settings.TEST_HOME), dbname=name)
     finally:
