@@ -58,7 +58,9 @@ def main() -> None:
         for stage in (stage for stage in STAGES if stage in options.only):
             measuring.note(f"{stage}…")
             bench.settle()
+            before = measuring.Ticks.now()
             pkgutil.resolve_name(f"benchmarks.scale.{STAGES[stage]}:{stage}")(bench)
+            measuring.say(f"Processor time that the host withheld in `{stage}`", f"{before.withheld_since():.0%}")
 
 
 def _prepare(bench: Bench) -> None:

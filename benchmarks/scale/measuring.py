@@ -23,6 +23,8 @@ from benchmarks.scale import people
 IDLE_SECONDS = 5
 PROBE_PAUSE_SECONDS = 0.02
 MAX_MEGABYTES = 300
+# With a larger share of the processor withheld, an idle call waits for the host, and flatters any work beside it.
+BUSY_HOST = 0.2
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,25 @@ def peak_megabytes(pid: int | str = "self") -> float:
 
 
 @dataclass(frozen=True)
+class Ticks:
+    """The whole machine's processor time so far. Linux only."""
+
+    used: int
+    stolen: int
+
+    @classmethod
+    def now(cls) -> "Ticks":
+        user, nice, system, _idle, _io, irq, soft_irq, stolen = map(int, Path("/proc/stat").read_text().split()[1:9])
+        return cls(user + nice + system + irq + soft_irq, stolen)
+
+    def withheld_since(self) -> float:
+        """The share of the time wanted since then that a virtual machine's host gave to others."""
+        now = self.now()
+        used, stolen = now.used - self.used, now.stolen - self.stolen
+        return stolen / max(used + stolen, 1)
+
+
+@dataclass(frozen=True)
 class Ran:
     result: Any
     seconds: float
@@ -127,12 +148,16 @@ def _run(work: Callable[..., Any], arguments: tuple[object, ...]) -> Ran:
 @contextmanager
 def agent_at_work(bench: Bench, during: str) -> Iterator[None]:
     """Reports an agent's `get` and `put` during the block, beside the same just before it."""
+    before = Ticks.now()
     with _probing(bench) as idle:
         time.sleep(IDLE_SECONDS)
+    withheld = before.withheld_since()
     with _probing(bench) as busy:
         yield
     for name, samples in busy.items():
-        within(f"Agent's `{name}` during {during}, p95", p95(samples), "idle", p95(idle[name]), times=1.5)
+        work, is_telling = f"Agent's `{name}` during {during}, p95", withheld <= BUSY_HOST
+        baseline = "idle" if is_telling else f"idle, no baseline as the host withheld {withheld:.0%}"
+        within(work, p95(samples), baseline, p95(idle[name]), times=1.5 if is_telling else None)
     bench.sql("DELETE FROM store WHERE prefix = 'handbook.probe'")
 
 
