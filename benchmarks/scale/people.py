@@ -74,7 +74,8 @@ Row = tuple[str, str, str, datetime, datetime, datetime | None, int | None]
 
 
 def person_id(number: int) -> str:
-    return f"u-{number * 7919 % 9_000_000 + 1_000_000}"
+    """The tenants' sort after all others, as those of a tenant that came later do."""
+    return f"u-{number * 7919 % 4_500_000 + (5_500_000 if number % 2 else 1_000_000)}"
 
 
 def head_of(number: int) -> tuple[str, ...]:

@@ -15,6 +15,14 @@ NOT_OWNED = ~models.Q(status="owned")
 DAY = models.Func(models.F("updated_at"), template="ARRAY[(%(expressions)s AT TIME ZONE 'UTC')::date]")
 # Beside the channels in theirs. A channel and a kind may each hold millions, and never meet.
 KIND = models.Func(models.F("kind"), template="ARRAY[%(expressions)s]", output_field=ArrayField(models.TextField()))
+# The first two labels of a namespace, cut to this length so that both fit into an index beside the longest id.
+HEAD_LABEL = 64
+FIRST_LABEL, SECOND_LABEL = (
+    models.Func(
+        models.F("prefix"), template=f"(left(split_part(%(expressions)s, '.', {place}), {HEAD_LABEL}) COLLATE \"C\")"
+    )
+    for place in (1, 2)
+)
 
 
 class CatalogEntry(Addressed):
@@ -53,6 +61,8 @@ class CatalogEntry(Addressed):
             models.Index(fields=["label"], condition=models.Q(label__gt=""), name="catalog_label"),
             models.Index(fields=["prefix"], opclasses=["text_pattern_ops"], name="catalog_namespace"),
             GinIndex(LABELS, name="catalog_labels"),
+            models.Index(FIRST_LABEL, models.F("person"), name="catalog_tenant"),
+            models.Index(FIRST_LABEL, SECOND_LABEL, models.F("person"), name="catalog_subtenant"),
             models.Index(fields=["status", "-updated_at", "-id"], condition=NOT_OWNED, name="catalog_not_owned_newest"),
             models.Index(fields=["id"], condition=models.Q(sensitive=True), name="catalog_sensitive"),
             GinIndex(models.F("terms"), DAY, name="catalog_terms"),

@@ -63,13 +63,13 @@ def of_catalog(*, fine: bool) -> tuple[QuerySet[Any], int]:
 
 
 def count(rows: QuerySet[Any]) -> int:
-    many = _estimates(rows, _ALL, SAMPLED, above=EXACT_UP_TO) if limits.current().is_large else {}
+    many = _estimates(rows, _ALL, SAMPLED, above=EXACT_UP_TO) if limits.current().is_large_in(rows) else {}
     return many.get("all") or _counted(rows, rows)
 
 
 def count_each(rows: QuerySet[Any], conditions: Mapping[str, Q]) -> dict[str, int]:
     """In a large limit one sample serves all the conditions, and only those that few pass are counted."""
-    if not limits.current().is_large:
+    if not limits.current().is_large_in(rows):
         return _each(rows, conditions)
     many = _estimates(rows, conditions, SAMPLED, above=EXACT_UP_TO // COSTLIER)
     return {name: many.get(name) or _counted(rows.filter(one), rows.filter(one)) for name, one in conditions.items()}
@@ -82,15 +82,21 @@ def count_by_person(rows: QuerySet[Any], *, roughly: bool = False) -> int:
     """
     size, above = SAMPLED // COSTLIER, EXACT_UP_TO // (2 * COSTLIER)
     share = limits.current().people_sampled / limits.SAMPLED
-    if 0 < share * size < TELLING and share * totals.people() > PEOPLE_CHECKED:
+    if 0 < share * size < TELLING and has_many_people():
         size = math.ceil(2 * TELLING / share)
     if share * size >= TELLING and (many := _estimates(rows, _ALL, size, above=above)):
         return many["all"]
-    if (in_full := limits.narrowed(rows)) is rows and roughly:
+    in_full = limits.narrowed(rows)
+    if roughly and (in_full is rows or has_many_people()):
         sample, weight = samples.drawn(rows, SAMPLED)
         if weight * SAMPLED >= CHECKED_UP_TO:
             return scaled(sample.count(), weight)
     return _counted(rows, in_full)
+
+
+def has_many_people() -> bool:
+    """Whether the limit in force holds too many to go through for a page."""
+    return limits.current().people_sampled / limits.SAMPLED * totals.people() > PEOPLE_CHECKED
 
 
 def scaled(number: int, weight: int) -> int:

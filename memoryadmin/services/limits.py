@@ -33,6 +33,7 @@ from memoryadmin.models import (
 from memoryadmin.models.base import unindexed
 from memoryadmin.models.predicates import Predicate
 from memoryadmin.rules import lazy
+from memoryadmin.services import tenants
 from memoryadmin.store import database
 
 M = TypeVar("M", bound=Model)
@@ -47,12 +48,10 @@ LABELLED = (CatalogEntry, Finding)
 SAMPLED, FEW = 100, 20
 # A limit is large if it holds this many memories, and this share of all.
 LARGE, LARGE_SHARE, ENTRIES_SAMPLED = 20_000, 0.05, 400
+MEMORIES_A_FINDING = 5
 TINY = 2000
 # "/" follows "." in byte order.
 IN_RANGE = "prefix ~>=~ %s AND prefix ~<~ %s"
-# Looked up for each person, and never made a join. Said twice, or the planner may expect a table scan to meet one soon.
-HAS_A_ROW = """EXISTS (SELECT FROM {table} theirs
-    WHERE theirs.person = {{0}} AND theirs.person = ANY(ARRAY[{{0}}]) AND {condition} OFFSET 0)"""
 
 
 @dataclass(frozen=True)
@@ -99,6 +98,19 @@ class Limit:
         """Whether it names a label after a `*`."""
         return any(map(_has_gap, self._labels))
 
+    @lazy.attribute
+    def heads(self) -> tenants.Heads:
+        """Empty if a namespace begins with `*`."""
+        under: dict[tuple[str, ...], list[str]] = {}
+        for namespace, own in zip(self.namespaces, self._labels, strict=True):
+            under.setdefault(tuple(_literal(own)[: tenants.DEPTH]), []).append(namespace)
+        return {} if () in under else {head: Limit.of(namespaces).predicate for head, namespaces in under.items()}
+
+    @property
+    def is_shallow(self) -> bool:
+        """Whether its `heads` say all of it."""
+        return all(tuple(own) in self.heads for own in self._labels)
+
     def by_labels(self) -> Q:
         """`condition`, said so that the index of labels finds what no range of namespaces holds."""
         either = [_with_labels(own) if _has_gap(own) else _under(".".join(_literal(own))) for own in self._labels]
@@ -107,11 +119,15 @@ class Limit:
     @lazy.attribute
     def is_large(self) -> bool:
         """Whether so much of the catalog is inside that the index on namespaces is of no help. It only picks plans."""
-        if not self:
-            return False
-        sample, weight = samples.drawn(CatalogEntry.objects.all(), ENTRIES_SAMPLED)
-        passing = sample.filter(unindexed(self.condition())).count()
-        return passing >= LARGE_SHARE * ENTRIES_SAMPLED and passing * weight > LARGE
+        return self._holds_much(CatalogEntry.objects.all(), LARGE)
+
+    @lazy.attribute
+    def has_many_findings(self) -> bool:
+        """`is_large`, of the findings. Most are about old facts, so a new tenant has few whatever its size."""
+        return self._holds_much(Finding.objects.all(), LARGE // MEMORIES_A_FINDING)
+
+    def is_large_in(self, rows: QuerySet[Any]) -> bool:
+        return self.has_many_findings if rows.model is Finding else self.is_large
 
     @lazy.attribute
     def is_tiny(self) -> bool:
@@ -141,6 +157,13 @@ class Limit:
                 rows = CatalogEntry.objects.filter(in_range, unindexed(self.condition() & _under(head).of("prefix")))
                 counted += rows.values("prefix")[: at_most - counted].count()
         return counted
+
+    def _holds_much(self, rows: QuerySet[Any], above: int) -> bool:
+        if not self:
+            return False
+        sample, weight = samples.drawn(rows, ENTRIES_SAMPLED)
+        passing = sample.filter(unindexed(self.condition())).count()
+        return passing >= LARGE_SHARE * ENTRIES_SAMPLED and passing * weight > above
 
     @property
     def _labels(self) -> list[list[str]]:
@@ -192,8 +215,12 @@ def inside(rows: QuerySet[M]) -> QuerySet[M]:
     """Of rows that are about a memory."""
     if not (limit := current()):
         return rows
-    if limit.is_large:
-        return sifted(rows)
+    return sifted(rows) if limit.is_large_in(rows) else looked_up(rows)
+
+
+def looked_up(rows: QuerySet[M]) -> QuerySet[M]:
+    """`inside`, by the index of namespaces or of their labels, however large the limit."""
+    limit = current()
     return rows.filter(limit.by_labels() if limit.has_gaps and rows.model in LABELLED else limit.condition())
 
 
@@ -207,7 +234,7 @@ def findings() -> QuerySet[Finding]:
     rows = inside(Finding.objects.all())
     if not (limit := current()):
         return rows
-    if not limit.is_large:
+    if not limit.has_many_findings:
         # Apart, or the planner would walk all findings in the order that is asked for.
         rows = Finding.objects.filter(id__any=ArraySubquery(rows.values("id")))
     return rows.filter(Q(other_prefix=None) | limit.condition("other_prefix"))
@@ -232,11 +259,16 @@ def begun_inside(rows: QuerySet[M], column: str = "namespaces") -> QuerySet[M]:
     return rows.filter(**{f"{column}__contained_by": list(limit.namespaces), f"{column}__len__gt": 0})
 
 
-def narrowed(rows: QuerySet[M]) -> QuerySet[M]:
-    """The same rows, given that they pass `has_memories`, but found from a small tenant's own memories."""
-    if not current() or current().people_sampled >= FEW:
+def narrowed(rows: QuerySet[M], *, first: int | None = None) -> QuerySet[M]:
+    """The same rows, given that they pass `has_memories`, but found from a small tenant's own memories.
+
+    With `first`, only the rows of so many people are wanted, in the order of their ids. Then it helps any tenant.
+    """
+    if not (limit := current()) or (limit.people_sampled >= FEW and not (first and limit.heads)):
         return rows
-    return rows.filter(person__any=ArraySubquery(inside(CatalogEntry.objects.all()).values("person").distinct()))
+    if limit.heads and (limit.is_shallow or limit.people_sampled >= FEW or limit.is_large):
+        return rows.filter(tenants.among_people(limit.heads, first=first).of("person"))
+    return rows.filter(person__any=ArraySubquery(looked_up(CatalogEntry.objects.all()).values("person").distinct()))
 
 
 def gathered(rows: QuerySet[M]) -> QuerySet[M]:
@@ -248,7 +280,7 @@ def gathered(rows: QuerySet[M]) -> QuerySet[M]:
 
 def has_memories() -> Q:
     """For rows that have a `person`, like the next."""
-    return _has_rows([CatalogEntry], outside=False).of("person")
+    return _has_memories().of("person")
 
 
 def nowhere_else() -> Q:
@@ -270,20 +302,18 @@ def is_colleague(namespaces: Collection[str]) -> bool:
 
 def _wholly_inside() -> Predicate:
     """In this order, most who fail do so at the first row that is read."""
-    elsewhere, here = (_has_rows([CatalogEntry], outside=outside) for outside in (True, False))
+    elsewhere, here = _has_rows([CatalogEntry], outside=True), _has_memories()
     once_elsewhere = _has_rows([model for model in PLACES if model is not CatalogEntry], outside=True)
     sql = f"CASE WHEN {elsewhere.sql} THEN false WHEN {here.sql} THEN NOT {once_elsewhere.sql} ELSE false END"
     return Predicate(sql, (*elsewhere.params, *here.params, *once_elsewhere.params))
 
 
+def _has_memories() -> Predicate:
+    return tenants.has_memories(current().heads, current().predicate)
+
+
 def _has_rows(models: Iterable[Any], *, outside: bool) -> Predicate:
-    """Of a person. Only the index of people is of help, so the namespaces are hidden from theirs."""
-    sql, params = current().predicate
-    is_inside = sql.format("theirs.prefix")
-    # A conversation that was set aside has an empty namespace.
-    condition = f"({is_inside} OR theirs.prefix = '') IS FALSE" if outside else f"{is_inside} IS TRUE"
-    probes = (HAS_A_ROW.format(table=model._meta.db_table, condition=condition) for model in models)
-    return Predicate.joined("OR", [Predicate(probe, params) for probe in probes])
+    return tenants.has_rows(models, current().predicate, outside=outside)
 
 
 def _people(test: Predicate, ids: Collection[str]) -> set[str]:

@@ -82,7 +82,7 @@ def _from_the_largest(filters: Filters, cursor: str, now: datetime) -> tuple[Gro
     # Only the index of people is of help here.
     rows = limits.findings().filter(unindexed(condition(filters, now)))
     # No index finds a large limit's, so counting them reads everybody's.
-    counting = totals.number(totals.Facet.AGE) if limits.current().is_large else seen * weight
+    counting = totals.number(totals.Facet.AGE) if limits.current().has_many_findings else seen * weight
     for times in TRIED:
         tried = min(times * (paging.offset(cursor) + paging.PAGE_SIZE), MAX_TRIED)
         largest = dict(_largest(filters).values_list("person", "number")[:tried])

@@ -204,11 +204,14 @@ def _page(attachment: Attachment, query: str, cursor: str, *, estimating: bool) 
         indexed = Q(RawSQL(WITH_TRIGRAMS.format(either), readings, BooleanField()))
     if limits.current():
         # By id, since the stored dates may come from outside the limit.
-        inside = limits.narrowed(with_memories()).filter(matching, indexed).order_by("person")
+        inside = with_memories().filter(matching, indexed).order_by("person")
         if readings:
-            return _rechecked(inside, readings, cursor, estimating=estimating)
+            likely = inside if indexed and census.has_many_people() else limits.narrowed(inside)
+            return _rechecked(likely, readings, cursor, estimating=estimating)
         total = census.count_by_person(with_memories()) if estimating and not query else None
-        page = paging.numbered(inside, cursor, at_most=paging.MAX_COUNTED, total=total)
+        # One more shows that the list goes on, and another stands in for whoever has exactly that id.
+        needed = max(paging.offset(cursor) + paging.PAGE_SIZE, paging.MAX_COUNTED if total is None else 0) + 2
+        page = paging.numbered(limits.narrowed(inside, first=needed), cursor, at_most=paging.MAX_COUNTED, total=total)
         return page.of(visible(page.items))
     rows, everybody = Person.objects.filter(matching), totals.people()
     wanted = listing.Wanted(rows, "last_active", everybody, rows.filter(indexed), total=None if readings else everybody)

@@ -57,7 +57,7 @@ def is_broad(filters: Filters) -> bool:
     if filters.source and totals.from_source(filters.source) < limits.LARGE_SHARE * totals.memories():
         return False
     within = (limits.current(), limits.Limit.of(filter(None, [filters.namespace])))
-    return all(one.is_large for one in within if one)
+    return all(one.has_many_findings for one in within if one)
 
 
 def tabs(now: datetime) -> dict[str, Q]:

@@ -1,0 +1,112 @@
+"""A tenant's people come from the indexes of first labels, and its findings from their own where they are few."""
+
+import random
+from itertools import product
+
+import pytest
+from django.db import transaction
+from django.utils import timezone
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memoryadmin.models import Finding
+from memoryadmin.rules.ownership import MAX_ID_LENGTH
+from memoryadmin.services import census, limits, paging, people, review, scan
+from memoryadmin.services.access import Actor
+from memoryadmin.store import database
+from tests.support.pages import every_page
+from tests.support.queue import CARD
+from tests.support.staff import configure
+
+BY_FIELD = '[[layouts]]\nnamespace = "*.**"\nperson_field = "whose"'
+# The last two are alike as far as the indexes hold them.
+LABELS = ["a", "{0}%", "я" * 70 + "1", "я" * 70 + "2"]
+TWO_TENANTS = """
+    INSERT INTO store (prefix, key, value, created_at, updated_at)
+    SELECT 'shop.' || CASE WHEN n > %s THEN 'late' ELSE 'early' END || '.p' || n + 1000, 'k' || k,
+           jsonb_build_object('text', CASE WHEN k = 1 AND n %% 100 = 0 THEN %s ELSE 'Order ' || k END), at, at
+    FROM generate_series(1, 1000) n, generate_series(1, 4) k,
+         LATERAL (SELECT now() - CASE WHEN n > %s THEN interval '0' ELSE interval '5 years' END) dated(at)
+"""
+ROWS_READ = """
+    SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables WHERE relname ~ ('^memoryadmin_' || %s)
+"""
+
+
+def limited_to(*namespaces):
+    return Actor("sue", ("support", "operator"), limit=limits.Limit.of(namespaces))
+
+
+def rows_read(tables, work):
+    with transaction.atomic():
+        before, result = database.scalar(ROWS_READ, [tables]), work()
+        return database.scalar(ROWS_READ, [tables]) - before, result
+
+
+def two_tenants(agent, *, early):
+    agent.sql(TWO_TENANTS, early, CARD, early)
+    configure('[[layouts]]\nnamespace = "shop.*.{person}"')
+
+
+def test_the_pages_of_people_hold_exactly_those_inside(agent, monkeypatch):
+    places = [".".join(labels) for depth in (1, 2, 3) for labels in product(LABELS, repeat=depth)]
+    stored = [(place, random.Random(place + key).choice(range(10, 50))) for place in places for key in "ab"]
+    for number, (place, person) in enumerate(stored):
+        agent.sql("INSERT INTO store (prefix, key, value) VALUES (%s, %s, %s)", place, number, f'{{"whose": {person}}}')
+    configure(BY_FIELD)
+    monkeypatch.setattr(paging, "PAGE_SIZE", 7)
+    namespaces = st.lists(st.sampled_from([*LABELS, "*"]), min_size=1, max_size=3).map(".".join)
+
+    @settings(max_examples=50)
+    @given(st.lists(namespaces, min_size=1, max_size=3), st.sampled_from([1, 100]), st.booleans())
+    def check(chosen, few, estimating):
+        monkeypatch.setattr(limits, "FEW", few)
+        actor = limited_to(*chosen)
+        inside = sorted({str(person) for place, person in stored if actor.limit.covers(place)})
+        with limits.applied(actor.limit):
+            listed = every_page(lambda at: people.find(actor, "", cursor=at, estimating=estimating))
+            assert [one.person for one in listed] == inside
+            assert people.find(actor, "", estimating=estimating).total == len(inside)
+
+    check()
+
+
+@pytest.mark.parametrize(("early", "namespace"), [(600, "shop.late"), (600, "shop.late.*"), (900, "shop.late.*")])
+def test_a_tenant_whose_ids_sort_last_is_listed_without_reading_the_others(agent, monkeypatch, early, namespace):
+    two_tenants(agent, early=early)
+    agent.sql("ANALYZE")
+    monkeypatch.setattr(limits, "LARGE", 100)
+    monkeypatch.setattr(census, "count_by_person", lambda rows: 1000 - early)
+    actor = limited_to(namespace)
+    # In tables this small, the planner would rather read them whole.
+    with limits.applied(actor.limit), database.without_table_scans():
+        assert actor.limit.is_large and (actor.limit.people_sampled >= limits.FEW) == (early == 600)
+        read, page = rows_read("(catalogentry|person)$", lambda: people.find(actor, "", estimating=True))
+    assert [one.person for one in page.items] == [f"p{1001 + early + place}" for place in range(paging.PAGE_SIZE)]
+    assert paging.PAGE_SIZE <= read < early
+
+
+def test_a_large_new_tenants_findings_are_counted_without_reading_the_others(agent, monkeypatch):
+    two_tenants(agent, early=700)
+    scan.scan()
+    agent.sql("ANALYZE")
+    monkeypatch.setattr(limits, "LARGE", 100)
+    actor = limited_to("shop.late")
+    theirs = Finding.objects.filter(prefix__startswith="shop.late.").count()
+    with limits.applied(actor.limit), database.without_table_scans():
+        assert actor.limit.is_large and not actor.limit.has_many_findings
+        read, counts = rows_read("finding$", lambda: review.counts(actor, now=timezone.now()))
+    assert (counts[review.OPEN], counts[review.AGE]) == (theirs, 0)
+    assert 0 < theirs <= read < Finding.objects.count() / 10
+
+
+def test_the_longest_id_is_listed_beside_long_labels(agent):
+    letters = random.Random(1)
+    person, first, second = (
+        "".join(chr(letters.randrange(0x20000, 0x2A000)) for _ in range(length)) for length in (MAX_ID_LENGTH, 300, 300)
+    )
+    agent.put(f"{first}.{second}", "k", {"whose": person})
+    configure(BY_FIELD)
+    actor = limited_to(first)
+    with limits.applied(actor.limit):
+        assert [one.person for one in people.find(actor, "").items] == [person]
