@@ -203,18 +203,15 @@ def oversized_above() -> int:
 
 def _towards_limit(parent: str, after: str) -> list[namespaces.Node]:
     """A level above the limit: the branches that lead into it, counted in the catalog."""
-    limit, entries = limits.current(), limits.inside(CatalogEntry.objects.all())
-    start, labels, nodes = parent and parent + ".", limit.next_labels(parent), []
+    limit = limits.current()
+    start, labels = parent and parent + ".", limit.next_labels(parent)
     level = partial(namespaces.catalogued_children, parent=parent, after=after, limit=paging.PAGE_SIZE + 1)
     if limit.has_gaps and limit.is_tiny:
-        return level("prefix = ANY(%s::text[])", [list(entries.values_list("prefix", flat=True).distinct())])
+        prefixes = limits.inside(CatalogEntry.objects.all()).values_list("prefix", flat=True).distinct()
+        return level("prefix = ANY(%s::text[])", [list(prefixes)])
     if limits.ANY in labels:
         return level(f"{limit.predicate.sql.format('prefix')} IS TRUE", limit.predicate.params)
-    for step in sorted(label for label in labels if label > after):
-        if count := limit.count(namespaces.MAX_COUNTED, branch := start + step):
-            has_children = entries.filter(prefix__startswith=f"{branch}.").exists()
-            nodes.append(namespaces.Node(branch, step, count, has_children))
-    return nodes
+    return limit.branches((start + label for label in sorted(labels) if label > after), at_most=namespaces.MAX_COUNTED)
 
 
 def _matching(filters: Filters, now: datetime) -> QuerySet[CatalogEntry]:

@@ -54,7 +54,7 @@ def of_catalog(*, fine: bool) -> tuple[QuerySet[Any], int]:
     rows = limits.inside(CatalogEntry.objects.all())
     if limits.current().is_large:
         return samples.drawn(rows, FINELY_SAMPLED if fine else SAMPLED)
-    if (counted := rows.values("prefix")[: THINNED_UP_TO + 1].count()) <= EXACT_UP_TO:
+    if (counted := limits.current().count(THINNED_UP_TO + 1)) <= EXACT_UP_TO:
         return rows, 1
     if counted > THINNED_UP_TO:
         return samples.drawn(rows, FINELY_SAMPLED)

@@ -13,8 +13,7 @@ from itertools import takewhile
 from typing import Any, TypeVar
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import BooleanField, Model, Q, QuerySet
-from django.db.models.expressions import RawSQL
+from django.db.models import Model, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from memoryadmin.backend import arrays
@@ -35,6 +34,7 @@ from memoryadmin.models.predicates import Predicate
 from memoryadmin.rules import lazy
 from memoryadmin.services import tenants
 from memoryadmin.store import database
+from memoryadmin.store.namespaces import Node, catalogued_branches
 
 M = TypeVar("M", bound=Model)
 ANY = "*"
@@ -50,8 +50,6 @@ SAMPLED, FEW = 100, 20
 LARGE, LARGE_SHARE, ENTRIES_SAMPLED = 20_000, 0.05, 400
 MEMORIES_A_FINDING = 5
 TINY = 2000
-# "/" follows "." in byte order.
-IN_RANGE = "prefix ~>=~ %s AND prefix ~<~ %s"
 
 
 @dataclass(frozen=True)
@@ -132,12 +130,7 @@ class Limit:
     @lazy.attribute
     def is_tiny(self) -> bool:
         """Whether reading all inside it is quicker than any other index. It too only picks plans."""
-        if not self or self.is_large:
-            return False
-        if not self.has_gaps:
-            return self.count(TINY) < TINY
-        with database.without_table_scans():
-            return CatalogEntry.objects.filter(self.by_labels())[:TINY].count() < TINY
+        return bool(self) and not self.is_large and self.count(TINY) < TINY
 
     @lazy.attribute
     def people_sampled(self) -> int:
@@ -147,16 +140,24 @@ class Limit:
             return sum(sample.values_list(unindexed(has_memories()), flat=True))
 
     def count(self, at_most: int, branch: str = "") -> int:
-        """Its memories in a branch, from ranges of the catalog's index. Without a branch, none may begin with `*`."""
+        """Its memories, or those in a branch."""
+        if branch or not self.has_gaps:
+            return sum(node.count for node in self.branches([branch], at_most=at_most))
+        with database.without_table_scans():
+            return CatalogEntry.objects.filter(self.by_labels())[:at_most].count()
+
+    def branches(self, prefixes: Iterable[str], *, at_most: int) -> list[Node]:
+        """Those that hold a memory inside it, counted in ranges of the catalog's index."""
+        has_stars = any(ANY in own for own in self._labels)
+        sql, params = self.predicate if has_stars else Predicate("true")
+        ranges = {prefix: self._ranges_in(prefix) for prefix in prefixes}
+        return catalogued_branches(ranges, f"{sql.format('prefix')} IS TRUE", params, at_most=at_most)
+
+    def _ranges_in(self, branch: str) -> list[str]:
+        """Namespaces that hold all of the branch that is inside. None of them holds another."""
         labels = branch.split(".") if branch else []
         heads = {".".join(labels + _literal(own[len(labels) :])) for own in self._labels if _agree(own, labels)}
-        counted = 0
-        with database.without_table_scans():
-            for head in (one for one in heads if not one.startswith(tuple(f"{other}." for other in heads))):
-                in_range = RawSQL(IN_RANGE, [head, f"{head}/"], BooleanField())
-                rows = CatalogEntry.objects.filter(in_range, unindexed(self.condition() & _under(head).of("prefix")))
-                counted += rows.values("prefix")[: at_most - counted].count()
-        return counted
+        return [one for one in heads if not one.startswith(tuple(f"{other}." for other in heads))]
 
     def _holds_much(self, rows: QuerySet[Any], above: int) -> bool:
         if not self:

@@ -1,6 +1,6 @@
 """The namespace tree, one level at a time, straight from the prefix index."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from memoryadmin.store import database
@@ -47,6 +47,17 @@ CHILDREN = """
 """
 # The condition is tried on the entries of the index, and a probe ends with the parent's range.
 PASSING = "(SELECT prefix FROM {catalog} WHERE {condition} {within}) passing"
+# A range for each head. Joined by OR, a dozen of them make the planner read the whole table.
+UNDER_HEADS = """
+    SELECT FROM unnest(%(owners)s::text[], %(heads)s::text[]) given(owner, head), LATERAL (
+        SELECT FROM {catalog} WHERE prefix ~>=~ head AND prefix ~<~ (head || '/') {below}
+            AND (prefix = head OR starts_with(prefix, head || '.')) IS TRUE AND {condition} OFFSET 0) found
+    WHERE owner = branch
+"""
+BRANCHES = """
+    SELECT branch, (SELECT count(*) FROM ({entries} LIMIT %(most)s) counted), EXISTS ({entries_below})
+    FROM unnest(%(branches)s::text[]) branch
+"""
 
 
 @dataclass(frozen=True)
@@ -79,11 +90,32 @@ def children(tables: StoreTables, parent: str, *, after: str = "", limit: int) -
 
 def catalogued_children(condition: str, params: Sequence[object], parent: str, *, after: str, limit: int) -> list[Node]:
     """As if there were only the catalog's entries whose `prefix` passes."""
-    named = {f"wanted{number}": param for number, param in enumerate(params)}
-    condition %= tuple(f"%({name})s" for name in named)
+    condition, named = _with_names(condition, params)
     rows = PASSING.format(catalog=CATALOG, condition=condition, within="AND prefix ~<~ %(end)s" if parent else "")
     with database.without_table_scans(enable_bitmapscan="off"):
         return _children(rows, parent, {"after": after, "limit": limit, "end": parent + "/", **named})
+
+
+def catalogued_branches(
+    heads: Mapping[str, Sequence[str]], condition: str, params: Sequence[object], *, at_most: int
+) -> list[Node]:
+    """As if each branch had only the catalog's entries that lie under its heads and pass. Empty ones are left out."""
+    condition, named = _with_names(condition, params)
+    entries, entries_below = (
+        UNDER_HEADS.format(catalog=CATALOG, condition=condition, below=below)
+        for below in ("", "AND prefix ~>=~ (branch || '.')")
+    )
+    owners = [branch for branch, its in heads.items() for _head in its]
+    given = {"branches": list(heads), "owners": owners, "heads": [head for its in heads.values() for head in its]}
+    with database.without_table_scans(enable_bitmapscan="off"):
+        sql = BRANCHES.format(entries=entries, entries_below=entries_below)
+        found = database.rows(sql, {"most": at_most, **given, **named})
+    return [Node(branch, branch.rpartition(".")[2], count, more, at_most) for branch, count, more in found if count]
+
+
+def _with_names(condition: str, params: Sequence[object]) -> tuple[str, dict[str, object]]:
+    named = {f"wanted{number}": param for number, param in enumerate(params)}
+    return condition % tuple(f"%({name})s" for name in named), named
 
 
 def _children(rows: str, parent: str, params: dict[str, object]) -> list[Node]:

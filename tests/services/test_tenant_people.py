@@ -4,14 +4,15 @@ import random
 from itertools import product
 
 import pytest
-from django.db import transaction
+from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memoryadmin.models import Finding
 from memoryadmin.rules.ownership import MAX_ID_LENGTH
-from memoryadmin.services import census, limits, paging, people, review, scan
+from memoryadmin.services import browse, census, limits, paging, people, review, scan
 from memoryadmin.services.access import Actor
 from memoryadmin.store import database
 from tests.support.pages import every_page
@@ -98,6 +99,21 @@ def test_a_large_new_tenants_findings_are_counted_without_reading_the_others(age
         read, counts = rows_read("finding$", lambda: review.counts(actor, now=timezone.now()))
     assert (counts[review.OPEN], counts[review.AGE]) == (theirs, 0)
     assert 0 < theirs <= read < Finding.objects.count() / 10
+
+
+def test_a_limit_of_many_namespaces_takes_no_more_queries_than_one_and_reads_no_others(agent):
+    two_tenants(agent, early=1000)
+    agent.sql("ANALYZE")
+    queries = set()
+    for many in (1, limits.MAX_NAMESPACES):
+        actor = limited_to(*(f"shop.early.p{1001 + number}" for number in range(many)))
+        with limits.applied(actor.limit), CaptureQueriesContext(connection) as asked:
+            assert actor.limit.is_tiny
+            assert [one.node.count for one in browse.tree_level(actor, "shop.early").items] == [4] * many
+            read, _sample = rows_read("catalogentry$", lambda: census.of_catalog(fine=False))
+        queries.add(len(asked))
+        assert read <= 2 * 4 * many
+    assert len(queries) == 1
 
 
 def test_the_longest_id_is_listed_beside_long_labels(agent):
