@@ -8,10 +8,10 @@ FIRST, SECOND = (
     for place in (1, 2)
 )
 # A label may be somebody's id, which the statistics would keep after an erasure.
-UNSAMPLED = [
+UNSAMPLED = ";".join(
     f"ALTER INDEX {index} ALTER {column} SET STATISTICS 0"
     for index, column in (("catalog_tenant", 1), ("catalog_subtenant", 1), ("catalog_subtenant", 2))
-]
+)
 
 
 class Migration(migrations.Migration):
