@@ -86,7 +86,7 @@ def scale_out(bench: Bench) -> None:
     bench.sql("UPDATE store SET expires_at = NULL WHERE expires_at < now() + interval '1 day'")
     bench.sql(EXPIRE, ids, SWEPT)
     [(expired,)] = bench.sql("SELECT count(*) FROM store WHERE expires_at < now()")
-    if expired <= sweep.ROWS_IN_A_PART:
+    if expired <= 2 * sweep.ROWS_IN_A_PART:
         measuring.note(f"Skipped: earlier erasures left {expired:,} rows to sweep, which is too few to share.")
         return
     noted = requests.open_request(COMMAND_LINE, ["nobody"], requests.Details(kind="access"))
