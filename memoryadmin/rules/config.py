@@ -80,6 +80,11 @@ class Layout(Section):
     def shared(self) -> bool:
         return PERSON not in self.namespace and not self.keyed_by_person and self.person_field is None
 
+    @property
+    def owning(self) -> tuple[str, str | None, str | None]:
+        """All of it that decides whose a memory is, the namespace first."""
+        return self.namespace, self.key, self.person_field
+
     @field_validator("namespace")
     @classmethod
     def _check_namespace(cls, text: str) -> str:
@@ -193,7 +198,7 @@ class Config(Section):
         """All that decides whose a memory is. With `dots`, so does every place where an id may be spelt."""
         if self.people.dots:
             return self.catalogued
-        return tuple((one.namespace, one.key, one.person_field) for one in self.layouts)
+        return tuple(one.owning for one in self.layouts)
 
     @field_validator("policies")
     @classmethod

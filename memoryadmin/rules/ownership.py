@@ -216,8 +216,8 @@ def unsettled(old: Config, new: Config) -> set[patterns.NamespacePattern]:
     """Outside these namespaces, every memory has the same owner under both."""
     if old.people.dots or new.people.dots:
         return {patterns.namespace_pattern(patterns.ANY_TAIL)}
-    before, after = ({(one.namespace, one.key, one.person_field) for one in config.layouts} for config in (old, new))
-    changed = {patterns.namespace_pattern(namespace) for namespace, _key, _field in before ^ after}
+    before, after = ({one.owning for one in config.layouts} for config in (old, new))
+    changed = {patterns.namespace_pattern(namespace) for namespace, *_rest in before ^ after}
     # A label that one layout begins with is nobody's id in the others.
     labels = Ownership(old).reserved ^ Ownership(new).reserved
     return changed | {patterns.NamespacePattern((label,), open_ended=True) for label in labels}
