@@ -23,6 +23,10 @@ FIRST_LABEL, SECOND_LABEL = (
     )
     for place in (1, 2)
 )
+# For a limit that begins with `*`.
+SECOND_HASHED, THIRD_HASHED = (
+    models.Func(models.F("prefix"), template=f"hashtext(split_part(%(expressions)s, '.', {place}))") for place in (2, 3)
+)
 
 
 class CatalogEntry(Addressed):
@@ -63,6 +67,8 @@ class CatalogEntry(Addressed):
             GinIndex(LABELS, name="catalog_labels"),
             models.Index(FIRST_LABEL, models.F("person"), name="catalog_tenant"),
             models.Index(FIRST_LABEL, SECOND_LABEL, models.F("person"), name="catalog_subtenant"),
+            models.Index(SECOND_HASHED, models.F("person"), name="catalog_second_label"),
+            models.Index(THIRD_HASHED, models.F("person"), name="catalog_third_label"),
             models.Index(fields=["status", "-updated_at", "-id"], condition=NOT_OWNED, name="catalog_not_owned_newest"),
             models.Index(fields=["id"], condition=models.Q(sensitive=True), name="catalog_sensitive"),
             GinIndex(models.F("terms"), DAY, name="catalog_terms"),

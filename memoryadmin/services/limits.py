@@ -37,7 +37,7 @@ from memoryadmin.store import database
 from memoryadmin.store.namespaces import Node, catalogued_branches
 
 M = TypeVar("M", bound=Model)
-ANY = "*"
+ANY = tenants.ANY
 MAX_NAMESPACES = 50
 MAX_LENGTH = 500
 # Whatever holds a memory, or held one.
@@ -98,10 +98,10 @@ class Limit:
 
     @lazy.attribute
     def heads(self) -> tenants.Heads:
-        """Empty if a namespace begins with `*`."""
+        """Empty if no index holds the people of one of its namespaces."""
         under: dict[tuple[str, ...], list[str]] = {}
         for namespace, own in zip(self.namespaces, self._labels, strict=True):
-            under.setdefault(tuple(_literal(own)[: tenants.DEPTH]), []).append(namespace)
+            under.setdefault(tenants.head_of(own), []).append(namespace)
         return {} if () in under else {head: Limit.of(namespaces).predicate for head, namespaces in under.items()}
 
     @property

@@ -1,20 +1,23 @@
 """Conditions on a person, about the namespaces in which their rows are.
 
-Two indexes hold the people under the first label or two of a namespace, in the order of their ids. A tenant's ids often
-sort together, so going through everybody's may read most of the catalog before meeting one.
+Indexes hold the people under the first label or two of a namespace, and under its second or third alone, in the order
+of their ids. A tenant's ids often sort together, so going through everybody's may read most of the catalog before
+meeting one.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 from memoryadmin.models import CatalogEntry
 from memoryadmin.models.catalog import HEAD_LABEL
 from memoryadmin.models.predicates import Predicate
 
-# The labels that the indexes hold.
-DEPTH = 2
+ANY = "*"
+# How many first labels one index holds together, and the last place whose label another holds alone.
+DEPTH, LAST_ALONE = 2, 3
 
-# First labels, each with the condition that a namespace under them must pass.
+# First labels, as `head_of` gives them, each with the condition that a namespace under them must pass.
 Heads = Mapping[tuple[str, ...], Predicate]
 
 # Looked up for each person, and never made a join. Said twice, or the planner may expect a table scan to meet one soon.
@@ -22,6 +25,9 @@ HAS_A_ROW = """EXISTS (SELECT FROM {table} theirs
     WHERE theirs.person = {{0}} AND theirs.person = ANY(ARRAY[{{0}}]) AND {condition} OFFSET 0)"""
 IS_UNDER = "EXISTS (SELECT FROM memoryadmin_catalogentry theirs WHERE {condition} AND theirs.person = {{0}} OFFSET 0)"
 LABEL_IS = "left(split_part(theirs.prefix, '.', {place}), {length}) COLLATE \"C\" = left(%s, {length})"
+LONE_LABEL_IS = "hashtext(split_part(theirs.prefix, '.', {place})) = hashtext(%s)"
+# Said so that the planner expects nearly all to pass. Expecting one, it would sort all who follow to find the next.
+SELDOM_FAILS = "({})::int <> 0"
 # One entry is read for each person, however many memories they have.
 PEOPLE = """ARRAY(
     WITH RECURSIVE met(person) AS (
@@ -30,6 +36,14 @@ PEOPLE = """ARRAY(
                 WHERE {condition} AND theirs.person > met.person ORDER BY theirs.person LIMIT 1)
         FROM met WHERE met.person IS NOT NULL)
     SELECT person FROM met WHERE person > '' LIMIT {first})"""
+
+
+def head_of(labels: Sequence[str]) -> tuple[str, ...]:
+    """The first labels of a limit's namespace, as far as an index holds them. Empty if none does."""
+    if labels[0] != ANY:
+        return tuple(takewhile(lambda label: label != ANY, labels[:DEPTH]))
+    named = (place for place, label in enumerate(labels[:LAST_ALONE], 1) if label != ANY)
+    return tuple(labels[: next(named, 0)])
 
 
 def has_rows(models: Iterable[Any], inside: Predicate, *, outside: bool) -> Predicate:
@@ -57,10 +71,12 @@ def among_people(heads: Heads, *, first: int | None) -> Predicate:
 
 
 def _entries(heads: Heads) -> list[Predicate]:
-    """Long labels are indexed by their beginnings, so the condition is checked even where it says no more than they."""
+    """Labels are indexed by their beginnings or hashes, so the condition is checked even where it says no more."""
     found = []
     for head, inside in heads.items():
-        labels = [Predicate(LABEL_IS.format(place=at, length=HEAD_LABEL), (one,)) for at, one in enumerate(head, 1)]
-        checked = Predicate(f"{inside.sql.format('theirs.prefix')} IS TRUE", inside.params)
+        label_is = LONE_LABEL_IS if head[0] == ANY else LABEL_IS
+        named = ((place, label) for place, label in enumerate(head, 1) if label != ANY)
+        labels = [Predicate(label_is.format(place=place, length=HEAD_LABEL), (label,)) for place, label in named]
+        checked = Predicate(SELDOM_FAILS.format(inside.sql.format("theirs.prefix")), inside.params)
         found.append(Predicate.joined("AND", [*labels, checked]))
     return found

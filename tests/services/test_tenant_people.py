@@ -1,4 +1,4 @@
-"""A tenant's people come from the indexes of first labels, and its findings from their own where they are few."""
+"""A tenant's people come from the indexes of labels, and its findings from their own where they are few."""
 
 import random
 from itertools import product
@@ -10,9 +10,9 @@ from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoryadmin.models import Finding
+from memoryadmin.models import Finding, Person
 from memoryadmin.rules.ownership import MAX_ID_LENGTH
-from memoryadmin.services import browse, census, limits, paging, people, review, scan
+from memoryadmin.services import browse, census, limits, paging, people, review, scan, tenants
 from memoryadmin.services.access import Actor
 from memoryadmin.store import database
 from tests.support.pages import every_page
@@ -24,7 +24,7 @@ BY_FIELD = '[[layouts]]\nnamespace = "*.**"\nperson_field = "whose"'
 LABELS = ["a", "{0}%", "я" * 70 + "1", "я" * 70 + "2"]
 TWO_TENANTS = """
     INSERT INTO store (prefix, key, value, created_at, updated_at)
-    SELECT 'shop.' || CASE WHEN n > %s THEN 'late' ELSE 'early' END || '.p' || n + 1000, 'k' || k,
+    SELECT %s || '.' || CASE WHEN n > %s THEN 'late' ELSE 'early' END || '.p' || n + 1000, 'k' || k,
            jsonb_build_object('text', CASE WHEN k = 1 AND n %% 100 = 0 THEN %s ELSE 'Order ' || k END), at, at
     FROM generate_series(1, 1000) n, generate_series(1, 4) k,
          LATERAL (SELECT now() - CASE WHEN n > %s THEN interval '0' ELSE interval '5 years' END) dated(at)
@@ -44,19 +44,20 @@ def rows_read(tables, work):
         return database.scalar(ROWS_READ, [tables]) - before, result
 
 
-def two_tenants(agent, *, early):
-    agent.sql(TWO_TENANTS, early, CARD, early)
-    configure('[[layouts]]\nnamespace = "shop.*.{person}"')
+def two_tenants(agent, *, early, head="shop"):
+    agent.sql(TWO_TENANTS, head, early, CARD, early)
+    configure(f'[[layouts]]\nnamespace = "{head}.*.{{person}}"')
 
 
 def test_the_pages_of_people_hold_exactly_those_inside(agent, monkeypatch):
     places = [".".join(labels) for depth in (1, 2, 3) for labels in product(LABELS, repeat=depth)]
+    places += [f"a.a.{third}.{fourth}" for third, fourth in product(LABELS, repeat=2)]
     stored = [(place, random.Random(place + key).choice(range(10, 50))) for place in places for key in "ab"]
     for number, (place, person) in enumerate(stored):
         agent.sql("INSERT INTO store (prefix, key, value) VALUES (%s, %s, %s)", place, number, f'{{"whose": {person}}}')
     configure(BY_FIELD)
     monkeypatch.setattr(paging, "PAGE_SIZE", 7)
-    namespaces = st.lists(st.sampled_from([*LABELS, "*"]), min_size=1, max_size=3).map(".".join)
+    namespaces = st.lists(st.sampled_from([*LABELS, "*"]), min_size=1, max_size=4).map(".".join)
 
     @settings(max_examples=50)
     @given(st.lists(namespaces, min_size=1, max_size=3), st.sampled_from([1, 100]), st.booleans())
@@ -72,9 +73,18 @@ def test_the_pages_of_people_hold_exactly_those_inside(agent, monkeypatch):
     check()
 
 
-@pytest.mark.parametrize(("early", "namespace"), [(600, "shop.late"), (600, "shop.late.*"), (900, "shop.late.*")])
-def test_a_tenant_whose_ids_sort_last_is_listed_without_reading_the_others(agent, monkeypatch, early, namespace):
-    two_tenants(agent, early=early)
+@pytest.mark.parametrize(
+    ("early", "head", "namespace"),
+    [
+        (600, "shop", "shop.late"),
+        (600, "shop", "shop.late.*"),
+        (900, "shop", "shop.late.*"),
+        (600, "shop", "*.late"),
+        (900, "shop.eu", "*.*.late"),
+    ],
+)
+def test_a_tenant_whose_ids_sort_last_is_listed_without_reading_the_others(agent, monkeypatch, early, head, namespace):
+    two_tenants(agent, early=early, head=head)
     agent.sql("ANALYZE")
     monkeypatch.setattr(limits, "LARGE", 100)
     monkeypatch.setattr(census, "count_by_person", lambda rows: 1000 - early)
@@ -85,6 +95,15 @@ def test_a_tenant_whose_ids_sort_last_is_listed_without_reading_the_others(agent
         read, page = rows_read("(catalogentry|person)$", lambda: people.find(actor, "", estimating=True))
     assert [one.person for one in page.items] == [f"p{1001 + early + place}" for place in range(paging.PAGE_SIZE)]
     assert paging.PAGE_SIZE <= read < early
+
+
+@pytest.mark.parametrize("namespace", ["shop", "shop.*.early", "shop.eu.early", "shop.eu.*.*", "*.eu", "*.eu.early"])
+def test_finding_the_next_person_does_not_read_all_who_follow(agent, namespace):
+    two_tenants(agent, early=1000, head="shop.eu")
+    agent.sql("ANALYZE")
+    among = tenants.among_people(limits.Limit.of([namespace]).heads, first=100)
+    read, found = rows_read("catalogentry$", Person.objects.filter(among.of("person")).count)
+    assert found == 100 <= read < 200
 
 
 def test_a_large_new_tenants_findings_are_counted_without_reading_the_others(agent, monkeypatch):
