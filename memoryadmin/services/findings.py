@@ -34,6 +34,11 @@ ON_EITHER_SIDE = """id = ANY(ARRAY(
 Columns = dict[str, Any]
 
 
+def severities_of(rule: str) -> list[int]:
+    """Those that its findings can have. Only a stale fact may be merely old."""
+    return [severity for one, severity in (*SEVERITIES.items(), (Rule.STALE, 0)) if one == rule]
+
+
 def build(hit: Hit, examined: Examined, origin: Finding.Origin, **more: Any) -> Finding:
     return Finding(**columns(hit, examined, origin) | more)
 

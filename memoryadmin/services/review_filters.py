@@ -28,6 +28,7 @@ class Filters:
     ids: Sequence[int] = ()
     # Findings that appeared after somebody looked are not among those that they chose.
     up_to: int = 0
+    above: int = 0
 
 
 def matching(filters: Filters, now: datetime) -> QuerySet[Finding]:
@@ -38,13 +39,14 @@ def condition(filters: Filters, now: datetime) -> Q:
     """Without the limit in force."""
     conditions = [
         # The severity adds nothing, but leads the index.
-        (filters.rule, Q(rule=filters.rule, severity__in=[findings.SEVERITIES.get(filters.rule, 0), 0])),  # type: ignore[call-overload]
+        (filters.rule, Q(rule=filters.rule, severity__in=findings.severities_of(filters.rule))),
         (filters.kind, Q(kind=filters.kind)),
         (filters.assignee, Q(assignee="" if filters.assignee == NOBODY else filters.assignee)),
         (filters.person, Q(person="" if filters.person == NOBODY else filters.person)),
         (filters.source, Q(Exact(hashed(F("source")), hashed(Value(filters.source))), source=filters.source)),
         (filters.namespace, Q(prefix=filters.namespace) | Q(prefix__startswith=filters.namespace + ".")),
         (filters.up_to, Q(id__lte=filters.up_to)),
+        (filters.above, Q(id__gt=filters.above)),
     ]
     among = Q(id__any=filters.ids) if filters.ids else tabs(now).get(filters.tab) or _is_open(now)
     return Q(*(one for given, one in conditions if given), among)

@@ -1,6 +1,7 @@
 """Deciding about findings without touching a memory: flagging, assigning, dismissing and snoozing."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -10,10 +11,11 @@ from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidField
 from memoryadmin.models import Action, Finding
+from memoryadmin.models.base import unindexed
 from memoryadmin.rules import masking, values
 from memoryadmin.rules.detectors.hits import FLAGGED, Hit
 from memoryadmin.rules.review import Rule
-from memoryadmin.services import audit, findings, review, revise, standings
+from memoryadmin.services import audit, findings, limits, review, review_filters, revise, standings
 from memoryadmin.services.access import Actor, Permission, colleagues_who_can
 from memoryadmin.services.attachment import attach, write_lock
 from memoryadmin.services.review import Filters
@@ -21,6 +23,8 @@ from memoryadmin.store import database
 
 MAX_NOTE_LENGTH = 500
 MAX_NOTES_LENGTH = 4000
+# The findings of one request from a page, and of one transaction.
+PART, BATCH = 25_000, 1000
 
 
 def flag(actor: Actor, ref: revise.Ref, *, note: str) -> Finding:
@@ -53,6 +57,14 @@ def assignees() -> list[str]:
     return colleagues_who_can(Permission.EDIT)
 
 
+def split(chosen: Filters) -> tuple[Filters, Filters | None]:
+    """As many of the newest as a page can wait for, and the rest if there are more."""
+    ids = review.matching(chosen, timezone.now()).order_by("-id").values_list("id", flat=True)
+    for edge in ids[PART : PART + 1]:
+        return replace(chosen, above=edge), replace(chosen, up_to=edge)
+    return chosen, None
+
+
 def assign(actor: Actor, chosen: Filters, *, to: str) -> int:
     if to and to not in assignees():
         raise InvalidField("assignee", _("No active account of that name can work on findings."))
@@ -75,9 +87,21 @@ def reopen(actor: Actor, chosen: Filters) -> int:
 
 
 def _update(actor: Actor, chosen: Filters, action: Action, columns: Mapping[str, Any]) -> int:
+    """A batch at a time, each with its entries in the log, so that other changes get their turn."""
     actor.require(Permission.EDIT if chosen.ids else Permission.SWEEP, honours_limit=True)
-    with write_lock():
-        rows = review.matching(chosen, timezone.now())
-        by_person = list(rows.values_list("person").annotate(number=Count("*")))
-        audit.record_each(actor, action, [(person, {"findings": number}) for person, number in by_person])
-        return rows.update(**columns)
+    updated, now = 0, timezone.now()
+    for ids in _batches(chosen, now):
+        with write_lock():
+            rows = limits.sifted(Finding.objects.filter(unindexed(review_filters.condition(chosen, now)), id__any=ids))
+            by_person = list(rows.values_list("person").annotate(number=Count("*")))
+            audit.record_each(actor, action, [(person, {"findings": number}) for person, number in by_person])
+            updated += rows.update(**columns)
+    return updated
+
+
+def _batches(chosen: Filters, now: datetime) -> Iterator[list[int]]:
+    rest: Filters | None = chosen
+    while rest:
+        part, rest = split(rest)
+        ids = sorted(review.matching(part, now).values_list("id", flat=True))
+        yield from (ids[start : start + BATCH] for start in range(0, len(ids), BATCH))

@@ -21,6 +21,7 @@ from memoryadmin.web.review import QueueFilters
 from memoryadmin.web.review_buttons import ACTIONS, ASSIGN, DISMISS, REOPEN, SNOOZE
 
 WEEK = timedelta(days=7)
+CARRIED = ("do", "finding", "all", "filters", "up_to", "done", "total")
 
 
 class AssignForm(forms.Form):
@@ -60,7 +61,7 @@ def decide(request: http.Request) -> HttpResponse:
         "form": form,
         "title": ACTIONS[name][0],
         "count": review.matching(chosen, timezone.now()).count(),
-        "carried": [(key, text) for key in ("do", "finding", "all", "filters", "up_to") for text in asked.getlist(key)],
+        "carried": [(key, text) for key in CARRIED for text in asked.getlist(key)],
         "name": name,
         "previewed": name in review_words.ACTS,
         "back": links.url("review"),
@@ -117,17 +118,30 @@ def _carry_out(request: http.Request, name: str, chosen: review.Filters, data: d
     if name in review_words.ACTS:
         run = runs.preview_bulk(actor, chosen, Act(name), reason=str(data["reason"]), expires_at=day)
         return http.leave(request, reverse("run", args=[run.pk]), stay=False)
+    part, rest = triage.split(chosen) if request.htmx and not chosen.ids else (chosen, None)
+    count = paging.offset(request.POST.get("done", ""))
     if name == ASSIGN:
-        count = triage.assign(actor, chosen, to=str(data["assignee"]))
+        count += triage.assign(actor, part, to=str(data["assignee"]))
         said = ngettext("%(count)d finding is reassigned.", "%(count)d findings are reassigned.", count)
     elif name == SNOOZE and day:
-        count = triage.snooze(actor, chosen, until=day)
+        count += triage.snooze(actor, part, until=day)
         said = ngettext("%(count)d finding is snoozed.", "%(count)d findings are snoozed.", count)
     elif name == DISMISS:
-        count = triage.dismiss(actor, chosen)
+        count += triage.dismiss(actor, part)
         said = ngettext("%(count)d finding is dismissed.", "%(count)d findings are dismissed.", count)
     else:
-        count = triage.reopen(actor, chosen)
+        count += triage.reopen(actor, part)
         said = ngettext("%(count)d finding is back in the queue.", "%(count)d findings are back in the queue.", count)
+    if rest:
+        return _going_on(request, name, rest, done=count)
     messages.success(request, said % {"count": count})
     return http.leave(request, links.url("review"))
+
+
+def _going_on(request: http.Request, name: str, rest: review.Filters, *, done: int) -> HttpResponse:
+    """A dialog that shows the progress, and posts the same again for the rest."""
+    total = paging.offset(request.POST.get("total", "")) or done + review.matching(rest, timezone.now()).count()
+    progress = {"up_to": str(rest.up_to), "done": str(done), "total": str(total)}
+    carried = request.GET.dict() | request.POST.dict() | progress
+    context = {"title": ACTIONS[name][0], "carried": carried, "back": links.url("review")}
+    return http.dialog(request, "review/deciding.html", context)

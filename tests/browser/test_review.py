@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from memoryadmin.models import Finding
-from memoryadmin.services import background, scan
+from memoryadmin.services import background, scan, triage
 from tests.support.processes import eventually
 from tests.support.queue import CARD, DISCOUNT
 from tests.support.staff import ADMIN, LAYOUTS, configure
@@ -29,6 +29,29 @@ def test_an_operator_empties_the_queue_by_keyboard(agent, browse_as):
     page.keyboard.press("d")
     expect(page.get_by_text("Nothing here")).to_be_visible()
     assert sorted(item.value["text"] for item in agent.store.search(("u",))) == ["Карта [redacted]", *texts[3:]]
+
+
+def test_a_decision_about_many_goes_on_by_itself_and_shows_its_progress(agent, browse_as, monkeypatch):
+    monkeypatch.setattr(triage, "PART", 25)
+    for number in range(60):
+        agent.put(f"u{number}.facts", "k", DISCOUNT)
+    configure()
+    scan.scan_now(ADMIN)
+    page = browse_as("operator")
+    page.goto("/review/")
+    page.get_by_label("All 60 that match").check()
+    page.locator("#ticked").get_by_role("button", name="Assign").click()
+    held = []
+    page.route(
+        "**/decide/", lambda route: held.append(route) if "done=50" in route.request.post_data else route.fallback()
+    )
+    page.locator("dialog").get_by_role("button", name="Assign").click()
+    expect(page.locator("dialog")).to_contain_text("Done: 50 of 60")
+    assert Finding.objects.filter(assignee="").count() == 10
+    eventually(lambda: page.evaluate("1") and held)
+    held[0].fallback()
+    expect(page.get_by_text("60 findings are reassigned.")).to_be_visible()
+    assert not Finding.objects.filter(assignee="").exists()
 
 
 def test_the_worker_scans_applies_a_policy_and_finishes_a_large_bulk_action(agent, browse_as, worker):
