@@ -51,6 +51,8 @@ CONNECTION_SETTINGS = {
     "jit": "off",
     # Starting workers takes longer than most of our queries, and the other cores are the agents'.
     "max_parallel_workers_per_gather": "0",
+    # Our queries are made for probing indexes, and measured so. The default, 4, is that of a spinning disk.
+    "random_page_cost": "1.1",
 }
 CONNECTION_OPTIONS = " ".join(f"-c {name}={value}" for name, value in CONNECTION_SETTINGS.items())
 

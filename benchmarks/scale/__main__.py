@@ -43,6 +43,7 @@ def main() -> None:
     parser.add_argument(
         "--only", nargs="*", choices=STAGES, default=list(STAGES), metavar="STAGE", help=" ".join(STAGES)
     )
+    parser.add_argument("--untuned", action="store_true", help="leave PostgreSQL's settings as they come")
     options = parser.parse_args()
     if options.memories < MIN_MEMORIES:
         parser.error(f"give at least {MIN_MEMORIES:,} memories")
@@ -50,7 +51,7 @@ def main() -> None:
         home = (options.home or Path(stack.enter_context(tempfile.TemporaryDirectory()))).absolute()
         with private_postgres.running(home) as url, psycopg.connect(url, autocommit=True) as connection:
             for name, value in SERVER.items():
-                connection.execute(f"ALTER SYSTEM SET {name} = '{value}'")
+                connection.execute(f"ALTER SYSTEM SET {name} = {'DEFAULT' if options.untuned else repr(value)}")
         bench = Bench(stack.enter_context(private_postgres.running(home)), home, options.memories)
         stack.callback(connections.close_all)
         _prepare(bench)

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import uuid4
 
+from django.db.models import Q, Window
+from django.db.models.functions import RowNumber
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from memoryadmin.errors import InvalidInput
 from memoryadmin.models import Action, CatalogEntry
+from memoryadmin.models.base import unindexed
 from memoryadmin.rules import ownership, patterns, shapes, values
 from memoryadmin.rules.config import Kind, Layout
 from memoryadmin.rules.patterns import ANY_LABEL, PERSON, Address
-from memoryadmin.services import edit, limits, owned, revise, totals
+from memoryadmin.services import census, edit, limits, owned, revise, totals
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.revise import Change, Saved
@@ -23,6 +26,7 @@ KINDS = (Kind.FACTS, Kind.NOTES, Kind.INSTRUCTIONS)
 EXAMPLES = 5
 OWN_ROWS_READ = 100
 OTHERS_ROWS_READ = 100
+NEWEST_FIRST = ("-updated_at", "-id")
 
 
 @dataclass(frozen=True)
@@ -104,20 +108,25 @@ def _takes_new_rows(example: Examined) -> bool:
 
 def _usual_places(attachment: Attachment, person: str) -> list[Target]:
     """Where the agent keeps other people's facts. A namespace that only one of them has may be personal."""
-    entries = limits.inside(CatalogEntry.objects.filter(status=ownership.Status.OWNED)).order_by("-updated_at", "-id")
-    present = totals.by_name(totals.Facet.KIND)
-    recent = [
-        row
-        for kind in KINDS
-        if kind in present
-        for row in entries.filter(kind=kind).values_list("prefix", "key")[:OTHERS_ROWS_READ]
-    ]
     by_prefix: dict[str, list[Examined]] = defaultdict(list)
-    for row in attachment.read(Address(*row) for row in recent):
+    for row in attachment.read(Address(*row) for row in _recent()):
         layout = row.owner.layout
         if layout and row.kind in KINDS and _takes_new_rows(row) and (head := _head(attachment, layout, person)):
             by_prefix[".".join([*head, *row.memory.namespace[len(head) :]])].append(row)
     return [_target(prefix, rows) for prefix, rows in by_prefix.items() if len({row.owner.person for row in rows}) > 1]
+
+
+def _recent() -> list[tuple[str, str]]:
+    """The newest memories of each kind. Of a large limit's, the newest in a sample: it may have none of a kind."""
+    is_owned = Q(status=ownership.Status.OWNED)
+    if limits.current():
+        rows, _weight = census.of_catalog(fine=False)
+        place = Window(RowNumber(), partition_by="kind", order_by=NEWEST_FIRST)
+        newest = rows.filter(unindexed(is_owned & Q(kind__in=KINDS))).annotate(place=place)
+        return list(newest.filter(place__lte=OTHERS_ROWS_READ).order_by(*NEWEST_FIRST).values_list("prefix", "key"))
+    entries = CatalogEntry.objects.filter(is_owned).order_by(*NEWEST_FIRST).values_list("prefix", "key")
+    present = totals.by_name(totals.Facet.KIND)
+    return [row for kind in KINDS if kind in present for row in entries.filter(kind=kind)[:OTHERS_ROWS_READ]]
 
 
 def _configured_places(attachment: Attachment, person: str, *, taken: set[Address]) -> list[Target]:

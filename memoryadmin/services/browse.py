@@ -158,6 +158,8 @@ def conversations(
     if actor.limit and in_all == 0 and not isinstance(in_all, paging.Estimate):
         return paging.Page([])
     rows = limits.conversations()
+    # A limit admits no others.
+    owner = "" if actor.limit and owner == Status.OWNED else owner
     if owner:
         rows = rows.filter(status=owner)
     if person:

@@ -216,7 +216,10 @@ def inside(rows: QuerySet[M]) -> QuerySet[M]:
     """Of rows that are about a memory."""
     if not (limit := current()):
         return rows
-    return sifted(rows) if limit.is_large_in(rows) else looked_up(rows)
+    if not limit.is_large_in(rows):
+        return looked_up(rows)
+    # Or the planner, expecting few inside, would probe another table for each.
+    return rows.filter(Predicate(database.seldom_failing(limit.predicate.sql), limit.predicate.params).of("prefix"))
 
 
 def looked_up(rows: QuerySet[M]) -> QuerySet[M]:

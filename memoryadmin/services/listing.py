@@ -46,7 +46,11 @@ PAGES_A_SPAN, LONGER = 3, 3
 CROSSING = {"work_mem": "32MB"}
 
 SAMPLE = "SELECT count(*) FILTER (WHERE {where}), count(*) FROM {table} TABLESAMPLE SYSTEM (%s) REPEATABLE (1)"
-IN_ORDER = "SELECT {columns} FROM {table} WHERE {where} AND {after} AND {live} ORDER BY {field} DESC, id DESC LIMIT %s"
+# The planner is not told the limit. Expecting no more rows than that, it would sort them all.
+IN_ORDER = """
+    SELECT {columns} FROM {table} WHERE {where} AND {after} AND {live}
+    ORDER BY {field} DESC, id DESC LIMIT (SELECT %s::int)
+"""
 WALK = """
     SELECT {columns} FROM (SELECT * FROM {table} WHERE {after} ORDER BY {field} DESC, id DESC LIMIT %s) {table}
     WHERE {where} AND {live} ORDER BY {field} DESC, id DESC LIMIT %s

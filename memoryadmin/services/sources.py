@@ -59,7 +59,7 @@ AMONG_SEVERAL = """
         SELECT FROM memoryadmin_catalogentry WHERE sources @> ARRAY[%s::text] AND sources[2] IS NOT NULL)
     SELECT EXISTS (SELECT FROM found)
 """
-IS_FIRST = "hashtext(sources[1]) = hashtext(%s) AND sources[1] = %s"
+IS_FIRST = "hashtext(sources[1]) = hashtext(%s) AND " + database.seldom_failing("sources[1] = %s")
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from typing import Any
 from memoryadmin.models import CatalogEntry
 from memoryadmin.models.catalog import HEAD_LABEL
 from memoryadmin.models.predicates import Predicate
+from memoryadmin.store import database
 
 ANY = "*"
 # How many first labels one index holds together, and the last place whose label another holds alone.
@@ -26,8 +27,6 @@ HAS_A_ROW = """EXISTS (SELECT FROM {table} theirs
 IS_UNDER = "EXISTS (SELECT FROM memoryadmin_catalogentry theirs WHERE {condition} AND theirs.person = {{0}} OFFSET 0)"
 LABEL_IS = "left(split_part(theirs.prefix, '.', {place}), {length}) COLLATE \"C\" = left(%s, {length})"
 LONE_LABEL_IS = "hashtext(split_part(theirs.prefix, '.', {place})) = hashtext(%s)"
-# Said so that the planner expects nearly all to pass. Expecting one, it would sort all who follow to find the next.
-SELDOM_FAILS = "({})::int <> 0"
 # One entry is read for each person, however many memories they have.
 PEOPLE = """ARRAY(
     WITH RECURSIVE met(person) AS (
@@ -77,6 +76,6 @@ def _entries(heads: Heads) -> list[Predicate]:
         label_is = LONE_LABEL_IS if head[0] == ANY else LABEL_IS
         named = ((place, label) for place, label in enumerate(head, 1) if label != ANY)
         labels = [Predicate(label_is.format(place=place, length=HEAD_LABEL), (label,)) for place, label in named]
-        checked = Predicate(SELDOM_FAILS.format(inside.sql.format("theirs.prefix")), inside.params)
+        checked = Predicate(database.seldom_failing(inside.sql.format("theirs.prefix")), inside.params)
         found.append(Predicate.joined("AND", [*labels, checked]))
     return found

@@ -72,6 +72,11 @@ def like(text: str) -> str:
     return text.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_")
 
 
+def seldom_failing(condition: str) -> str:
+    """Said so that the planner expects nearly all rows to pass. Expecting few, it sorts them all for a LIMIT."""
+    return f"({condition})::int <> 0"
+
+
 @contextmanager
 def without_table_scans(**settings: str) -> Iterator[None]:
     """`by_index_only` for the queries in the block, and not for the rest of a transaction around it."""

@@ -22,7 +22,7 @@ MAX_TABLE_ROWS = 50_000
 # A random sample of a large store would miss its small trees, so each of the first trees gives a few rows too.
 MAX_ROOTS = 100
 ROWS_PER_ROOT = 20
-# The order keeps PostgreSQL from collecting a whole tree first.
+# In the order of the index, a tree's first rows come without the rest.
 SAMPLE = f"""
     (SELECT {{columns}} FROM {{store}} s TABLESAMPLE SYSTEM (%(percent)s) REPEATABLE (1) LIMIT %(limit)s)
     UNION ALL SELECT some_rows.* FROM unnest(%(roots)s::text[]) root, LATERAL (
@@ -131,7 +131,8 @@ def _sample(store: StoreTables, rules: Ownership, columns: str, limit: int) -> t
         return database.rows(f"SELECT {columns} FROM {store.store} s ORDER BY s.prefix, s.key", params), True
     params["percent"] = 100 * limit / total.rows
     params["roots"] = namespaces.roots(store, limit=MAX_ROOTS)
-    found = database.rows(SAMPLE.format(columns=columns, store=store.store), params)
+    with database.without_table_scans(enable_bitmapscan="off"):
+        found = database.rows(SAMPLE.format(columns=columns, store=store.store), params)
     return list({row[:2]: row for row in found}.values()), False
 
 

@@ -4,7 +4,7 @@ import random
 from itertools import product
 
 import pytest
-from django.db import connection, transaction
+from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from hypothesis import given, settings
@@ -16,6 +16,7 @@ from memoryadmin.services import browse, census, limits, paging, people, review,
 from memoryadmin.services.access import Actor
 from memoryadmin.store import database
 from tests.support.pages import every_page
+from tests.support.plans import rows_read
 from tests.support.queue import CARD
 from tests.support.staff import configure
 
@@ -29,19 +30,10 @@ TWO_TENANTS = """
     FROM generate_series(1, 1000) n, generate_series(1, 4) k,
          LATERAL (SELECT now() - CASE WHEN n > %s THEN interval '0' ELSE interval '5 years' END) dated(at)
 """
-ROWS_READ = """
-    SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables WHERE relname ~ ('^memoryadmin_' || %s)
-"""
 
 
 def limited_to(*namespaces):
     return Actor("sue", ("support", "operator"), limit=limits.Limit.of(namespaces))
-
-
-def rows_read(tables, work):
-    with transaction.atomic():
-        before, result = database.scalar(ROWS_READ, [tables]), work()
-        return database.scalar(ROWS_READ, [tables]) - before, result
 
 
 def two_tenants(agent, *, early, head="shop"):
@@ -102,7 +94,7 @@ def test_finding_the_next_person_does_not_read_all_who_follow(agent, namespace):
     two_tenants(agent, early=1000, head="shop.eu")
     agent.sql("ANALYZE")
     among = tenants.among_people(limits.Limit.of([namespace]).heads, first=100)
-    read, found = rows_read("catalogentry$", Person.objects.filter(among.of("person")).count)
+    read, found = rows_read("catalogentry$", Person.objects.filter(among.of("person")).count, page_cost=4)
     assert found == 100 <= read < 200
 
 
