@@ -21,13 +21,16 @@ STAGES = {
     stage: module
     for module, stages in (
         ("building", "build full_scan worker_scan disk secrets exports"),
-        ("browsing", "lists pages limited users unvacuumed"),
+        ("browsing", "lists pages limited users"),
+        ("crawling", "crawl"),
+        ("browsing", "unvacuumed"),
         ("building", "rescan"),
         ("deleting", "erase_one erase_many erase_gently erase_talkative"),
         ("sweeping", "sweep_expired sweep_embedded"),
         ("contention", "contention"),
         ("failing", "scale_out"),
         ("history", "history"),
+        ("deciding", "dismiss_all"),
     )
     for stage in stages.split()
 }
