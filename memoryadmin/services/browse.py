@@ -155,11 +155,12 @@ def conversations(
 ) -> paging.Page[tuple[Conversation, Person | None]]:
     """`in_all` is from `conversation_counts`, if the caller has it. Under a limit it is slow to count."""
     actor.require(Permission.READ, honours_limit=True)
-    if actor.limit and in_all == 0 and not isinstance(in_all, paging.Estimate):
-        return paging.Page([])
+    if actor.limit:
+        # It admits only those that are one person's.
+        if owner not in ("", Status.OWNED) or (in_all == 0 and not isinstance(in_all, paging.Estimate)):
+            return paging.Page([])
+        owner = ""
     rows = limits.conversations()
-    # A limit admits no others.
-    owner = "" if actor.limit and owner == Status.OWNED else owner
     if owner:
         rows = rows.filter(status=owner)
     if person:

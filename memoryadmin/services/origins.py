@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Q
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import Q, QuerySet
 
-from memoryadmin.models import Action
+from memoryadmin.models import Action, Conversation
 from memoryadmin.rules import dialogue, origins
 from memoryadmin.rules.dialogue import Message
 from memoryadmin.rules.facts import Fact
@@ -74,8 +75,14 @@ def _candidates(
     going_on = Q(pk=None)
     for moment in (moment for moment in moments if 1970 < moment.year < 9000):
         going_on |= Q(started__lte=moment, last_active__gte=moment - LATER)
-    active = limits.conversations().filter(going_on).order_by("last_active").values_list("thread_id", flat=True)
-    theirs = active.filter(thread_id__any=holdings.listed_conversations(examined.owner.candidates))[:MAX_READ]
+    active = limits.conversations().filter(going_on)
+    theirs = _earliest(active.filter(thread_id__any=holdings.listed_conversations(examined.owner.candidates)))
     holding = echoes.of_facts(attachment, [(examined, fact)])[:MAX_READ]
-    unassigned = [one for one in active.filter(status=Status.UNASSIGNED)[:MAX_READ] if one not in holding]
+    unassigned = [one for one in _earliest(active.filter(status=Status.UNASSIGNED)) if one not in holding]
     return list(dict.fromkeys([*holding, *theirs])), unassigned
+
+
+def _earliest(rows: QuerySet[Conversation]) -> list[str]:
+    """Found before they are ordered, or the planner would walk all conversations in that order."""
+    found = Conversation.objects.filter(id__any=ArraySubquery(rows.values("id")))
+    return list(found.order_by("last_active").values_list("thread_id", flat=True)[:MAX_READ])

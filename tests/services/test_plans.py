@@ -4,12 +4,12 @@ from django.utils import timezone
 
 from memoryadmin.models import Finding
 from memoryadmin.rules.review import Rule
-from memoryadmin.services import add, browse, census, limits, old_facts, paging, review, scan, sync
+from memoryadmin.services import add, browse, census, limits, old_facts, origins, paging, review, scan, sync
 from memoryadmin.services.access import Actor
 from memoryadmin.services.attachment import attach
 from memoryadmin.store import database, sampling
 from tests.support.plans import rows_read
-from tests.support.staff import ADMIN, configure
+from tests.support.staff import ADMIN, configure, ref
 
 PAGE_COSTS = (1.1, 4)
 MEMORIES = 12_000
@@ -19,6 +19,13 @@ SHOP = """
     SELECT 'shop.p' || n %% 499 || CASE WHEN n %% 5 = 0 THEN '.notes' ELSE '.facts' END, 'k' || n,
            '{"text": "Tea", "source": "import"}', at, at
     FROM generate_series(1, %s) n, LATERAL (SELECT now() - interval '5 years' + n * interval '1 minute') dated(at)
+"""
+CONVERSATIONS = """
+    INSERT INTO memoryadmin_conversation
+        (thread_id, status, person, candidates, checkpoints, size, started, last_active)
+    SELECT 't' || n, CASE WHEN n %% 20 = 0 THEN 'unassigned' ELSE 'owned' END,
+           CASE WHEN n %% 20 = 0 THEN '' ELSE 'q' || n END, '{}', 1, 1, at, at
+    FROM generate_series(1, 10000) n, LATERAL (SELECT now() + (n - 5000.5) * interval '3 hours') dated(at)
 """
 LAYOUTS = """
 [[layouts]]
@@ -74,3 +81,26 @@ def test_old_facts_are_not_read_for_a_rule_that_has_none(agent):
 
     assert of_rule(Rule.STALE) == Finding.objects.filter(severity=0).count() > 1000
     assert rows_read("finding$", lambda: of_rule(Rule.SECRET)) == (0, 0)
+
+
+def test_a_facts_origin_is_found_without_reading_everybodys_conversations(agent):
+    agent.put("shop.p1.facts", "k", "Drinks green tea every morning")
+    agent.talk("theirs", "Drinks green tea every morning", user_id="p1")
+    agent.talk("nobodys")
+    configure(LAYOUTS)
+    database.execute(CONVERSATIONS)
+    database.execute("ANALYZE memoryadmin_conversation")
+    fact = ref("shop.p1.facts", "k")
+    read, origin = rows_read("conversation$", lambda: origins.trace(ADMIN, fact))
+    assert origin.thread_id == "theirs" and read < 1000
+
+
+def test_a_limited_account_has_only_owned_conversations(agent):
+    agent.put("shop.p1.facts", "k", "Likes tea")
+    agent.talk("theirs", user_id="p1")
+    agent.talk("nobodys")
+    configure(LAYOUTS)
+    actor = Actor("sue", ("support",), limit=limits.Limit.of(["shop"]))
+    with limits.applied(actor.limit):
+        assert [row.thread_id for row, _person in browse.conversations(actor, owner="owned").items] == ["theirs"]
+        assert rows_read("conversation$", lambda: browse.conversations(actor, owner="unassigned").items) == (0, [])
