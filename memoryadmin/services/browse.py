@@ -12,6 +12,7 @@ from django.db.models.expressions import RawSQL
 from memoryadmin.models import Action, CatalogEntry, Conversation, Person
 from memoryadmin.models.base import concerning, unindexed
 from memoryadmin.models.catalog import KIND
+from memoryadmin.models.predicates import Predicate
 from memoryadmin.rules import search
 from memoryadmin.rules.facts import Fact
 from memoryadmin.rules.ownership import Status
@@ -20,10 +21,11 @@ from memoryadmin.services import audit, census, limits, listing, paging, people,
 from memoryadmin.services.access import Actor, Permission
 from memoryadmin.services.attachment import Attachment, Examined, attach
 from memoryadmin.services.totals import Facet
-from memoryadmin.store import catalog_joins, namespaces
+from memoryadmin.store import catalog_joins, database, namespaces
 from memoryadmin.store.catalog_joins import Expiry
 
 FACTS_SHOWN = 3
+FEW_FOUND = 5000
 COUNTED_FILTERS = {"kind": Facet.KIND, "owner": Facet.STATUS, "channel": Facet.CHANNEL}
 LISTED_COLUMNS = ("id", "prefix", "key", "updated_at")
 DATE_COLUMNS = {"changed": "updated_at", "created": "created_at", "known": "known_since"}
@@ -157,7 +159,7 @@ def conversations(
     actor.require(Permission.READ, honours_limit=True)
     if actor.limit:
         # It admits only those that are one person's.
-        if owner not in ("", Status.OWNED) or (in_all == 0 and not isinstance(in_all, paging.Estimate)):
+        if owner not in ("", Status.OWNED) or _is_surely_zero(in_all):
             return paging.Page([])
         owner = ""
     rows = limits.conversations()
@@ -165,16 +167,20 @@ def conversations(
         rows = rows.filter(status=owner)
     if person:
         rows = rows.filter(concerning(person))
-    if q:
+    are_few = bool(person)
+    if q and not person and actor.limit and census.has_many_people():
+        rows, are_few = _searched(rows, q)
+    elif q:
         rows = rows.filter(thread_id__icontains=q)
     if size:
         rows = rows.filter(size__gt=oversized_above())
-        page = paging.highest_first(rows if person else limits.gathered(rows), "size", cursor=cursor)
+        page = paging.highest_first(rows if are_few else limits.gathered(rows), "size", cursor=cursor)
     elif actor.limit:
-        estimated = estimating and not (owner or person or q)
-        total = (in_all or census.count_by_person(limits.conversations())) if estimated else None
+        total = ((not q and in_all) or census.count_by_person(rows)) if estimating and not are_few else None
+        if _is_surely_zero(total):
+            return paging.Page([])
         # Only many are estimated, and those are soon met from the newest down.
-        as_they_are = person or isinstance(total, paging.Estimate)
+        as_they_are = are_few or isinstance(total, paging.Estimate)
         page = paging.newest_first(
             rows if as_they_are else limits.gathered(rows), "last_active", cursor=cursor, total=total
         )
@@ -202,6 +208,18 @@ def conversation_counts(actor: Actor) -> dict[str, int]:
 
 def oversized_above() -> int:
     return attach().config.retention.oversized_bytes
+
+
+def _is_surely_zero(count: int | None) -> bool:
+    return count == 0 and not isinstance(count, paging.Estimate)
+
+
+def _searched(rows: QuerySet[Conversation], part: str) -> tuple[QuerySet[Conversation], bool]:
+    """By part of an id, and whether they are few. Everybody's ids are read sooner than a large tenant is checked."""
+    has_it = Predicate(database.seldom_failing("upper({0}) LIKE upper(%s)"), (f"%{database.like(part)}%",))
+    found = list(Conversation.objects.filter(has_it.of("thread_id")).values_list("id", flat=True)[: FEW_FOUND + 1])
+    are_few = len(found) <= FEW_FOUND
+    return rows.filter(Q(id__any=found) if are_few else has_it.of("thread_id")), are_few
 
 
 def _towards_limit(parent: str, after: str) -> list[namespaces.Node]:

@@ -25,8 +25,6 @@ PEOPLE_CHECKED = 4000
 TELLING = 30
 COLUMNS = ("person", "status", "kind", "sources", "channels", "created_at", "updated_at", "known_since", "undated")
 
-_ALL = {"all": Q()}
-
 
 @dataclass(frozen=True)
 class Census:
@@ -63,8 +61,8 @@ def of_catalog(*, fine: bool) -> tuple[QuerySet[Any], int]:
 
 
 def count(rows: QuerySet[Any]) -> int:
-    many = _estimates(rows, _ALL, SAMPLED, above=EXACT_UP_TO) if limits.current().is_large_in(rows) else {}
-    return many.get("all") or _counted(rows, rows)
+    many = _estimate(rows, SAMPLED, above=EXACT_UP_TO) if limits.current().is_large_in(rows) else None
+    return many or _counted(rows, rows)
 
 
 def count_each(rows: QuerySet[Any], conditions: Mapping[str, Q]) -> dict[str, int]:
@@ -84,8 +82,8 @@ def count_by_person(rows: QuerySet[Any], *, roughly: bool = False) -> int:
     share = limits.current().people_sampled / limits.SAMPLED
     if 0 < share * size < TELLING and has_many_people():
         size = math.ceil(2 * TELLING / share)
-    if share * size >= TELLING and (many := _estimates(rows, _ALL, size, above=above)):
-        return many["all"]
+    if share * size >= TELLING and (many := _estimate(rows, size, above=above)):
+        return many
     in_full = limits.narrowed(rows)
     if roughly and (in_full is rows or has_many_people()):
         sample, weight = samples.drawn(rows, SAMPLED)
@@ -101,6 +99,15 @@ def has_many_people() -> bool:
 
 def scaled(number: int, weight: int) -> int:
     return number if weight == 1 else paging.Estimate.of(number * weight)
+
+
+def _estimate(rows: QuerySet[Any], size: int, *, above: int) -> int | None:
+    """A sample that holds too few is followed by a larger one, if that checks fewer rows than counting would."""
+    sample, weight = samples.drawn(rows, size)
+    if 0 < (seen := sample.count()) < TELLING and (larger := 2 * TELLING * size // seen) < seen * weight:
+        sample, weight = samples.drawn(rows, larger)
+        seen = sample.count()
+    return scaled(seen, weight) if seen >= TELLING and seen * weight > above else None
 
 
 def _estimates(rows: QuerySet[Any], conditions: Mapping[str, Q], size: int, *, above: int) -> dict[str, int]:

@@ -15,6 +15,7 @@ from memoryadmin.services.access import Actor
 from memoryadmin.store import database
 from tests.support.crowd import CROWD
 from tests.support.pages import every_page
+from tests.support.plans import rows_read
 from tests.support.queue import CARD
 from tests.support.staff import configure
 
@@ -256,3 +257,48 @@ def test_a_tenant_with_a_small_share_of_very_many_people_is_estimated_and_listed
     estimated, walked = listed()
     assert (type(counted), counted, len(plain)) == (int, 200, 200)
     assert type(estimated) is paging.Estimate and 140 <= estimated <= 260 and walked == plain
+
+
+def test_a_sample_with_too_few_of_a_tenants_rows_is_followed_by_a_larger_one(tenants, agent, monkeypatch):
+    """Two thirds of the people are inside, but a ninth of the conversations."""
+    agent.sql(COPIED_TALKS, 1800)
+    sync.sync()
+    database.execute(MANY_LISTED.replace("50000", "9000"))
+    agent.sql("ANALYZE")
+    monkeypatch.setattr(census, "SAMPLED", 600)
+    monkeypatch.setattr(census, "EXACT_UP_TO", 5000)
+    _is_large, (exact, counts) = in_acme(
+        lambda actor: (limits.conversations().count(), browse.conversation_counts(actor))
+    )
+    assert type(counts["all"]) is paging.Estimate and counts["all"] == pytest.approx(exact, rel=0.3)
+
+
+@pytest.mark.parametrize("typed", ["TALK-", "talk-12", "talk-3", "_", "%", "\\", "not-only", "nobody's"])
+def test_a_large_tenants_search_of_conversations_agrees_with_the_plain_way(tenants, agent, monkeypatch, typed):
+    agent.sql(COPIED_TALKS, 600)
+    agent.talk("100%_\\", user_id="p2")
+    sync.sync()
+    agent.sql("ANALYZE")
+    monkeypatch.setattr(browse, "FEW_FOUND", 50)
+    monkeypatch.setattr(census, "PEOPLE_CHECKED", 10)
+
+    def found(actor):
+        plain = [row for row in limits.conversations() if typed.lower() in row.thread_id]
+        listed = every_page(lambda at: browse.conversations(actor, q=typed, cursor=at, estimating=True))
+        assert [row for row, _person in listed] == sorted(plain, key=lambda row: (row.last_active, row.pk))[::-1]
+        assert browse.conversations(actor, q=typed, estimating=True).total == len(plain)
+        return bool(plain)
+
+    assert in_acme(found)[1] == (typed not in ("not-only", "nobody's"))
+
+
+def test_a_part_that_all_ids_have_does_not_check_every_conversation(tenants, agent, monkeypatch):
+    agent.sql(COPIED_TALKS, 6000)
+    sync.sync()
+    agent.sql("ANALYZE")
+    for name, value in {"PEOPLE_CHECKED": 10, "SAMPLED": 500}.items():
+        monkeypatch.setattr(census, name, value)
+    searching = partial(browse.conversations, q="alk", estimating=True)
+    _is_large, (read, page) = in_acme(lambda actor: rows_read("catalogentry$", partial(searching, actor)))
+    assert len(page.items) == paging.PAGE_SIZE and page.total == pytest.approx(4000, rel=0.3)
+    assert read < 1000
