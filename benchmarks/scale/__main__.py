@@ -31,6 +31,7 @@ STAGES = {
         ("failing", "scale_out"),
         ("history", "history"),
         ("deciding", "dismiss_all"),
+        ("sweeping", "sweep_gently"),
     )
     for stage in stages.split()
 }

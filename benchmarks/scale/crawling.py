@@ -22,7 +22,7 @@ LEFT_OUT = {*NOT_PAGES, "erase", "settings_transfer_export"}
 # Another value of these shows something else. Of the other parameters, one value stands for all.
 CHOOSING = {"tab", "do", "rule", "kind", "owner", "channel", "missing", "age", "expiry", "for"}
 TYPED = {
-    "q": ("coffee", "nothinghasthis", people.person_id(1)[:4]),
+    "q": ("coffee", "nothinghasthis", "thread", people.person_id(1)[:4]),
     "source": ("crm-import", "handbook"),
     "namespace": ("customers", "outlet", "crm"),
     "person": (people.person_id(1),),

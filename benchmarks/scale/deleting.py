@@ -22,6 +22,7 @@ from memoryadmin.services import attachment, conversation_catalog, sweep
 MANY = 1000
 RUNS = 5
 REST_RATIO = 20
+AT_REST = f"with a rest ratio of {REST_RATIO}"
 TALKATIVE, TALKS = 100, 300
 STORE_SCAN = "SELECT count(*) FROM store WHERE prefix || ' ' || key || ' ' || value::text LIKE %s"
 CONVERSATION_SCANS = (
@@ -72,13 +73,9 @@ def erase_many(bench: Bench) -> None:
 
 def erase_gently(bench: Bench) -> None:
     ids = list(map(people.person_id, still_there(bench, min(MANY, bench.people // 10))))
-    how = f"with a rest ratio of {REST_RATIO}"
-    with (
-        mock.patch.dict(os.environ, {environment.REST_RATIO: str(REST_RATIO)}),
-        measuring.agent_at_work(bench, f"a bulk erasure {how}"),
-    ):
+    with resting(), measuring.agent_at_work(bench, f"a bulk erasure {AT_REST}"):
         ran = apart(erased, ids)
-    measuring.say(f"Erasing {len(ids):,} people {how}", measuring.duration(ran.seconds))
+    measuring.say(f"Erasing {len(ids):,} people {AT_REST}", measuring.duration(ran.seconds))
 
 
 def erase_talkative(bench: Bench) -> None:
@@ -108,6 +105,13 @@ def erased(ids: list[str]) -> None:
     assert all(report["receipt"]["deleted"]["memories"] for report in reports)
     # A namesake in a relation is left for somebody to decide.
     assert all(set(report["remaining"]) <= {"connections"} for report in reports)
+
+
+@contextmanager
+def resting() -> Iterator[None]:
+    """For the processes that are started in the block."""
+    with mock.patch.dict(os.environ, {environment.REST_RATIO: str(REST_RATIO)}):
+        yield
 
 
 @contextmanager

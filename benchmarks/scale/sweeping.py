@@ -6,7 +6,7 @@ from langgraph.store.postgres import PostgresStore
 from psycopg.rows import dict_row
 
 from benchmarks.scale import measuring
-from benchmarks.scale.deleting import transactions
+from benchmarks.scale.deleting import AT_REST, resting, transactions
 from benchmarks.scale.measuring import Bench, apart
 from memoryadmin.services import sweep, sync
 from memoryadmin.services.access import COMMAND_LINE
@@ -30,6 +30,10 @@ EXPIRED_TOGETHER = """
 """
 # They expire in another order than they lie in.
 EXPIRED_SHUFFLED = EXPIRED_TOGETHER.replace("n * interval '1 ms'", "random() * interval '1 hour'")
+EXPIRED_ANYWHERE = """
+    UPDATE store SET expires_at = now() - random() * interval '1 day'
+    WHERE ctid = ANY(ARRAY(SELECT ctid FROM store ORDER BY random() LIMIT %s))
+"""
 EMBED = """
     INSERT INTO store_vectors (prefix, key, field_name, embedding)
     SELECT prefix, key, field, %s::real[]::vector FROM store, unnest(%s::text[]) field WHERE prefix = 'handbook.drafts'
@@ -39,14 +43,14 @@ EMBED = """
 def sweep_expired(bench: Bench) -> None:
     bench.sql(PUT_OFF, SWEPT - 1)
     sync.sync(thorough=False)
-    ours, theirs = _sweep_in_turn(bench, "scattered")
+    ours, theirs = _sweep_in_turn(bench, "scattered rows")
     catching_up = measuring.timed(lambda: sync.sync(thorough=False))
     measuring.within(
         "With the sync that then tidies the catalog", ours + catching_up, "`sweep_ttl`", theirs, times=None
     )
     bench.sql("VACUUM FULL store")  # or they would fill the gaps that earlier stages left
     bench.sql(EXPIRED_TOGETHER, SWEPT)
-    _sweep_in_turn(bench, "neighbouring")
+    _sweep_in_turn(bench, "neighbouring rows")
     bench.sql(BRING_BACK)
 
 
@@ -64,26 +68,33 @@ def sweep_embedded(bench: Bench) -> None:
             store.setup()
         bench.sql(EXPIRED_SHUFFLED, min(SWEPT, bench.memories // 10))
         bench.sql(EMBED, [float(number) for number in embedder.embed_query("Tea")], list(FIELDS))
-        _sweep_in_turn(bench, "embedded")
+        _sweep_in_turn(bench, "embedded rows")
         assert bench.sql("SELECT count(*) FROM store_vectors") == [(0,)]
     finally:
         bench.sql("DROP TABLE IF EXISTS store_vectors, vector_migrations")
         bench.sql(BRING_BACK)
 
 
-def _sweep_in_turn(bench: Bench, how: str) -> tuple[float, float]:
+def sweep_gently(bench: Bench) -> None:
+    bench.sql(PUT_OFF_ALL)
+    bench.sql(EXPIRED_ANYWHERE, min(SWEPT, bench.memories // 10))
+    bench.sql("CLUSTER store USING store_pkey")  # the update has gathered them
+    with resting():
+        _sweep_in_turn(bench, f"scattered rows {AT_REST}", times=None)
+    bench.sql(BRING_BACK)
+
+
+def _sweep_in_turn(bench: Bench, rows: str, *, times: float | None = 10) -> tuple[float, float]:
     """Each starts from a checkpoint, after which the first change to a page logs all of it."""
     [(pages,)] = bench.sql("SELECT count(DISTINCT (ctid::text::point)[0]) FROM store WHERE expires_at < now()")
     bench.settle()
     with psycopg.connect(bench.url, row_factory=dict_row) as connection, connection.transaction(force_rollback=True):
         theirs = measuring.timed(PostgresStore(connection).sweep_ttl)
     bench.settle()
-    with measuring.agent_at_work(bench, f"a sweep of {how} rows"):
+    with measuring.agent_at_work(bench, f"a sweep of {rows}"):
         ran = apart(_sweep)
     deleted, longest = ran.result
-    measuring.within(
-        f"Sweeping {deleted:,} {how} rows on {pages:,} pages", ran.seconds, "`sweep_ttl`", theirs, times=10
-    )
+    measuring.within(f"Sweeping {deleted:,} {rows}, {pages:,} pages", ran.seconds, "`sweep_ttl`", theirs, times=times)
     measuring.under("Its longest transaction", longest, 0.25)
     measuring.memory("sweep", ran.megabytes)
     return ran.seconds, theirs
