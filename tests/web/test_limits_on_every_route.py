@@ -196,6 +196,8 @@ def said(response, one=None):
         r"(?s)<time.*?</time>|<aside.*?</aside>|<[^>]*>|\d{4}-\d\d-\d\dT[\d:.+]+", " ", response.getvalue().decode()
     )
     if one:
+        # The public key is random, and may spell a short id.
+        text = re.sub(r"MCow[\w+/]{55}=", lambda key: key[0].encode().hex(), text)
         text = text.replace(one.tenant, "TENANT").replace(one.person, "PERSON")
         text = re.sub(r'(?<="id": |.{5}#)\d+', "", text)
     return response.status_code, " ".join(text.split())
