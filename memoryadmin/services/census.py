@@ -107,14 +107,18 @@ def _estimate(rows: QuerySet[Any], size: int, *, above: int) -> int | None:
     if 0 < (seen := sample.count()) < TELLING and (larger := 2 * TELLING * size // seen) < seen * weight:
         sample, weight = samples.drawn(rows, larger)
         seen = sample.count()
-    return scaled(seen, weight) if seen >= TELLING and seen * weight > above else None
+    return scaled(seen, weight) if _are_many(seen, weight, above) else None
 
 
 def _estimates(rows: QuerySet[Any], conditions: Mapping[str, Q], size: int, *, above: int) -> dict[str, int]:
     """Of those conditions that many pass."""
     sample, weight = samples.drawn(rows, size)
     found = _each(sample, conditions)
-    return {name: scaled(seen, weight) for name, seen in found.items() if seen >= TELLING and seen * weight > above}
+    return {name: scaled(seen, weight) for name, seen in found.items() if _are_many(seen, weight, above)}
+
+
+def _are_many(seen: int, weight: int, above: int) -> bool:
+    return seen >= TELLING and seen * weight > above
 
 
 def _each(rows: QuerySet[Any], conditions: Mapping[str, Q]) -> dict[str, int]:

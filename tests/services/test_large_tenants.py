@@ -10,7 +10,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memoryadmin.models import CatalogEntry, Finding, Person, samples
-from memoryadmin.services import browse, census, limits, listing, overview, paging, people, review, scan, sources, sync
+from memoryadmin.services import (
+    browse,
+    census,
+    conversation_list,
+    limits,
+    listing,
+    overview,
+    paging,
+    people,
+    review,
+    scan,
+    sources,
+    sync,
+)
 from memoryadmin.services.access import Actor
 from memoryadmin.store import database
 from tests.support.crowd import CROWD
@@ -279,7 +292,7 @@ def test_a_large_tenants_search_of_conversations_agrees_with_the_plain_way(tenan
     agent.talk("100%_\\", user_id="p2")
     sync.sync()
     agent.sql("ANALYZE")
-    monkeypatch.setattr(browse, "FEW_FOUND", 50)
+    monkeypatch.setattr(conversation_list, "FEW_FOUND", 50)
     monkeypatch.setattr(census, "PEOPLE_CHECKED", 10)
 
     def found(actor):
